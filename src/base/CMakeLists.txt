@@ -1,0 +1,1 @@
+kuntur_module(base Threads::Threads)

@@ -1,0 +1,50 @@
+/* text.h: small operations on C strings, and lists of them. Letter case means ASCII case. */
+#pragma once
+
+#include <stdint.h>
+#include <strings.h>
+
+#include "base/buffer.h"
+#include "base/vec.h"
+
+/* How HTCondor separates the items of a list. */
+#define LIST_SEPARATORS ", \t\r\n"
+
+static inline bool text_equal(const char *a, const char *b)
+{
+    return strcmp(a, b) == 0;
+}
+
+static inline bool text_equal_nocase(const char *a, const char *b)
+{
+    return strcasecmp(a, b) == 0;
+}
+
+/* What follows the prefix, or NULL if the text does not start with it. */
+const char *text_after(const char *text, const char *prefix);
+const char *text_after_nocase(const char *text, const char *prefix);
+
+/* Cuts trailing white space off in place, and returns the first character that is not white space. */
+char *text_trim(char *text);
+
+/* The whole text must be one decimal integer. */
+bool text_to_int(const char *text, int64_t *value);
+
+/* Typing mistakes between two names, case aside: insertions, deletions, changes and swaps of neighbours. */
+size_t text_distance(const char *a, const char *b);
+
+/* Owns its strings. A zeroed one is empty. */
+struct strings {
+    char **items;
+    size_t count, capacity;
+};
+
+void strings_release(struct strings *list);
+#define AUTO_STRINGS __attribute__((cleanup(strings_release)))
+
+void strings_add(struct strings *list, const char *text);
+/* Appends the pieces between separators, trimmed; empty pieces are skipped. */
+void strings_split(struct strings *list, const char *text, const char *separators);
+void strings_join(const struct strings *list, const char *separator, struct buffer *out);
+bool strings_contain(const struct strings *list, const char *text);
+bool strings_contain_nocase(const struct strings *list, const char *text);

@@ -1,0 +1,42 @@
+/* attr.h: interned attribute names. They live as long as the process, and any thread may use them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* One spelling of a name; 0 is none. Spellings that differ only in letter case share a key. */
+typedef uint32_t attr_id;
+
+/* Returns 0 if the name is empty or too long, or if the process has met too many names. */
+attr_id attr_intern(const char *name, size_t length);
+attr_id attr_of(const char *name);
+
+const char *attr_name(attr_id attr);
+uint32_t attr_key(attr_id attr);
+
+/* A name in the source, interned the first time that the line runs: ATTR("JobStatus"). */
+#define ATTR(literal)                                                \
+    ({                                                               \
+        static attr_id cached_;                                      \
+        attr_id attr_ = __atomic_load_n(&cached_, __ATOMIC_ACQUIRE); \
+        if (__builtin_expect(!attr_, 0)) {                           \
+            attr_ = attr_of("" literal);                             \
+            __atomic_store_n(&cached_, attr_, __ATOMIC_RELEASE);     \
+        }                                                            \
+        attr_;                                                       \
+    })
+
+/* Names without regard to case, in the order added. A zeroed set is empty. */
+struct attr_set {
+    attr_id *items;
+    size_t count, capacity;
+};
+
+/* Returns whether the name was new. */
+bool attr_set_add(struct attr_set *set, attr_id attr);
+/* Adds the names in a list separated by commas or white space. */
+void attr_set_add_list(struct attr_set *set, const char *names);
+bool attr_set_contains(const struct attr_set *set, attr_id attr);
+void attr_set_release(struct attr_set *set);
+#define AUTO_ATTR_SET __attribute__((cleanup(attr_set_release)))
