@@ -20,6 +20,9 @@ DEFINE_CLEANUP(struct config *, config_free)
 
 /* Whether no configuration file was found, so that the defaults describe the pool of "kuntur up". */
 bool config_is_personal(const struct config *config);
+/* Sets variables in this process's environment so that the programs it starts load this same configuration,
+ * whatever their user, HOME and working directory. Call it before starting any thread. */
+void config_export(const struct config *config);
 
 /* Checks that every knob's value expands and is of its type; an error names the file and line. Daemons call
  * this at start. Knobs that are set but that we do not support are described in "warnings". */

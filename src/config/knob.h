@@ -1,6 +1,11 @@
 /* knob.h: the table of knobs. Its rows are in knobs/, a file to each part of the system:
  *
  *     KNOB(NAME, TYPE, "default", "One sentence of help.")
+ *     KNOB_FAMILY("PATTERN", TYPE, "One sentence of help.")
+ *
+ * A family stands for all the names that match its pattern, in which "*" is any text: "SLOT_TYPE_*" or
+ * "*_LOG". It has no id and no default: read its members with config_lookup and config_names. Its row has
+ * their values checked, and keeps them from being reported as not supported.
  */
 #pragma once
 
@@ -18,7 +23,9 @@ enum knob_type {
 
 enum knob_id {
 #define KNOB(name, type, fallback, help) KNOB_##name,
+#define KNOB_FAMILY(pattern, type, help)
 #include "config/knobs/all.def"
+#undef KNOB_FAMILY
 #undef KNOB
     KNOB_COUNT
 };
@@ -31,3 +38,7 @@ struct knob {
 };
 
 const struct knob *knob_get(enum knob_id id);
+/* The knob of exactly that name, case aside, or NULL. */
+const struct knob *knob_find(const char *name);
+/* The first family that the name belongs to, or NULL. Its "name" is the pattern. */
+const struct knob *knob_find_family(const char *name);
