@@ -22,7 +22,7 @@
 
 /* "item" points at each element in turn. The body must not add or remove any. */
 #define VEC_FOREACH(item, vec) \
-    for (__typeof__(&(vec)->items[0]) item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
+    for (__auto_type item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
 
 /* Fills the gap with the last element. */
 #define VEC_SWAP_REMOVE(vec, index) ((vec)->items[index] = (vec)->items[(vec)->count - 1], (vec)->count--)

@@ -1,0 +1,117 @@
+#include "base/words.h"
+
+#include "base/map.h"
+
+#define BLANKS " \t\r\n"
+
+void words_parse_plain(const char *text, struct strings *words)
+{
+    strings_split(words, text, BLANKS);
+}
+
+/* Reads from after an opening quote. Returns what follows the closing one, or NULL if there is none. */
+static const char *read_quoted(const char *text, struct buffer *word)
+{
+    for (const char *quote; (quote = strchr(text, '\'')); text = quote + 2) {
+        buffer_add(word, text, (size_t)(quote - text));
+        if (quote[1] != '\'')
+            return quote + 1;
+        buffer_add_char(word, '\'');
+    }
+    return NULL;
+}
+
+bool words_parse_quoted(const char *text, struct strings *words, struct error *err)
+{
+    AUTO_BUFFER struct buffer word = {0};
+    while (*(text += strspn(text, BLANKS))) {
+        buffer_truncate(&word, 0);
+        while (*text && !strchr(BLANKS, *text)) {
+            const char *start = text++;
+            if (*start != '\'')
+                buffer_add_char(&word, *start);
+            else if (!(text = read_quoted(text, &word)))
+                return error_set(err, ERROR_INVALID,
+                                 "the single quote at \"%.40s\" is never closed; write a literal one as ''''",
+                                 start);
+        }
+        strings_add(words, buffer_text(&word));
+    }
+    return true;
+}
+
+/* Quotes only the runs that need it, as HTCondor does: a' 'b. */
+static void print_word(const char *word, struct buffer *out)
+{
+    if (!*word)
+        buffer_add_text(out, "''");
+    for (bool quoting = false;; word++) {
+        bool special = *word && strchr(BLANKS "'", *word);
+        if (special != quoting)
+            buffer_add_char(out, '\'');
+        quoting = special;
+        if (!*word)
+            return;
+        if (*word == '\'')
+            buffer_add_char(out, '\'');
+        buffer_add_char(out, *word);
+    }
+}
+
+void words_print_quoted(const struct strings *words, struct buffer *out)
+{
+    for (size_t i = 0; i < words->count; i++) {
+        buffer_add_text(out, i ? " " : "");
+        print_word(words->items[i], out);
+    }
+}
+
+static bool add_variable(const char *entry, struct strings *environment, struct error *err)
+{
+    if (*entry == '=' || !strchr(entry, '='))
+        return error_set(err, ERROR_INVALID, "'%.60s' does not set a variable; write NAME=VALUE", entry);
+    strings_add(environment, entry);
+    return true;
+}
+
+bool environment_parse_plain(const char *text, struct strings *environment, struct error *err)
+{
+    AUTO_FREE char *copy = xstrdup(text);
+    char *rest = copy;
+    for (char *entry; (entry = strsep(&rest, ";\n"));) {
+        entry += strspn(entry, BLANKS);
+        if (*entry && !add_variable(entry, environment, err))
+            return false;
+    }
+    return true;
+}
+
+bool environment_parse_quoted(const char *text, struct strings *environment, struct error *err)
+{
+    AUTO_STRINGS struct strings entries = {0};
+    if (!words_parse_quoted(text, &entries, err))
+        return false;
+    VEC_FOREACH (entry, &entries)
+        if (!add_variable(*entry, environment, err))
+            return false;
+    return true;
+}
+
+void environment_merge_repeats(struct strings *environment)
+{
+    struct strmap places = {0};
+    size_t kept = 0;
+    VEC_FOREACH (entry, environment) {
+        AUTO_FREE char *name = xstrndup(*entry, strcspn(*entry, "="));
+        char **place = strmap_get(&places, name);
+        if (place) {
+            free(*place);
+        } else {
+            place = &environment->items[kept++];
+            strmap_put(&places, name, place);
+        }
+        *place = *entry;
+    }
+    environment->count = kept;
+    strmap_release(&places);
+}
