@@ -15,7 +15,7 @@ endforeach()
 file(CONFIGURE OUTPUT ${CMAKE_BINARY_DIR}/generated/cli/commands.def CONTENT "${rows}")
 
 kuntur_module(cli kuntur_base)
-foreach(module classad config job submit eventlog net client)
+foreach(module classad config protocol submit eventlog net client)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${module}/CMakeLists.txt)
     target_link_libraries(kuntur_cli PUBLIC kuntur_${module})
   endif()

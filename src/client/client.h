@@ -1,0 +1,21 @@
+/* client.h: one blocking call for each operation on a pool. */
+#pragma once
+
+#include "classad/reader.h"
+#include "net/channel.h"
+
+/* "pool" is a manager's address and "name" an access point's name; NULL means our own. If there is no pool,
+ * the error says how to start one. A daemon that is only restarting is waited for, briefly. */
+struct channel *client_open_manager(const struct config *config, const char *pool, struct error *err);
+struct channel *client_open_access(const struct config *config, const char *pool, const char *name,
+                                   struct error *err);
+
+/* Visits each row as it arrives; the visitor takes a reference to keep one. If it stops early the channel is
+ * of no further use. "summary" may be NULL; the caller owns what it is set to. */
+bool client_query(struct channel *channel, const struct msg_query *query, classad_visitor *visit,
+                  void *context, struct classad **summary, struct error *err);
+
+bool client_act(struct channel *channel, const struct msg_act *request, struct msg_acted *result,
+                struct error *err);
+bool client_edit(struct channel *channel, const struct msg_edit *request, struct msg_acted *result,
+                 struct error *err);

@@ -1,0 +1,56 @@
+/* event.h: one event of a job's log, and its text in HTCondor's format. No text in it can split or forge an
+ * event. */
+#pragma once
+
+#include "base/job.h"
+#include "classad/classad.h"
+
+enum log_event_type {
+    EVENT_SUBMIT = 0,
+    EVENT_EXECUTE = 1,
+    EVENT_EVICTED = 4,
+    EVENT_TERMINATED = 5,
+    EVENT_IMAGE_SIZE = 6,
+    EVENT_EXCEPTION = 7,
+    EVENT_ABORTED = 9,
+    EVENT_SUSPENDED = 10,
+    EVENT_UNSUSPENDED = 11,
+    EVENT_HELD = 12,
+    EVENT_RELEASED = 13,
+    EVENT_FILE_TRANSFER = 40,
+};
+
+enum transfer_event {
+    TRANSFER_INPUT_STARTED,
+    TRANSFER_INPUT_FINISHED,
+    TRANSFER_OUTPUT_STARTED,
+    TRANSFER_OUTPUT_FINISHED,
+};
+
+struct log_event {
+    enum log_event_type type;
+    struct job_id job;
+    int64_t time;
+    /* The job as it stands after the event. The rest comes from here, under HTCondor's names: ExitCode,
+     * ExitBySignal, ExitSignal, JobCoreDumped, HoldReasonCode, HoldReasonSubCode, RemoteUserCpu,
+     * RemoteSysCpu, CumulativeRemoteUserCpu, CumulativeRemoteSysCpu, ImageSize, MemoryUsage, ResidentSetSize,
+     * RemoteHost, each resource's Request<Name>, <Name>Usage and <Name>Provisioned, BytesSent and BytesRecvd
+     * (totals of the access point's sending and receiving), SubmitEventNotes, SubmitEventUserNotes and
+     * DAGNodeName. */
+    const struct classad *ad;
+    const char *host;        /* an address: submit, execute and file transfer */
+    const char *reason;      /* evicted, exception, aborted, held and released; may be NULL */
+    const char *scratch_dir; /* execute; may be NULL */
+    enum transfer_event transfer;
+    bool exited;                       /* evicted: the job ended by itself and was put back in the queue */
+    int64_t input_bytes, output_bytes; /* of this run */
+    int64_t running_seconds;           /* of this run */
+};
+
+/* Remembers the text of the last time printed. A zeroed one is ready. */
+struct event_clock {
+    int64_t time;
+    char text[32];
+};
+
+void log_event_print(const struct log_event *event, struct event_clock *clock, struct buffer *out);

@@ -1,0 +1,27 @@
+/* net.h: a daemon's place in the pool: its credentials, the connections that it accepts and those that it
+ * dials.
+ *
+ * The daemons of one master meet through Unix sockets in $(RUN); all else is TLS 1.3 through the host's one
+ * port. An address is HTCondor's "<host:port>", or a bare "host[:port]".
+ */
+#pragma once
+
+#include "config/config.h"
+#include "net/conn.h"
+
+struct net;
+
+/* This host's address, as others dial it. */
+const char *net_address(const struct net *net);
+
+/* Accepts this daemon's connections, local and remote alike. */
+bool net_listen(struct net *net, const struct conn_handler *handler, void *context, struct error *err);
+
+/* A connection from a user agent, of which only the identity on its ticket has been read. Takes the
+ * descriptor. */
+typedef void net_ticket_handler(int fd, const char *identity, void *context);
+void net_accept_tickets(struct net *net, net_ticket_handler *handler, void *context);
+
+/* Never fails at once: a failure comes as on_close. */
+struct conn *net_dial(struct net *net, const char *address, enum role role,
+                      const struct conn_handler *handler, void *context);

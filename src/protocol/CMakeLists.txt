@@ -1,0 +1,1 @@
+kuntur_module(protocol kuntur_classad kuntur_base)

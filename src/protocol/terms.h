@@ -1,0 +1,69 @@
+/* terms.h: the enumerations that messages carry. Their values travel: append only. */
+#pragma once
+
+/* The daemons that can be dialled. */
+enum role {
+    ROLE_MASTER,
+    ROLE_MANAGER,
+    ROLE_ACCESS,
+    ROLE_EXECUTE,
+    ROLE_PORT,
+    ROLE_COUNT,
+};
+
+/* What a sender must hold. Every peer that has proved who it is holds NONE. */
+enum permission {
+    PERMISSION_NONE,
+    PERMISSION_READ,
+    PERMISSION_WRITE,
+    PERMISSION_ADMINISTRATOR,
+    PERMISSION_DAEMON,
+};
+
+enum query_source {
+    QUERY_QUEUE,   /* the access point's jobs, in order of id */
+    QUERY_HISTORY, /* its finished jobs, newest first */
+    QUERY_POOL,    /* the manager's ads, in no fixed order */
+};
+
+enum job_action {
+    ACTION_HOLD,
+    ACTION_RELEASE,
+    ACTION_REMOVE,
+    ACTION_FORCE_REMOVE, /* of a job that is removed but whose machine has not answered */
+    ACTION_VACATE,
+    ACTION_VACATE_FAST,
+    ACTION_COUNT,
+};
+
+enum stop_mode {
+    STOP_GRACEFUL, /* jobs get their soft signal, and their time to vacate */
+    STOP_FAST,     /* jobs are killed */
+    STOP_PEACEFUL, /* jobs run to their end */
+};
+
+/* How far an attempt has come. A report carries every stage reached so far, as bits, so that reports may be
+ * merged, repeated or lost. A job that uses a shared file system reaches only EXECUTING. */
+enum attempt_stage {
+    STAGE_INPUT_STARTED = 1 << 0,
+    STAGE_INPUT_FINISHED = 1 << 1,
+    STAGE_EXECUTING = 1 << 2,
+    STAGE_OUTPUT_STARTED = 1 << 3,
+    STAGE_OUTPUT_FINISHED = 1 << 4,
+    STAGE_EXITED = 1 << 5, /* the job ended by itself: the exit code or signal is valid */
+};
+
+enum attempt_outcome {
+    OUTCOME_NONE,          /* still going */
+    OUTCOME_EXITED,        /* it ended by itself, and its output is in place */
+    OUTCOME_EVICTED,       /* stopped on request, by the machine, or by its lease: it may run again */
+    OUTCOME_HELD,          /* the job is at fault: see the hold code and the reason */
+    OUTCOME_MACHINE_FAULT, /* the machine is at fault: see the reason */
+    OUTCOME_REFUSED,       /* never started, because job and slot no longer match */
+};
+
+enum transfer_step {
+    TRANSFER_STEP_PLAN,      /* may this machine move this attempt's files, and which job is it? */
+    TRANSFER_STEP_PUBLISH,   /* output is staged: may it be renamed into place? */
+    TRANSFER_STEP_PUBLISHED, /* the renaming is over. Not answered */
+};

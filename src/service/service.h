@@ -1,0 +1,46 @@
+/* service.h: what every daemon under a master has: configuration, a log, an event loop, a place on the
+ * network, and orders from the master. A daemon whose master is gone exits and leaves its jobs running. */
+#pragma once
+
+#include "net/net.h"
+
+struct service {
+    struct event_base *loop;
+    const struct config *config; /* replaced on reconfiguration: keep nothing that is borrowed from it */
+    struct net *net;
+    const char *name;    /* in the pool: <SUBSYS>_NAME, or the host's full name */
+    const char *version; /* for CondorVersion */
+    int64_t started_at;  /* on the wall clock */
+};
+
+struct service_hooks {
+    /* Returns the daemon, which the other hooks are given. The master is then told that it is ready. */
+    void *(*start)(struct service *service, struct error *err);
+    /* The configuration has been replaced by a valid one. May be NULL. */
+    void (*reconfigure)(void *daemon);
+    /* Begins to stop, and calls service_exit when done; may come again with a harsher mode. NULL exits at
+     * once. */
+    void (*stop)(void *daemon, enum stop_mode mode);
+    void (*release)(void *daemon);
+};
+
+/* The whole of a daemon's main(). */
+int service_main(enum role role, const struct service_hooks *hooks, int argc, char **argv);
+/* Ends the loop once what has been sent has left. */
+void service_exit(struct service *service, int status);
+
+/* Name, Machine, MyType, MyAddress, CondorVersion, CondorPlatform and DaemonStartTime. */
+void service_describe(const struct service *service, const char *ad_type, struct classad *ad);
+
+enum helper_kind {
+    HELPER_AGENT,  /* kuntur-agent, as the user */
+    HELPER_KEEPER, /* kuntur-keeper, which outlives both the daemon and the master */
+};
+
+enum {
+    HELPER_FD = 3
+};
+
+/* Has the master start a helper, since only it may change user. Returns our end of a Unix stream socket; the
+ * helper finds its own at HELPER_FD. It can be written to at once, and closes if the helper cannot start. */
+int service_spawn(struct service *service, enum helper_kind kind, const char *user, struct error *err);
