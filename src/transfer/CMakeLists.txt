@@ -1,0 +1,1 @@
+kuntur_module(transfer kuntur_classad kuntur_base)

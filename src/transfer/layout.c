@@ -1,0 +1,81 @@
+/* layout.c: the names of a job's executable and standard streams, read from its ad. */
+#include "transfer/layout.h"
+
+#include "base/file.h"
+#include "base/text.h"
+#include "classad/eval.h"
+
+bool layout_needs_transfer(const struct classad *job, const char *slot_filesystem_domain)
+{
+    const char *should = classad_get_string(job, ATTR("ShouldTransferFiles"), "IF_NEEDED");
+    if (text_equal_nocase(should, "YES"))
+        return true;
+    if (text_equal_nocase(should, "NO"))
+        return false;
+    const char *domain = classad_get_string(job, ATTR("FileSystemDomain"), "");
+    return !*domain || !text_equal_nocase(domain, slot_filesystem_domain);
+}
+
+/* A transferred file is called "sandbox_name" in the sandbox, or with NULL keeps its own name. */
+static struct layout_file place(const struct classad *job, attr_id attr, bool transferred,
+                                const char *sandbox_name)
+{
+    const char *given = classad_get_string(job, attr, "");
+    if (!*given || text_equal(given, NULL_FILE))
+        return (struct layout_file){.path = xstrdup(NULL_FILE)};
+    if (!transferred)
+        return (struct layout_file){.path = xstrdup(given)};
+
+    const char *iwd = classad_get_string(job, ATTR("Iwd"), "/");
+    return (struct layout_file){.path = xstrdup(sandbox_name ? sandbox_name : basename(given)),
+                                .origin = strstr(given, "://") ? xstrdup(given) : path_join(iwd, given)};
+}
+
+static bool is_same_file(const struct layout_file *a, const struct layout_file *b)
+{
+    if (a->origin || b->origin)
+        return a->origin && b->origin && text_equal(a->origin, b->origin);
+    return text_equal(a->path, b->path);
+}
+
+struct layout layout_of_job(const struct classad *job, bool transfers)
+{
+    bool executable = transfers && classad_get_bool(job, ATTR("TransferExecutable"), true);
+    bool input = transfers && classad_get_bool(job, ATTR("TransferIn"), true);
+    bool output = transfers && classad_get_bool(job, ATTR("TransferOut"), true);
+    bool error = transfers && classad_get_bool(job, ATTR("TransferErr"), true);
+    struct layout layout = {
+        .transfers = transfers,
+        .executable = place(job, ATTR("Cmd"), executable, NULL),
+        .input = place(job, ATTR("In"), input, NULL),
+        .output = place(job, ATTR("Out"), output, SANDBOX_STDOUT),
+        .error = place(job, ATTR("Err"), error, SANDBOX_STDERR),
+    };
+    layout.error_joins_output = is_same_file(&layout.output, &layout.error);
+    if (layout.error_joins_output) {
+        free(layout.error.path);
+        free(layout.error.origin);
+        layout.error = (struct layout_file){.path = xstrdup(layout.output.path)};
+    }
+    return layout;
+}
+
+void layout_release(struct layout *layout)
+{
+    struct layout_file *files[] = {&layout->executable, &layout->input, &layout->output, &layout->error};
+    for (size_t i = 0; i < COUNT_OF(files); i++) {
+        free(files[i]->path);
+        free(files[i]->origin);
+    }
+    *layout = (struct layout){0};
+}
+
+bool layout_is_reserved(const char *name)
+{
+    static const char *const reserved[] = {SANDBOX_JOB_AD, SANDBOX_MACHINE_AD, SANDBOX_TMP, SANDBOX_STDOUT,
+                                           SANDBOX_STDERR};
+    for (size_t i = 0; i < COUNT_OF(reserved); i++)
+        if (text_equal(name, reserved[i]))
+            return true;
+    return false;
+}

@@ -1,0 +1,42 @@
+/* layout.h: where a job's executable and standard streams are while it runs. The execute daemon, which starts
+ * the job, and the agents, which move its files, all go by this. Nothing here touches a file. */
+#pragma once
+
+#include "classad/classad.h"
+
+/* The system's own names in a sandbox. */
+#define SANDBOX_JOB_AD ".job.ad"
+#define SANDBOX_MACHINE_AD ".machine.ad"
+#define SANDBOX_TMP ".condor_tmp" /* a directory, for TMPDIR */
+#define SANDBOX_STDOUT "_condor_stdout"
+#define SANDBOX_STDERR "_condor_stderr"
+
+#define NULL_FILE "/dev/null"
+
+/* One of the job's four files. */
+struct layout_file {
+    /* What to open or run: absolute, or relative to the job's working directory. NULL_FILE if there is none.
+     */
+    char *path;
+    /* If the file is transferred, its absolute path (or URL) at the access point. Otherwise NULL. */
+    char *origin;
+};
+
+struct layout {
+    /* With transfer the job's working directory is its sandbox; without, it is Iwd. */
+    bool transfers;
+    struct layout_file executable, input, output, error;
+    /* Output and error are one file: open it once, so that they share an offset. */
+    bool error_joins_output;
+};
+
+/* Follows ShouldTransferFiles. IF_NEEDED, the default, transfers unless the job has the slot's domain. */
+bool layout_needs_transfer(const struct classad *job, const char *slot_filesystem_domain);
+
+struct layout layout_of_job(const struct classad *job, bool transfers);
+void layout_release(struct layout *layout);
+#define AUTO_LAYOUT __attribute__((cleanup(layout_release)))
+
+/* Whether a name at the top of a sandbox is the system's, and so is never taken for a file that the job made.
+ */
+bool layout_is_reserved(const char *name);
