@@ -19,3 +19,7 @@ bool client_act(struct channel *channel, const struct msg_act *request, struct m
                 struct error *err);
 bool client_edit(struct channel *channel, const struct msg_edit *request, struct msg_acted *result,
                  struct error *err);
+
+/* Any request that has one answer, which is borrowed until the channel's next. */
+const struct message *client_call(struct channel *channel, const struct message *request,
+                                  enum message_type answer, struct error *err);

@@ -1,0 +1,157 @@
+/* locate.c: finding the daemon that a command wants, and saying what to do when it is not there. */
+#include <time.h>
+
+#include "base/clock.h"
+#include "client/client.h"
+
+enum {
+    RESTART_PATIENCE_MS = 10 * 1000,
+    FIRST_PAUSE_MS = 2,
+    LONGEST_PAUSE_MS = 200,
+};
+
+static bool is_configured_here(const struct config *config, enum role role)
+{
+    AUTO_STRINGS struct strings daemons = {0};
+    strings_split(&daemons, config_string(config, KNOB_DAEMON_LIST), LIST_SEPARATORS);
+    if (role == ROLE_ACCESS)
+        return strings_contain_nocase(&daemons, "SCHEDD");
+    return strings_contain_nocase(&daemons, "COLLECTOR") || strings_contain_nocase(&daemons, "NEGOTIATOR");
+}
+
+static bool master_is_running(const struct config *config)
+{
+    struct error ignored;
+    AUTO_CHANNEL struct channel *master = channel_open(config, NULL, ROLE_MASTER, &ignored);
+    return master != NULL;
+}
+
+static void explain_absence(const struct config *config, enum role role, struct error *err)
+{
+    const struct error cause = *err;
+    const char *daemon = role == ROLE_ACCESS ? "access point" : "manager";
+    bool is_ours = is_configured_here(config, role);
+    if (is_ours && master_is_running(config))
+        error_set(err, ERROR_UNAVAILABLE, "the %s does not answer (%s); its log is in %s", daemon, cause.text,
+                  config_string(config, KNOB_LOG));
+    else if (config_is_personal(config))
+        error_set(err, ERROR_UNAVAILABLE, "no pool is running; start your own with 'kuntur up'");
+    else if (is_ours)
+        error_set(err, ERROR_UNAVAILABLE,
+                  "the pool is not running on this host (%s); start it with 'condor_master'", cause.text);
+    else if (role == ROLE_ACCESS)
+        error_set(err, ERROR_UNAVAILABLE,
+                  "this host has no access point; choose one with -name, or add SCHEDD to DAEMON_LIST and "
+                  "start the pool with 'condor_master'");
+    else
+        error_set(err, ERROR_UNAVAILABLE,
+                  "the pool's manager does not answer (%s); check CONDOR_HOST, and that 'condor_master' has "
+                  "been started there",
+                  cause.text);
+    err->os_errno = cause.os_errno;
+}
+
+/* A daemon whose master runs is on its way up, so it is worth waiting for. */
+static struct channel *open_our_own(const struct config *config, enum role role, struct error *err)
+{
+    int64_t deadline = clock_steady_ms() + RESTART_PATIENCE_MS;
+    for (long pause_ms = FIRST_PAUSE_MS;; pause_ms = MIN(2 * pause_ms, LONGEST_PAUSE_MS)) {
+        struct channel *channel = channel_open(config, NULL, role, err);
+        if (channel || err->kind != ERROR_UNAVAILABLE)
+            return channel;
+        if (clock_steady_ms() >= deadline || !is_configured_here(config, role) || !master_is_running(config))
+            break;
+        (void)nanosleep(&(struct timespec){.tv_nsec = pause_ms * 1000000}, NULL);
+    }
+    explain_absence(config, role, err);
+    return NULL;
+}
+
+struct channel *client_open_manager(const struct config *config, const char *pool, struct error *err)
+{
+    if (!pool)
+        return open_our_own(config, ROLE_MANAGER, err);
+    struct channel *channel = channel_open(config, pool, ROLE_MANAGER, err);
+    if (!channel)
+        error_prefix(err, "cannot reach the pool at %s", pool);
+    return channel;
+}
+
+struct search {
+    const char *wanted;
+    char *address;
+    size_t candidates;
+    struct strings known;
+};
+
+static bool is_host_named(const char *host, const char *name)
+{
+    const char *rest = text_after_nocase(host, name);
+    return rest && (!*rest || *rest == '.');
+}
+
+/* An exact name wins. Failing that, a host's name will do if only one access point is on that host. */
+static bool consider_access_point(struct classad *ad, void *context)
+{
+    struct search *search = context;
+    const char *name = classad_get_string(ad, ATTR("Name"), "");
+    const char *address = classad_get_string(ad, ATTR("MyAddress"), "");
+    strings_add(&search->known, name);
+    bool is_exact = text_equal_nocase(name, search->wanted);
+    if (*address &&
+        (is_exact || is_host_named(classad_get_string(ad, ATTR("Machine"), ""), search->wanted))) {
+        free(search->address);
+        search->address = xstrdup(address);
+        search->candidates = is_exact ? 1 : search->candidates + 1;
+        return !is_exact;
+    }
+    return true;
+}
+
+static char *find_address(struct channel *manager, const char *name, struct error *err)
+{
+    struct msg_query query = {
+        .source = QUERY_POOL, .ad_type = "Scheduler", .projection = "Name Machine MyAddress"};
+    struct search search = {.wanted = name};
+    bool answered = client_query(manager, &query, consider_access_point, &search, NULL, err);
+    AUTO_FREE char *address = search.address;
+    AUTO_STRINGS struct strings known = search.known;
+    if (!answered)
+        return NULL;
+    if (search.candidates == 1)
+        return TAKE(address);
+
+    AUTO_BUFFER struct buffer names = {0};
+    strings_join(&known, ", ", &names);
+    error_set(err, ERROR_NOT_FOUND, "the pool has %s access point named '%s'%s%s",
+              search.candidates ? "more than one" : "no", name, known.count ? "; choose from " : "",
+              buffer_text(&names));
+    return NULL;
+}
+
+static char *address_of(const struct config *config, const char *pool, const char *name, struct error *err)
+{
+    if (*name == '<')
+        return xstrdup(name);
+    AUTO_CHANNEL struct channel *manager = client_open_manager(config, pool, err);
+    return manager ? find_address(manager, name, err) : NULL;
+}
+
+struct channel *client_open_access(const struct config *config, const char *pool, const char *name,
+                                   struct error *err)
+{
+    if (!name && *config_string(config, KNOB_SCHEDD_HOST))
+        name = config_string(config, KNOB_SCHEDD_HOST);
+    if (!name && !pool)
+        return open_our_own(config, ROLE_ACCESS, err);
+    if (!name)
+        name = config_string(config, KNOB_FULL_HOSTNAME);
+
+    AUTO_FREE char *address = address_of(config, pool, name, err);
+    if (!address)
+        return NULL;
+    struct channel *channel = channel_open(config, address, ROLE_ACCESS, err);
+    if (!channel)
+        error_prefix(err, "cannot reach the access point '%s'", name);
+    return channel;
+}

@@ -1,0 +1,142 @@
+#include "client/submission.h"
+
+#include <sys/random.h>
+
+#include "base/clock.h"
+#include "classad/codec.h"
+
+enum {
+    BATCH_BYTES = 64 * 1024,
+    RECOVERY_PATIENCE_MS = 60 * 1000,
+    RECOVERY_PAUSE_NS = 100 * 1000 * 1000,
+};
+
+struct submission {
+    const struct config *config;
+    const char *pool, *name;
+    struct channel *channel;
+    struct msg_cluster_reserved reserved;
+    char *owner; /* what reserved.owner points to */
+    struct buffer batch;
+};
+
+struct submission *submission_open(const struct config *config, const char *pool, const char *name,
+                                   struct error *err)
+{
+    struct channel *channel = client_open_access(config, pool, name, err);
+    if (!channel)
+        return NULL;
+    struct submission *submission = NEW(struct submission);
+    *submission = (struct submission){.config = config, .pool = pool, .name = name, .channel = channel};
+    return submission;
+}
+
+void submission_free(struct submission *submission)
+{
+    if (!submission)
+        return;
+    if (submission->channel)
+        channel_close(submission->channel);
+    buffer_release(&submission->batch);
+    free(submission->owner);
+    free(submission);
+}
+
+/* These messages have no answer, so any input is a refusal, and says more than the broken pipe after it. */
+static bool send_unless_refused(struct submission *submission, const struct message *message,
+                                struct error *err)
+{
+    bool sent = channel_send(submission->channel, message, err);
+    if (!channel_has_input(submission->channel))
+        return sent;
+    const struct message *refusal = channel_receive(submission->channel, err);
+    return refusal && message_unexpected(refusal, err);
+}
+
+static bool send_batch(struct submission *submission, struct error *err)
+{
+    if (!submission->batch.size)
+        return true;
+    bool sent = send_unless_refused(submission, MSG(submit_jobs, buffer_bytes(&submission->batch)), err);
+    buffer_truncate(&submission->batch, 0);
+    return sent;
+}
+
+const struct msg_cluster_reserved *submission_new_cluster(struct submission *submission, struct error *err)
+{
+    if (!send_batch(submission, err))
+        return NULL;
+    const struct message *answer = client_call(
+        submission->channel, &(struct message){.type = MSG_NEW_CLUSTER}, MSG_CLUSTER_RESERVED, err);
+    if (!answer)
+        return NULL;
+    free(submission->owner);
+    submission->reserved = answer->cluster_reserved;
+    submission->reserved.owner = submission->owner = xstrdup(answer->cluster_reserved.owner);
+    return &submission->reserved;
+}
+
+bool submission_set_cluster(struct submission *submission, struct classad *ad, struct error *err)
+{
+    return send_unless_refused(submission, MSG(submit_cluster, ad), err);
+}
+
+bool submission_add_job(struct submission *submission, const struct classad *ad, struct error *err)
+{
+    classad_encode(ad, &submission->batch);
+    return submission->batch.size < BATCH_BYTES || send_batch(submission, err);
+}
+
+/* NULL means that the access point never answered. */
+static const struct message *ask(struct submission *submission, const struct message *request,
+                                 struct error *err)
+{
+    struct error unsent;
+    if (channel_send(submission->channel, request, &unsent) || channel_has_input(submission->channel))
+        return channel_receive(submission->channel, err);
+    *err = unsent;
+    return NULL;
+}
+
+static const struct message *ask_after_restart(struct submission *submission, uint64_t nonce,
+                                               struct error *err)
+{
+    for (int64_t deadline = clock_steady_ms() + RECOVERY_PATIENCE_MS; clock_steady_ms() < deadline;) {
+        if (submission->channel)
+            channel_close(submission->channel);
+        submission->channel = client_open_access(submission->config, submission->pool, submission->name, err);
+        const struct message *answer =
+            submission->channel ? ask(submission, MSG(submit_check, nonce), err) : NULL;
+        if (answer)
+            return answer;
+        (void)nanosleep(&(struct timespec){.tv_nsec = RECOVERY_PAUSE_NS}, NULL);
+    }
+    error_prefix(err,
+                 "the access point went away before it answered, so cluster %lld may or may not be queued; "
+                 "check with condor_q before submitting again",
+                 (long long)submission->reserved.cluster);
+    return NULL;
+}
+
+bool submission_commit(struct submission *submission, struct strings *warnings, struct error *err)
+{
+    uint64_t nonce;
+    if (getrandom(&nonce, sizeof nonce, 0) != sizeof nonce)
+        return error_from_errno(err, "cannot draw a random number");
+    if (!send_batch(submission, err))
+        return false;
+
+    const struct message *answer = ask(submission, MSG(submit_commit, nonce), err);
+    if (!answer) {
+        if (!(answer = ask_after_restart(submission, nonce, err)))
+            return false;
+        if (answer->type == MSG_FAILURE && answer->failure.kind == ERROR_NOT_FOUND)
+            return error_set(err, ERROR_UNAVAILABLE,
+                             "the access point restarted before it stored the jobs, so none was queued; "
+                             "submit them again");
+    }
+    if (answer->type != MSG_SUBMITTED)
+        return message_unexpected(answer, err);
+    strings_split(warnings, answer->submitted.warnings, "\n");
+    return true;
+}
