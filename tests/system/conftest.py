@@ -1,0 +1,73 @@
+"""Fixtures for tests that run the real programs, which are in the folder that KUNTUR_BIN names.
+
+`pool` is a running pool, `stopped_pool` the same before its start, and `workspace` has the commands but no
+configuration. Each fails its test if a process is left, a daemon crashed or a sanitizer reported anything.
+"""
+
+import os
+import shutil
+import subprocess
+import tempfile
+import textwrap
+from pathlib import Path
+
+import pytest
+
+from harness import Pool, Workspace
+
+LOG_LINES_SHOWN = 40
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "config(text): settings for the pool; @ROOT@ is its folder")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    if report.failed and hasattr(item, "workspace"):
+        for log in item.workspace.logs():
+            lines = log.read_text(errors="replace").splitlines()
+            report.sections.append((str(log), "\n".join(lines[-LOG_LINES_SHOWN:])))
+
+
+@pytest.fixture(scope="session")
+def programs():
+    """A copy, because the account that runs them may be unable to read the build."""
+    built = Path(os.environ.get("KUNTUR_BIN", Path(__file__).parents[2] / "build" / "bin"))
+    with tempfile.TemporaryDirectory(prefix="kuntur-programs-") as folder:
+        copy = shutil.copytree(built, Path(folder) / "bin", symlinks=True)
+        for program in copy.iterdir():
+            if not program.is_symlink():
+                program.chmod(0o755)
+        yield copy
+
+
+def supervise(request, kind, *arguments):
+    root = Path(tempfile.mkdtemp(prefix="kuntur-test-")).resolve()
+    request.node.workspace = workspace = kind(root, *arguments)
+    yield workspace
+    faults = workspace.finish()
+    if not os.environ.get("KUNTUR_KEEP"):
+        subprocess.run(["chmod", "-R", "u+rwX", root], check=False)
+        shutil.rmtree(root)
+    if faults:
+        pytest.fail("\n".join(faults), pytrace=False)
+
+
+@pytest.fixture
+def workspace(request, programs):
+    yield from supervise(request, Workspace, programs)
+
+
+@pytest.fixture
+def stopped_pool(request, programs):
+    outermost_first = reversed(list(request.node.iter_markers("config")))
+    settings = "\n".join(textwrap.dedent(marker.args[0]) for marker in outermost_first)
+    yield from supervise(request, Pool, programs, settings)
+
+
+@pytest.fixture
+def pool(stopped_pool):
+    stopped_pool.start()
+    return stopped_pool
