@@ -67,3 +67,10 @@ enum transfer_step {
     TRANSFER_STEP_PUBLISH,   /* output is staged: may it be renamed into place? */
     TRANSFER_STEP_PUBLISHED, /* the renaming is over. Not answered */
 };
+
+enum control_action {
+    CONTROL_ON,
+    CONTROL_OFF,
+    CONTROL_RESTART,
+    CONTROL_RECONFIGURE,
+};
