@@ -1,0 +1,1 @@
+kuntur_module(store kuntur_base PkgConfig::SQLITE)

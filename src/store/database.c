@@ -1,0 +1,140 @@
+#include "store/database.h"
+
+#include <errno.h>
+#include <fcntl.h>
+
+#include "base/file.h"
+
+enum {
+    SCHEMA_VERSION = 1,
+    BUSY_TIMEOUT_MS = 10000
+};
+
+/* Ads are in the form of classad/codec.h, and job ids are the keys of base/job.h. */
+static const char schema[] =
+    "BEGIN;"
+    "CREATE TABLE secrets (name TEXT PRIMARY KEY, value BLOB NOT NULL);"
+    "INSERT INTO secrets VALUES ('tickets', randomblob(32));"
+    /* Never changed, and kept while a job in the queue or in history belongs to it. */
+    "CREATE TABLE clusters (id INTEGER PRIMARY KEY AUTOINCREMENT, nonce INTEGER NOT NULL, ad BLOB NOT NULL);"
+    /* "ad" is how the job differs from its cluster. "attempt" is empty unless it is placed on a machine. */
+    "CREATE TABLE jobs (id INTEGER PRIMARY KEY, attempt BLOB NOT NULL, ad BLOB NOT NULL);"
+    "CREATE TABLE history (position INTEGER PRIMARY KEY, job INTEGER NOT NULL, owner TEXT NOT NULL,"
+    "  finished INTEGER NOT NULL, ad BLOB NOT NULL);"
+    "CREATE INDEX history_by_job ON history (job);"
+    "CREATE INDEX history_by_owner ON history (owner);"
+    /* Events that are not yet known to be safe in a user's log. They lie after "synced_offset" if at all. */
+    "CREATE TABLE outbox (number INTEGER PRIMARY KEY, owner TEXT NOT NULL, path TEXT NOT NULL,"
+    "  synced_offset INTEGER NOT NULL, events BLOB NOT NULL);"
+    "PRAGMA user_version = 1;"
+    "COMMIT;";
+
+bool database_error(sqlite3 *db, struct error *err)
+{
+    int code = sqlite3_extended_errcode(db), cause = sqlite3_system_errno(db);
+    /* A failed sync is never counted as a full disk: what the file then holds is unknown. */
+    bool full = code == SQLITE_FULL || (code == SQLITE_IOERR_WRITE && (cause == ENOSPC || cause == EDQUOT));
+    const char *path = sqlite3_db_filename(db, "main");
+    return error_set(err, full ? ERROR_UNAVAILABLE : ERROR_SYSTEM, "queue database '%s': %s",
+                     path ? path : "", sqlite3_errmsg(db));
+}
+
+bool database_run(sqlite3 *db, const char *sql, struct error *err)
+{
+    return sqlite3_exec(db, sql, NULL, NULL, NULL) == SQLITE_OK || database_error(db, err);
+}
+
+sqlite3_stmt *database_prepare(sqlite3 *db, const char *sql, struct error *err)
+{
+    sqlite3_stmt *statement = NULL;
+    if (sqlite3_prepare_v2(db, sql, -1, &statement, NULL) != SQLITE_OK)
+        database_error(db, err);
+    return statement;
+}
+
+static sqlite3 *open_with(const char *path, int flags, struct error *err)
+{
+    sqlite3 *db = NULL;
+    if (sqlite3_open_v2(path, &db, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK) {
+        error_set(err, ERROR_SYSTEM, "cannot open queue database '%s': %s", path, sqlite3_errmsg(db));
+        sqlite3_close(db);
+        return NULL;
+    }
+    sqlite3_busy_timeout(db, BUSY_TIMEOUT_MS);
+    return db;
+}
+
+static bool read_version(sqlite3 *db, int *version, struct error *err)
+{
+    AUTO_STATEMENT sqlite3_stmt *query = database_prepare(db, "PRAGMA user_version", err);
+    if (!query || sqlite3_step(query) != SQLITE_ROW)
+        return database_error(db, err);
+    *version = sqlite3_column_int(query, 0);
+    return true;
+}
+
+static bool set_up(sqlite3 *db, const char *path, struct error *err)
+{
+    int version = 0;
+    if (!read_version(db, &version, err))
+        return false;
+    if (version > SCHEMA_VERSION)
+        return error_set(
+            err, ERROR_UNSUPPORTED,
+            "queue database '%s' has format %d, and this Kuntur reads up to %d; run the newer Kuntur", path,
+            version, SCHEMA_VERSION);
+    /* Debian builds SQLite to overwrite what is deleted, which would double the writing for every job. */
+    return database_run(db,
+                        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF;"
+                        "PRAGMA journal_size_limit = 16777216",
+                        err) &&
+           (version || database_run(db, schema, err));
+}
+
+/* Jobs' environments may hold secrets, and SQLite gives its other files the mode of this one. */
+static bool create_privately(const char *path, struct error *err)
+{
+    AUTO_FD int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    return fd >= 0 || errno == EEXIST || error_from_errno(err, "cannot create queue database '%s'", path);
+}
+
+sqlite3 *database_open_for_writing(const char *path, struct error *err)
+{
+    sqlite3 *db = create_privately(path, err) ? open_with(path, SQLITE_OPEN_READWRITE, err) : NULL;
+    if (db && !set_up(db, path, err)) {
+        sqlite3_close(db);
+        return NULL;
+    }
+    return db;
+}
+
+sqlite3 *database_open_for_reading(const char *path, struct error *err)
+{
+    return open_with(path, SQLITE_OPEN_READONLY, err);
+}
+
+struct bytes column_bytes(sqlite3_stmt *statement, int column)
+{
+    const char *data = sqlite3_column_blob(statement, column);
+    return (struct bytes){data ? data : "", (size_t)sqlite3_column_bytes(statement, column)};
+}
+
+const char *column_text(sqlite3_stmt *statement, int column)
+{
+    const char *text = (const char *)sqlite3_column_text(statement, column);
+    return text ? text : "";
+}
+
+bool database_cluster_ad(sqlite3_stmt *query, int cluster, struct bytes *ad, struct error *err)
+{
+    sqlite3_reset(query);
+    sqlite3_bind_int(query, 1, cluster);
+    int step = sqlite3_step(query);
+    if (step == SQLITE_DONE)
+        return error_set(err, ERROR_INVALID, "the queue database has jobs of cluster %d, but not the cluster",
+                         cluster);
+    if (step != SQLITE_ROW)
+        return database_error(sqlite3_db_handle(query), err);
+    *ad = column_bytes(query, 0);
+    return true;
+}

@@ -1,0 +1,27 @@
+/* database.h: one SQLite connection to the queue, for the rest of this folder. One thread uses it at a time.
+ */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "base/buffer.h"
+
+/* Creates the schema if the file is new, and refuses a schema that it does not know. */
+sqlite3 *database_open_for_writing(const char *path, struct error *err);
+sqlite3 *database_open_for_reading(const char *path, struct error *err);
+
+/* Returns false, with the connection's last error. A full disk is ERROR_UNAVAILABLE. */
+bool database_error(sqlite3 *db, struct error *err);
+
+bool database_run(sqlite3 *db, const char *sql, struct error *err);
+sqlite3_stmt *database_prepare(sqlite3 *db, const char *sql, struct error *err);
+DEFINE_CLEANUP(sqlite3_stmt *, sqlite3_finalize)
+#define AUTO_STATEMENT CLEANUP(sqlite3_finalize)
+
+/* Both are borrowed until the next step. */
+struct bytes column_bytes(sqlite3_stmt *statement, int column);
+const char *column_text(sqlite3_stmt *statement, int column);
+
+/* Runs a statement prepared from this query. The ad is borrowed until the statement is reset or run again. */
+#define CLUSTER_AD_QUERY "SELECT ad FROM clusters WHERE id = ?"
+bool database_cluster_ad(sqlite3_stmt *query, int cluster, struct bytes *ad, struct error *err);

@@ -1,0 +1,153 @@
+#include "store/history.h"
+
+#include "store/database.h"
+
+enum query {
+    BACKWARDS,
+    FORWARDS,
+    OWNER_BACKWARDS,
+    OWNER_FORWARDS,
+    AT_POSITION,
+    IN_RANGE,
+    CLUSTER_AD,
+    QUERY_COUNT
+};
+
+#define ROWS "SELECT position, job, owner, ad FROM history WHERE "
+
+static const char *const queries[QUERY_COUNT] = {
+    [BACKWARDS] = ROWS "position <= ?1 ORDER BY position DESC",
+    [FORWARDS] = ROWS "position >= ?1 ORDER BY position",
+    [OWNER_BACKWARDS] = ROWS "owner = ?2 AND position <= ?1 ORDER BY position DESC",
+    [OWNER_FORWARDS] = ROWS "owner = ?2 AND position >= ?1 ORDER BY position",
+    [AT_POSITION] = ROWS "position = ?1",
+    [IN_RANGE] = "SELECT position FROM history WHERE job BETWEEN ?1 AND ?2",
+    [CLUSTER_AD] = CLUSTER_AD_QUERY,
+};
+
+struct history {
+    sqlite3 *db;
+    sqlite3_stmt *statements[QUERY_COUNT];
+};
+
+struct history *history_open(const char *path, struct error *err)
+{
+    sqlite3 *db = database_open_for_reading(path, err);
+    if (!db)
+        return NULL;
+    struct history *history = NEW(struct history);
+    history->db = db;
+    for (size_t i = 0; i < QUERY_COUNT; i++) {
+        history->statements[i] = database_prepare(db, queries[i], err);
+        if (!history->statements[i]) {
+            history_close(history);
+            return NULL;
+        }
+    }
+    return history;
+}
+
+void history_close(struct history *history)
+{
+    if (!history)
+        return;
+    for (size_t i = 0; i < QUERY_COUNT; i++)
+        sqlite3_finalize(history->statements[i]);
+    sqlite3_close(history->db);
+    free(history);
+}
+
+void history_scan_release(struct history_scan *scan)
+{
+    VEC_RELEASE(&scan->positions);
+}
+
+static bool visit_row(sqlite3_stmt *query, history_visitor *visit, void *context)
+{
+    struct history_row row = {job_id_of_key((uint64_t)sqlite3_column_int64(query, 1)), column_text(query, 2),
+                              column_bytes(query, 3)};
+    return visit(&row, context);
+}
+
+static bool continue_in_order(struct history *history, struct history_scan *scan, history_visitor *visit,
+                              void *context, struct error *err)
+{
+    if (!scan->started)
+        scan->next = scan->forwards ? 0 : INT64_MAX;
+    sqlite3_stmt *query = history->statements[(scan->owner ? OWNER_BACKWARDS : BACKWARDS) + scan->forwards];
+    sqlite3_bind_int64(query, 1, scan->next);
+    if (scan->owner)
+        sqlite3_bind_text(query, 2, scan->owner, -1, SQLITE_STATIC);
+    int step = 0;
+    while ((step = sqlite3_step(query)) == SQLITE_ROW) {
+        scan->next = sqlite3_column_int64(query, 0) + (scan->forwards ? 1 : -1);
+        if (!visit_row(query, visit, context))
+            return true;
+    }
+    scan->finished = true;
+    return step == SQLITE_DONE || database_error(history->db, err);
+}
+
+static int compare_positions(const void *a, const void *b, void *forwards)
+{
+    int64_t left = *(const int64_t *)a, right = *(const int64_t *)b;
+    int order = (left > right) - (left < right);
+    return *(bool *)forwards ? order : -order;
+}
+
+static bool find_positions(struct history *history, struct history_scan *scan, struct error *err)
+{
+    sqlite3_stmt *query = history->statements[IN_RANGE];
+    for (size_t i = 0; i < scan->range_count; i++) {
+        sqlite3_reset(query);
+        sqlite3_bind_int64(query, 1, (int64_t)scan->ranges[i].first);
+        sqlite3_bind_int64(query, 2, (int64_t)scan->ranges[i].last);
+        int step = 0;
+        while ((step = sqlite3_step(query)) == SQLITE_ROW)
+            VEC_PUSH(&scan->positions, sqlite3_column_int64(query, 0));
+        if (step != SQLITE_DONE)
+            return database_error(history->db, err);
+    }
+    if (scan->positions.items)
+        qsort_r(scan->positions.items, scan->positions.count, sizeof(int64_t), compare_positions,
+                &scan->forwards);
+    return true;
+}
+
+static bool continue_in_ranges(struct history *history, struct history_scan *scan, history_visitor *visit,
+                               void *context, struct error *err)
+{
+    if (!scan->started && !find_positions(history, scan, err))
+        return false;
+    sqlite3_stmt *query = history->statements[AT_POSITION];
+    while ((size_t)scan->next < scan->positions.count) {
+        sqlite3_reset(query);
+        sqlite3_bind_int64(query, 1, scan->positions.items[scan->next++]);
+        int step = sqlite3_step(query);
+        if (step != SQLITE_ROW && step != SQLITE_DONE)
+            return database_error(history->db, err);
+        if (step == SQLITE_ROW && !visit_row(query, visit, context))
+            return true;
+    }
+    scan->finished = true;
+    return true;
+}
+
+bool history_continue(struct history *history, struct history_scan *scan, history_visitor *visit,
+                      void *context, struct error *err)
+{
+    /* One transaction for the call, or each look-up would take and drop the locks again. */
+    if (!database_run(history->db, "BEGIN", err))
+        return false;
+    bool good =
+        (scan->range_count ? continue_in_ranges : continue_in_order)(history, scan, visit, context, err);
+    scan->started = true;
+    for (size_t i = 0; i < QUERY_COUNT; i++)
+        sqlite3_reset(history->statements[i]);
+    return (sqlite3_get_autocommit(history->db) || database_run(history->db, "COMMIT", err)) && good;
+}
+
+bool history_cluster_ad(struct history *history, int32_t cluster, struct bytes *ad, struct error *err)
+{
+    return database_cluster_ad(history->statements[CLUSTER_AD], cluster, ad, err);
+}

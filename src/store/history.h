@@ -1,0 +1,50 @@
+/* history.h: reading finished jobs, on a connection of its own. One thread uses it at a time.
+ *
+ * A scan holds no snapshot between calls, so a slow reader never keeps the write-ahead log from being
+ * recycled.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/job.h"
+#include "base/vec.h"
+
+struct history;
+
+struct history *history_open(const char *path, struct error *err);
+void history_close(struct history *history);
+
+/* Both ends are included. */
+struct job_range {
+    uint64_t first, last;
+};
+
+/* Fill in the first part and zero the rest. An owner, or ranges that do not overlap, use an index. */
+struct history_scan {
+    bool forwards;
+    const char *owner;
+    const struct job_range *ranges;
+    size_t range_count;
+
+    bool started, finished;
+    int64_t next;           /* a position in history, or with ranges an index into "positions" */
+    VEC(int64_t) positions; /* of the jobs in the ranges, in the order wanted */
+};
+
+void history_scan_release(struct history_scan *scan);
+
+struct history_row {
+    struct job_id job;
+    const char *owner;
+    struct bytes ad;
+};
+
+/* Returns false to pause the scan after this row. */
+typedef bool history_visitor(const struct history_row *row, void *context);
+
+/* Goes on from where it paused. Sets "finished" at the end. */
+bool history_continue(struct history *history, struct history_scan *scan, history_visitor *visit,
+                      void *context, struct error *err);
+
+/* Only from a visitor. The ad is borrowed until the next call. */
+bool history_cluster_ad(struct history *history, int32_t cluster, struct bytes *ad, struct error *err);

@@ -1,0 +1,54 @@
+/* store.h: the access point's lasting state. Changes are gathered in a batch, which is plain bytes, so that
+ * one thread can build the next batch while another commits the last. Batches can be joined end to end. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/job.h"
+
+void batch_put_cluster(struct buffer *batch, int32_t cluster, uint64_t nonce, struct bytes ad);
+void batch_put_job(struct buffer *batch, struct job_id job, struct bytes attempt, struct bytes ad);
+/* Moves the job from the queue to the end of history. */
+void batch_retire_job(struct buffer *batch, struct job_id job, const char *owner, int64_t finished,
+                      struct bytes ad);
+
+struct stored_events {
+    uint64_t number;
+    const char *owner, *path;
+    int64_t synced_offset;
+    struct bytes text;
+};
+
+void batch_put_events(struct buffer *batch, const struct stored_events *events);
+void batch_set_synced_offset(struct buffer *batch, uint64_t number, int64_t synced_offset);
+void batch_delete_events(struct buffer *batch, uint64_t number);
+
+/* One thread uses it at a time. */
+struct store;
+
+struct store *store_open(const char *path, struct error *err);
+void store_close(struct store *store);
+
+/* All of the batch is on disk, or none of it. After ERROR_UNAVAILABLE (a full disk) it may be tried again. */
+bool store_commit(struct store *store, struct bytes batch, struct error *err);
+
+enum {
+    STORE_SECRET_BYTES = 32
+};
+
+struct store_summary {
+    int32_t last_cluster;
+    char ticket_secret[STORE_SECRET_BYTES];
+};
+
+/* Called in this order, with everything borrowed: the nonces of the latest submissions, oldest first; waiting
+ * events by number; jobs by id, each after its cluster. */
+struct store_visitor {
+    size_t nonce_count;
+    void (*nonce)(uint64_t nonce, void *context);
+    void (*events)(const struct stored_events *events, void *context);
+    bool (*cluster)(int32_t cluster, struct bytes ad, void *context, struct error *err);
+    bool (*job)(struct job_id job, struct bytes attempt, struct bytes ad, void *context, struct error *err);
+};
+
+bool store_load(struct store *store, const struct store_visitor *visitor, void *context,
+                struct store_summary *summary, struct error *err);
