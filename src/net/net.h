@@ -11,6 +11,13 @@
 
 struct net;
 
+/* "config" is where the daemon keeps its present configuration. The master must have published the address.
+ */
+struct net *net_new(struct event_base *loop, const struct config *const *config, enum role role,
+                    struct error *err);
+/* Also frees every connection that is left in the loop, with no callbacks. */
+void net_free(struct net *net);
+
 /* This host's address, as others dial it. */
 const char *net_address(const struct net *net);
 

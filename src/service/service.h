@@ -11,6 +11,9 @@ struct service {
     const char *name;    /* in the pool: <SUBSYS>_NAME, or the host's full name */
     const char *version; /* for CondorVersion */
     int64_t started_at;  /* on the wall clock */
+    enum role role;
+    struct conn *master; /* for this layer's own use; NULL in the master itself */
+    int exit_status;     /* -1 until service_exit */
 };
 
 struct service_hooks {
@@ -38,7 +41,10 @@ enum helper_kind {
 };
 
 enum {
-    HELPER_FD = 3
+    HELPER_FD = 3,
+    /* What the master gives its daemons: its own socket to each, and the host's port to kuntur-port. */
+    SERVICE_MASTER_FD = 3,
+    SERVICE_PORT_FD = 4,
 };
 
 /* Has the master start a helper, since only it may change user. Returns our end of a Unix stream socket; the

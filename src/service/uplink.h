@@ -16,5 +16,7 @@ struct uplink *uplink_new(struct service *service, const struct uplink_handler *
 void uplink_free(struct uplink *uplink);
 
 bool uplink_is_joined(const struct uplink *uplink);
+/* Why the last attempt failed, or "". */
+const char *uplink_trouble(const struct uplink *uplink);
 /* Drops the message if the manager is away. */
 void uplink_send(struct uplink *uplink, const struct message *message);

@@ -1,0 +1,2 @@
+kuntur_module(master kuntur_service)
+kuntur_program(kuntur-master master)

@@ -1,0 +1,54 @@
+#include "master/spawn.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+
+#include "base/file.h"
+
+const char *helper_program(enum helper_kind kind)
+{
+    return kind == HELPER_AGENT ? "kuntur-agent" : "kuntur-keeper";
+}
+
+static void plan_descriptors(posix_spawn_file_actions_t *actions, int log, int socket, int port)
+{
+    (void)posix_spawn_file_actions_init(actions);
+    (void)posix_spawn_file_actions_addopen(actions, STDIN_FILENO, "/dev/null", O_RDWR, 0);
+    (void)posix_spawn_file_actions_adddup2(actions, STDIN_FILENO, STDOUT_FILENO);
+    (void)posix_spawn_file_actions_adddup2(actions, log >= 0 ? log : STDIN_FILENO, STDERR_FILENO);
+    (void)posix_spawn_file_actions_adddup2(actions, socket, SERVICE_MASTER_FD);
+    if (port >= 0)
+        (void)posix_spawn_file_actions_adddup2(actions, port, SERVICE_PORT_FD);
+}
+
+static void plan_session(posix_spawnattr_t *attributes)
+{
+    sigset_t none, all;
+    (void)sigemptyset(&none);
+    (void)sigfillset(&all);
+    (void)posix_spawnattr_init(attributes);
+    (void)posix_spawnattr_setsigmask(attributes, &none);
+    (void)posix_spawnattr_setsigdefault(attributes, &all);
+    (void)posix_spawnattr_setflags(attributes,
+                                   POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+}
+
+pid_t spawn_program(const struct spawn *spawn, struct error *err)
+{
+    AUTO_FREE char *path = path_join(spawn->directory, spawn->program);
+    AUTO_FD int log = open(spawn->log, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0644);
+    /* Out of the way of the numbers that are filled before it. */
+    AUTO_FD int port = spawn->port < 0 ? -1 : fcntl(spawn->port, F_DUPFD_CLOEXEC, SERVICE_PORT_FD);
+    posix_spawn_file_actions_t actions;
+    posix_spawnattr_t attributes;
+    plan_descriptors(&actions, log, spawn->socket, port);
+    plan_session(&attributes);
+    pid_t pid = 0;
+    errno = posix_spawn(&pid, path, &actions, &attributes, (char *[]){(char *)spawn->program, NULL}, environ);
+    bool started = !errno || error_from_errno(err, "cannot run '%s'", path);
+    (void)posix_spawn_file_actions_destroy(&actions);
+    (void)posix_spawnattr_destroy(&attributes);
+    return started ? pid : 0;
+}

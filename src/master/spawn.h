@@ -1,0 +1,18 @@
+/* spawn.h: starts one of our programs. It gets a session of its own, default signals, and only the
+ * descriptors named here. The master never raises its own limits, so the program has those that the master
+ * was given. */
+#pragma once
+
+#include "service/service.h"
+
+struct spawn {
+    const char *directory, *program;
+    const char *log; /* for its standard error */
+    int socket;      /* becomes descriptor 3 */
+    int port;        /* becomes descriptor 4, unless it is -1 */
+};
+
+/* Borrows the descriptors. Returns 0 on failure. */
+pid_t spawn_program(const struct spawn *spawn, struct error *err);
+
+const char *helper_program(enum helper_kind kind);

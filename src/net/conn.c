@@ -1,0 +1,560 @@
+/* A connection has four events. "turn" does all that follows from a conn_ call, so callbacks and freeing
+ * happen only at the top of the stack: activated, it runs at the end of this turn of the loop, and as a timer
+ * of zero it runs after the other connections have had theirs. The kernel hears of a change only when a write
+ * blocks. */
+#include "net/conn.h"
+
+#include <errno.h>
+#include <event2/event.h>
+#include <fcntl.h>
+#include <sys/socket.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "net/conn_setup.h"
+#include "net/errand.h"
+#include "net/trust.h"
+
+enum {
+    MESSAGES_PER_TURN = 128,
+    LINGER_MS = 5000,
+    /* Bounds on the memory that a peer can hold which may only read, or which never reads its answers. */
+    READER_MAX_MESSAGE_BYTES = 1 << 20,
+    CLIENT_MAX_BACKLOG = 4 * MESSAGE_MAX_BYTES,
+};
+
+enum conn_state {
+    CONN_LOOKING_UP, /* "readable" waits for an errand */
+    CONN_SHAKING,
+    CONN_PROVED, /* on_open is due */
+    CONN_OPEN,
+    CONN_ENDING, /* only writes what is left */
+};
+
+struct conn {
+    struct event_base *loop;
+    const struct conn_handler *handler; /* NULL once its owner has let go */
+    void *context;
+    enum conn_state state;
+    struct wire wire;
+    struct handshake *handshake;
+    int errand_fd;
+    struct peer peer; /* owns its strings */
+    struct event *readable, *writable, *turn, *clock;
+    struct error *failure; /* to be reported by the next turn */
+    bool is_accepted, is_paused, is_blocked;
+    bool has_sent; /* since on_drained */
+    bool has_more; /* messages were left for a later turn */
+    bool turn_is_due;
+    bool yields;       /* what is sent now waits for the next turn of the loop */
+    bool cannot_write; /* the reason will come from reading, after the peer's last words */
+    int64_t beat_ms, silence_ms, silence_limit_ms;
+};
+
+static void on_readable(int fd, short what, void *context);
+static void on_turn(int fd, short what, void *context);
+static void on_clock(int fd, short what, void *context);
+
+static void conn_free(struct conn *conn)
+{
+    struct event *events[] = {conn->readable, conn->writable, conn->turn, conn->clock};
+    for (size_t i = 0; i < COUNT_OF(events); i++)
+        if (events[i])
+            event_free(events[i]);
+    handshake_free(conn->handshake);
+    wire_release(&conn->wire);
+    fd_release(&conn->errand_fd);
+    free((char *)conn->peer.user);
+    free((char *)conn->peer.domain);
+    free((char *)conn->peer.address);
+    free(conn->failure);
+    free(conn);
+}
+
+static void request_turn(struct conn *conn)
+{
+    if (conn->turn_is_due)
+        return;
+    conn->turn_is_due = true;
+    if (conn->yields)
+        event_add(conn->turn, &(struct timeval){0});
+    else
+        event_active(conn->turn, EV_TIMEOUT, 0);
+}
+
+static void set_clock(struct conn *conn, int64_t ms)
+{
+    if (!conn->clock)
+        conn->clock = evtimer_new(conn->loop, on_clock, conn);
+    struct timeval after = timeval_of_ms(ms);
+    event_add(conn->clock, &after);
+}
+
+static void watch(struct conn *conn, int fd)
+{
+    conn->readable = event_new(conn->loop, fd, EV_READ | EV_PERSIST, on_readable, conn);
+    if (!conn->is_paused || conn->state < CONN_OPEN)
+        event_add(conn->readable, NULL);
+}
+
+static void fail_later(struct conn *conn, const struct error *why)
+{
+    if (!conn->failure)
+        conn->failure = xmemdup(why, sizeof *why);
+    request_turn(conn);
+}
+
+static void start_ending(struct conn *conn)
+{
+    conn->state = CONN_ENDING;
+    if (conn->readable)
+        event_del(conn->readable);
+    if (!conn->wire.tls)
+        buffer_release(&conn->wire.unsealed);
+    set_clock(conn, LINGER_MS);
+    request_turn(conn);
+}
+
+/* The owner of an accepted connection has not heard of it before it is open. */
+static void end(struct conn *conn, const struct error *why)
+{
+    bool is_known = !conn->is_accepted || conn->state == CONN_OPEN;
+    const struct conn_handler *handler = TAKE(conn->handler);
+    start_ending(conn);
+    if (handler && is_known)
+        handler->on_close(conn, why, conn->context);
+    else if (handler)
+        log_warning("refused a connection from %s: %s", conn->peer.address, why->text);
+}
+
+/* Returns false if the connection has been freed. */
+static bool flush(struct conn *conn)
+{
+    struct error ignored;
+    if (conn->wire.fd >= 0 && (conn->cannot_write || !wire_write(&conn->wire, &ignored))) {
+        conn->cannot_write = true;
+        wire_drop_output(&conn->wire);
+        (void)shutdown(conn->wire.fd, SHUT_RD);
+    }
+    conn->is_blocked = conn->wire.fd >= 0 && wire_is_blocked(&conn->wire);
+    if (conn->is_blocked) {
+        if (!conn->writable)
+            conn->writable = event_new(conn->loop, conn->wire.fd, EV_WRITE, on_turn, conn);
+        event_add(conn->writable, NULL);
+    } else if (conn->state == CONN_ENDING) {
+        conn_free(conn);
+        return false;
+    }
+    return true;
+}
+
+static bool check_permission(const struct conn *conn, enum message_type type, struct error *err)
+{
+    enum permission needed = message_permission(type);
+    if (conn->peer.permissions & 1U << needed)
+        return true;
+    error_set(err, ERROR_DENIED, "permission denied: '%s' needs %s permission, which %s@%s lacks; %s",
+              message_name(type), permission_name(needed), conn->peer.user, conn->peer.domain,
+              conn->peer.is_local ? "only root and the pool's own account hold it"
+                                  : "its token needs that scope");
+    log_warning("%s: %s", conn->peer.address, err->text);
+    return false;
+}
+
+static bool dispatch(struct conn *conn, struct bytes encoded, struct error *err)
+{
+    enum message_type type;
+    struct message message;
+    if (!message_peek_type(encoded, &type, err) || !check_permission(conn, type, err) ||
+        !message_decode(encoded, &message, err))
+        return false;
+    bool accepted = true;
+    if (type == MSG_HEARTBEAT)
+        conn->silence_limit_ms = heartbeat_silence_limit_ms(&message.heartbeat);
+    else
+        accepted = conn->handler->on_message(conn, &message, conn->context, err);
+    message_release(&message);
+    fd_release(&conn->wire.message_fd);
+    return accepted;
+}
+
+static bool deliver_some(struct conn *conn, struct error *err)
+{
+    bool only_reads = conn->peer.permissions < PERMISSION_BIT(WRITE);
+    conn->has_more = false;
+    for (int count = 0; conn->state == CONN_OPEN && !conn->is_paused; count++) {
+        struct bytes encoded;
+        if (!wire_peek(&conn->wire, only_reads ? READER_MAX_MESSAGE_BYTES : MESSAGE_MAX_BYTES, &encoded, err))
+            return false;
+        if (!encoded.data)
+            break;
+        if (count == MESSAGES_PER_TURN) {
+            conn->has_more = true;
+            break;
+        }
+        if (!(conn->peer.permissions & PERMISSION_BIT(DAEMON)) && conn_backlog(conn) > CLIENT_MAX_BACKLOG)
+            return error_set(err, ERROR_LIMIT, "the answers are not being read: the limit is %d bytes",
+                             CLIENT_MAX_BACKLOG);
+        wire_advance(&conn->wire);
+        if (!dispatch(conn, encoded, err))
+            return false;
+    }
+    return true;
+}
+
+static void deliver(struct conn *conn)
+{
+    struct error err;
+    if (!deliver_some(conn, &err)) {
+        conn_send(conn, MSG_FAILURE_OF(&err));
+        end(conn, &err);
+    }
+    wire_trim(&conn->wire);
+}
+
+static void beat(struct conn *conn)
+{
+    struct error ignored;
+    if (!conn->is_blocked) {
+        (void)wire_put(&conn->wire, MSG(heartbeat, .interval_ms = (uint64_t)conn->beat_ms), -1, &ignored);
+        request_turn(conn);
+    }
+    set_clock(conn, conn->beat_ms);
+}
+
+static void become_open(struct conn *conn)
+{
+    conn->state = CONN_OPEN;
+    if (conn->is_paused)
+        event_del(conn->readable);
+    if (conn->wire.is_remote)
+        beat(conn);
+    if (conn->handler && conn->handler->on_open)
+        conn->handler->on_open(conn, conn->context);
+    if (!conn->handler)
+        start_ending(conn);
+}
+
+static void know_peer(struct conn *conn)
+{
+    const struct token *token = handshake_token(conn->handshake);
+    /* A daemon that we called has proved that it can check our token, and so holds the signing key. */
+    conn->peer.permissions = conn->is_accepted ? trust_token(token) : PERMISSIONS_ALL;
+    conn->peer.user = xstrdup(conn->is_accepted ? token->user : "condor");
+    conn->peer.domain = xstrdup(token->domain);
+    handshake_free(TAKE(conn->handshake));
+    conn->state = CONN_PROVED;
+}
+
+static bool finish_errand(struct conn *conn, struct error *err)
+{
+    struct errand_result result;
+    event_free(TAKE(conn->readable));
+    if (!errand_finish(fd_take(&conn->errand_fd), &result, err))
+        return false;
+    if (conn->wire.is_remote)
+        conn->wire.fd = result.fd;
+    else
+        conn->peer.user = xstrdup(result.name);
+    conn->state = conn->wire.is_remote ? CONN_SHAKING : CONN_PROVED;
+    if (conn->wire.is_remote)
+        set_clock(conn, HANDSHAKE_TIMEOUT_MS);
+    watch(conn, conn->wire.fd);
+    return true;
+}
+
+static bool receive(struct conn *conn, struct error *err)
+{
+    if (conn->state == CONN_LOOKING_UP)
+        return finish_errand(conn, err);
+    if (!wire_read(&conn->wire, err))
+        return false;
+    conn->silence_ms = 0;
+    if (conn->state != CONN_SHAKING)
+        return true;
+    if (!handshake_step(conn->handshake, err))
+        return false;
+    if (conn->wire.tls)
+        know_peer(conn);
+    return true;
+}
+
+static void on_readable(int fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct conn *conn = context;
+    struct error err;
+    if (conn->has_more || conn->state == CONN_PROVED)
+        return; /* a turn is due, which comes first */
+    if (!receive(conn, &err))
+        end(conn, &err);
+    if (conn->state == CONN_OPEN)
+        deliver(conn);
+    if (conn->state != CONN_OPEN || conn->has_more)
+        request_turn(conn);
+}
+
+static void on_turn(int fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct conn *conn = context;
+    event_del(conn->turn);
+    conn->turn_is_due = true; /* what the callbacks send now leaves below */
+    if (conn->failure && conn->state != CONN_ENDING)
+        end(conn, conn->failure);
+    if (conn->state == CONN_PROVED) {
+        become_open(conn);
+        conn->has_more = true;
+    }
+    if (conn->state == CONN_OPEN && conn->has_more)
+        deliver(conn);
+    if (!flush(conn))
+        return;
+    conn->turn_is_due = false;
+    conn->yields = true;
+    if (conn->state == CONN_OPEN && conn->has_sent && !conn->is_blocked && !conn->cannot_write) {
+        conn->has_sent = false;
+        if (conn->handler->on_drained)
+            conn->handler->on_drained(conn, conn->context);
+    }
+    if (conn->state != CONN_ENDING && (conn->has_more || conn->failure))
+        request_turn(conn);
+    conn->yields = false;
+    wire_trim(&conn->wire);
+}
+
+/* Silence is counted in ticks rather than read off the clock, so that a stall of our own condemns nobody. */
+static void on_clock(int fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct conn *conn = context;
+    if (conn->state == CONN_ENDING) {
+        conn_free(conn);
+        return;
+    }
+    struct error err;
+    conn->silence_ms = conn->is_paused ? 0 : conn->silence_ms + conn->beat_ms;
+    if (conn->state < CONN_PROVED)
+        error_set(&err, ERROR_UNAVAILABLE, "no handshake with %s within %d seconds", conn->peer.address,
+                  HANDSHAKE_TIMEOUT_MS / 1000);
+    else if (conn->silence_limit_ms && conn->silence_ms - conn->beat_ms >= conn->silence_limit_ms)
+        error_set(&err, ERROR_UNAVAILABLE, "%s has been silent for %lld seconds", conn->peer.address,
+                  (long long)conn->silence_limit_ms / 1000);
+    else {
+        beat(conn);
+        return;
+    }
+    err.os_errno = ETIMEDOUT;
+    wire_drop_output(&conn->wire);
+    end(conn, &err);
+}
+
+static struct conn *conn_new(const struct conn_owner *owner, int fd, bool is_remote)
+{
+    struct conn *conn = NEW(struct conn);
+    *conn = (struct conn){
+        .loop = owner->loop,
+        .handler = owner->handler,
+        .context = owner->context,
+        .wire = wire_of(fd, is_remote),
+        .errand_fd = -1,
+        .turn = evtimer_new(owner->loop, on_turn, conn),
+    };
+    return conn;
+}
+
+static void await_errand(struct conn *conn, int fd, const struct error *err)
+{
+    conn->state = CONN_LOOKING_UP;
+    conn->errand_fd = fd;
+    if (fd >= 0)
+        watch(conn, fd);
+    else
+        fail_later(conn, err);
+}
+
+struct conn *conn_new_local(const struct conn_owner *owner, int fd, const struct peer *peer, bool is_accepted)
+{
+    struct conn *conn = conn_new(owner, fd, false);
+    conn->is_accepted = is_accepted;
+    conn->wire.accepts_fds = peer->permissions & PERMISSION_BIT(DAEMON);
+    conn->peer = *peer;
+    conn->peer.domain = xstrdup(peer->domain);
+    conn->peer.address = xstrdup("this host");
+    conn->peer.is_local = true;
+    if (!peer->user) {
+        struct error err;
+        await_errand(conn, errand_name_user(peer->uid, &err), &err);
+        return conn;
+    }
+    conn->peer.user = xstrdup(peer->user);
+    conn->state = CONN_PROVED;
+    watch(conn, fd);
+    request_turn(conn);
+    return conn;
+}
+
+struct conn *conn_adopt(struct event_base *loop, int fd, const struct conn_handler *handler, void *context)
+{
+    struct peer peer = {.user = "", .domain = "", .uid = geteuid(), .permissions = PERMISSIONS_ALL};
+    return conn_new_local(&(struct conn_owner){loop, handler, context}, fd, &peer, false);
+}
+
+static struct conn *conn_new_remote(const struct conn_owner *owner, int fd,
+                                    const struct credentials *credentials)
+{
+    struct conn *conn = conn_new(owner, fd, true);
+    conn->peer.uid = (uid_t)-1;
+    conn->beat_ms =
+        1000 * MIN(MAX(config_int(*credentials->config, KNOB_NETWORK_HEARTBEAT_INTERVAL), 1), 3600);
+    return conn;
+}
+
+struct conn *conn_new_calling(const struct conn_owner *owner, const struct address *address, enum role role,
+                              const struct credentials *credentials)
+{
+    struct conn *conn = conn_new_remote(owner, -1, credentials);
+    struct error err;
+    conn->peer.address = address_format(address);
+    conn->handshake = handshake_call(&conn->wire, role, credentials);
+    conn->silence_limit_ms = HANDSHAKE_TIMEOUT_MS; /* until the first heartbeat, which is due at once */
+    await_errand(conn, errand_connect(address, &err), &err);
+    return conn;
+}
+
+void conn_new_answering(const struct conn_owner *owner, int fd, enum role role,
+                        const struct credentials *credentials)
+{
+    struct conn *conn = conn_new_remote(owner, fd, credentials);
+    conn->is_accepted = true;
+    conn->peer.address = address_of_peer(fd);
+    conn->handshake = handshake_answer(&conn->wire, role, credentials);
+    conn->state = CONN_SHAKING;
+    set_clock(conn, HANDSHAKE_TIMEOUT_MS);
+    watch(conn, fd);
+    request_turn(conn);
+}
+
+/* It yields, so that an owner who dials again from on_close cannot hold the loop. */
+struct conn *conn_new_failed(const struct conn_owner *owner, const struct error *why)
+{
+    struct conn *conn = conn_new(owner, -1, false);
+    conn->peer.address = xstrdup("this host");
+    conn->yields = true;
+    fail_later(conn, why);
+    return conn;
+}
+
+void conn_set_handler(struct conn *conn, const struct conn_handler *handler, void *context)
+{
+    conn->handler = conn->handler ? handler : NULL;
+    conn->context = context;
+}
+
+const struct peer *conn_peer(const struct conn *conn)
+{
+    return &conn->peer;
+}
+
+void conn_send_with_fd(struct conn *conn, const struct message *message, int fd)
+{
+    struct error err;
+    if (conn->state == CONN_ENDING || conn->failure) {
+        fd_release(&fd);
+        return;
+    }
+    if (!wire_put(&conn->wire, message, fd, &err)) {
+        fail_later(conn, &err);
+        (void)wire_put(&conn->wire, MSG_FAILURE_OF(&err), -1, &err);
+    }
+    conn->has_sent = true;
+    if (!conn->is_blocked)
+        request_turn(conn);
+}
+
+void conn_send(struct conn *conn, const struct message *message)
+{
+    conn_send_with_fd(conn, message, -1);
+}
+
+int conn_take_fd(struct conn *conn)
+{
+    return fd_take(&conn->wire.message_fd);
+}
+
+size_t conn_backlog(const struct conn *conn)
+{
+    return wire_backlog(&conn->wire);
+}
+
+void conn_pause(struct conn *conn, bool paused)
+{
+    bool changes = conn->is_paused != paused && conn->state == CONN_OPEN;
+    conn->is_paused = paused;
+    if (changes && paused) {
+        event_del(conn->readable);
+    } else if (changes) {
+        event_add(conn->readable, NULL);
+        conn->has_more = true;
+        request_turn(conn);
+    }
+}
+
+void conn_close(struct conn *conn)
+{
+    if (!conn || !conn->handler)
+        return;
+    conn->handler = NULL;
+    /* Messages that wait for a handshake are given that long; become_open then ends it. */
+    if (conn->state >= CONN_PROVED || !conn->wire.unsealed.size)
+        start_ending(conn);
+}
+
+int conn_detach(struct conn *conn)
+{
+    conn_close(conn);
+    return fcntl(conn->wire.fd, F_DUPFD_CLOEXEC, 0);
+}
+
+struct conn_list {
+    struct conn **items;
+    size_t count, capacity;
+};
+
+static int collect(const struct event_base *loop, const struct event *event, void *list)
+{
+    (void)loop;
+    event_callback_fn callback = event_get_callback(event);
+    if (callback != on_readable && callback != on_turn && callback != on_clock)
+        return 0;
+    struct conn *conn = event_get_callback_arg(event);
+    const struct event *events[] = {conn->turn, conn->writable, conn->readable, conn->clock};
+    size_t first = 0; /* each connection is listed once, by the first of its events that the loop has */
+    while (events[first] != event &&
+           !(events[first] && event_pending(events[first], EV_READ | EV_WRITE | EV_TIMEOUT, NULL)))
+        first++;
+    if (events[first] == event)
+        VEC_PUSH((struct conn_list *)list, conn);
+    return 0;
+}
+
+bool conn_any_sending(struct event_base *loop)
+{
+    struct conn_list list = {0};
+    bool sending = false;
+    (void)event_base_foreach_event(loop, collect, &list);
+    VEC_FOREACH (conn, &list)
+        sending = sending || ((*conn)->state >= CONN_PROVED && conn_backlog(*conn));
+    VEC_RELEASE(&list);
+    return sending;
+}
+
+void conn_free_all(struct event_base *loop)
+{
+    struct conn_list list = {0};
+    (void)event_base_foreach_event(loop, collect, &list);
+    VEC_FOREACH (conn, &list)
+        conn_free(*conn);
+    VEC_RELEASE(&list);
+}

@@ -1,0 +1,169 @@
+#include "net/token.h"
+
+#include <jansson.h>
+#include <openssl/core_names.h>
+#include <openssl/evp.h>
+#include <openssl/kdf.h>
+
+#include "base/clock.h"
+
+DEFINE_CLEANUP(EVP_KDF *, EVP_KDF_free)
+DEFINE_CLEANUP(EVP_KDF_CTX *, EVP_KDF_CTX_free)
+
+bool secret_derive(struct bytes material, const char *salt, const char *purpose, struct secret *secret,
+                   struct error *err)
+{
+    CLEANUP(EVP_KDF_free) EVP_KDF *hkdf = EVP_KDF_fetch(NULL, "HKDF", NULL);
+    CLEANUP(EVP_KDF_CTX_free) EVP_KDF_CTX *context = EVP_KDF_CTX_new(hkdf);
+    OSSL_PARAM parameters[] = {
+        OSSL_PARAM_construct_utf8_string(OSSL_KDF_PARAM_DIGEST, "SHA256", 0),
+        OSSL_PARAM_construct_octet_string(OSSL_KDF_PARAM_KEY, (void *)material.data, material.size),
+        OSSL_PARAM_construct_octet_string(OSSL_KDF_PARAM_SALT, (void *)salt, strlen(salt)),
+        OSSL_PARAM_construct_octet_string(OSSL_KDF_PARAM_INFO, (void *)purpose, strlen(purpose)),
+        OSSL_PARAM_construct_end(),
+    };
+    return (context && EVP_KDF_derive(context, secret->bytes, SECRET_BYTES, parameters) > 0) ||
+           error_set(err, ERROR_SYSTEM, "OpenSSL cannot derive a key with HKDF-SHA256");
+}
+
+/* The unpadded URL-safe Base64 of RFC 7515, which OpenSSL lacks. */
+static const char alphabet[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+
+static void encode(const void *data, size_t size, struct buffer *out)
+{
+    unsigned bits = 0, count = 0;
+    for (size_t i = 0; i < size; i++) {
+        bits = bits << 8 | ((const unsigned char *)data)[i];
+        for (count += 8; count >= 6; count -= 6)
+            buffer_add_char(out, alphabet[bits >> (count - 6) & 63]);
+    }
+    if (count)
+        buffer_add_char(out, alphabet[bits << (6 - count) & 63]);
+}
+
+static bool decode(struct bytes text, struct buffer *out)
+{
+    unsigned bits = 0, count = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        const char *digit = memchr(alphabet, text.data[i], sizeof alphabet - 1);
+        if (!digit)
+            return false;
+        bits = bits << 6 | (unsigned)(digit - alphabet);
+        count += 6;
+        if (count >= 8) {
+            count -= 8;
+            buffer_add_char(out, (char)(bits >> count));
+        }
+    }
+    return true;
+}
+
+static json_t *decode_json(struct bytes text)
+{
+    AUTO_BUFFER struct buffer json = {0};
+    return decode(text, &json) ? json_loadb(buffer_text(&json), json.size, JSON_REJECT_DUPLICATES, NULL)
+                               : NULL;
+}
+
+void token_release(struct token *token)
+{
+    free(token->claims);
+    free(token->key_name);
+    free(token->issuer);
+    free(token->user);
+    free(token->domain);
+    free(token->scope);
+    explicit_bzero(token, sizeof *token);
+}
+
+bool token_parse_claims(struct bytes claims, struct token *token, struct error *err)
+{
+    if (claims.size > TOKEN_MAX_BYTES)
+        return error_set(err, ERROR_LIMIT, "the token is too long: the limit is %d bytes", TOKEN_MAX_BYTES);
+    const char *dot = memchr(claims.data, '.', claims.size);
+    if (!dot)
+        return error_set(err, ERROR_INVALID, "this is not a token");
+    size_t first = (size_t)(dot - claims.data);
+    json_auto_t *header = decode_json((struct bytes){claims.data, first});
+    json_auto_t *payload = decode_json((struct bytes){dot + 1, claims.size - first - 1});
+    const char *algorithm = "", *key_name = "POOL", *issuer = "", *subject = "", *scope = NULL;
+    json_int_t expires_at = INT64_MAX;
+    if (json_unpack(header, "{s:s, s?s}", "alg", &algorithm, "kid", &key_name) < 0 ||
+        json_unpack(payload, "{s:s, s:s, s?s, s?I}", "iss", &issuer, "sub", &subject, "scope", &scope, "exp",
+                    &expires_at) < 0)
+        return error_set(err, ERROR_INVALID, "the token is damaged");
+    if (!text_equal(algorithm, "HS256"))
+        return error_set(err, ERROR_UNSUPPORTED, "the token is not an IDTOKEN: it is not signed with HS256");
+    const char *at = strrchr(subject, '@');
+    if (!*subject || at == subject)
+        return error_set(err, ERROR_INVALID, "the token names no user");
+    *token = (struct token){
+        .claims = xstrndup(claims.data, claims.size),
+        .key_name = xstrdup(key_name),
+        .issuer = xstrdup(issuer),
+        .user = at ? xstrndup(subject, (size_t)(at - subject)) : xstrdup(subject),
+        .domain = xstrdup(at ? at + 1 : issuer),
+        .scope = scope ? xstrdup(scope) : NULL,
+        .expires_at = expires_at,
+    };
+    return true;
+}
+
+bool token_parse(const char *text, struct token *token, struct error *err)
+{
+    const char *dot = strrchr(text, '.');
+    AUTO_BUFFER struct buffer signature = {0};
+    if (!dot || !decode((struct bytes){dot + 1, strlen(dot + 1)}, &signature) ||
+        signature.size != SECRET_BYTES)
+        return error_set(err, ERROR_INVALID, "this is not a token, or it is cut short");
+    if (!token_parse_claims((struct bytes){text, (size_t)(dot - text)}, token, err))
+        return false;
+    memcpy(token->signature.bytes, buffer_text(&signature), SECRET_BYTES);
+    return true;
+}
+
+bool token_compose(const char *issuer, const char *identity, const char *scope, int64_t expires_at,
+                   struct token *token, struct error *err)
+{
+    static const char header[] = "{\"alg\":\"HS256\",\"kid\":\"POOL\"}";
+    json_auto_t *payload = json_pack("{s:I, s:s, s:s, s:s*, s:o*}", "iat", (json_int_t)clock_wall_seconds(),
+                                     "iss", issuer, "sub", identity, "scope", scope, "exp",
+                                     expires_at == INT64_MAX ? NULL : json_integer(expires_at));
+    AUTO_FREE char *json = json_dumps(payload, JSON_COMPACT);
+    if (!json)
+        return error_set(err, ERROR_INVALID, "the names in a token must be UTF-8");
+    AUTO_BUFFER struct buffer claims = {0};
+    encode(header, strlen(header), &claims);
+    buffer_add_char(&claims, '.');
+    encode(json, strlen(json), &claims);
+    return token_parse_claims(buffer_bytes(&claims), token, err);
+}
+
+bool token_sign(struct token *token, const struct secret *key, struct error *err)
+{
+    return EVP_Q_mac(NULL, "HMAC", NULL, "SHA256", NULL, key->bytes, SECRET_BYTES,
+                     (const unsigned char *)token->claims, strlen(token->claims), token->signature.bytes,
+                     SECRET_BYTES, NULL) ||
+           error_set(err, ERROR_SYSTEM, "OpenSSL cannot sign with HMAC-SHA256");
+}
+
+bool token_check_time(const struct token *token, int64_t now, struct error *err)
+{
+    if (now < token->expires_at)
+        return true;
+    time_t when = token->expires_at;
+    struct tm utc;
+    char date[32] = "an impossible date";
+    if (gmtime_r(&when, &utc))
+        (void)strftime(date, sizeof date, "%F %T UTC", &utc);
+    return error_set(err, ERROR_DENIED, "the token of %s@%s expired at %s; ask for a new one", token->user,
+                     token->domain, date);
+}
+
+char *token_format(const struct token *token)
+{
+    struct buffer text = {0};
+    buffer_printf(&text, "%s.", token->claims);
+    encode(token->signature.bytes, SECRET_BYTES, &text);
+    return buffer_take(&text);
+}

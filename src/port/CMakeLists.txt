@@ -1,0 +1,2 @@
+kuntur_module(port kuntur_service)
+kuntur_program(kuntur-port port)

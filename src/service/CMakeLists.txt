@@ -1,0 +1,1 @@
+kuntur_module(service kuntur_net)

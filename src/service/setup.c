@@ -1,0 +1,172 @@
+#include "service/setup.h"
+
+#include <event2/event.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/version.h"
+#include "net/conn_setup.h"
+
+enum {
+    EXIT_PATIENCE_MS = 2000,
+    EXIT_POLL_MS = 10
+};
+
+#define KNOBS_OF(subsystem)                                                          \
+    {                                                                                \
+        KNOB_##subsystem##_NAME, KNOB_##subsystem##_LOG, KNOB_MAX_##subsystem##_LOG, \
+            KNOB_##subsystem##_DEBUG                                                 \
+    }
+
+static const struct {
+    enum knob_id name, log, max_log, debug;
+} knobs[ROLE_COUNT] = {
+    [ROLE_MASTER] = KNOBS_OF(MASTER),  [ROLE_MANAGER] = KNOBS_OF(COLLECTOR), [ROLE_ACCESS] = KNOBS_OF(SCHEDD),
+    [ROLE_EXECUTE] = KNOBS_OF(STARTD), [ROLE_PORT] = KNOBS_OF(SHARED_PORT),
+};
+
+const char *service_log_path(const struct config *config, enum role role)
+{
+    return config_string(config, knobs[role].log);
+}
+
+static bool asks_for_details(const char *flags)
+{
+    return strcasestr(flags, "D_FULLDEBUG") || strcasestr(flags, "D_ALL") || strstr(flags, ":2");
+}
+
+static bool adopt_config(const struct config *config, enum role role, struct error *err)
+{
+    AUTO_STRINGS struct strings warnings = {0};
+    bool verbose = asks_for_details(config_string(config, knobs[role].debug)) ||
+                   asks_for_details(config_string(config, KNOB_ALL_DEBUG));
+    if (!config_validate(config, &warnings, err) ||
+        !log_open(service_log_path(config, role), config_int(config, knobs[role].max_log), verbose, err))
+        return false;
+    for (size_t i = 0; i < warnings.count; i++)
+        log_warning("%s", warnings.items[i]);
+    return true;
+}
+
+/* As in HTCondor, a name without a host gets this one's. */
+static char *name_in_pool(const struct config *config, enum role role)
+{
+    const char *host = config_string(config, KNOB_FULL_HOSTNAME);
+    const char *name = config_string(config, knobs[role].name);
+    if (!*name || text_equal_nocase(name, host))
+        return xstrdup(host);
+    return strchr(name, '@') ? xstrdup(name) : xasprintf("%s@%s", name, host);
+}
+
+bool service_begin(struct service *service, enum role role, struct config *config, struct error *err)
+{
+    *service = (struct service){
+        .config = config,
+        .version = CONDOR_VERSION_STRING,
+        .started_at = clock_wall_seconds(),
+        .role = role,
+        .exit_status = -1,
+    };
+    (void)signal(SIGPIPE, SIG_IGN);
+    if (!config || !adopt_config(config, role, err))
+        return false;
+    service->name = name_in_pool(config, role);
+    log_info("Kuntur " KUNTUR_VERSION ": the %s '%s' is starting as process %d", role_names(role)->title,
+             service->name, getpid());
+    service->loop = event_base_new();
+    return service->loop || error_from_errno(err, "cannot make an event loop");
+}
+
+bool service_connect(struct service *service, struct error *err)
+{
+    service->net = net_new(service->loop, &service->config, service->role, err);
+    return service->net;
+}
+
+bool service_reload(struct service *service, struct error *err)
+{
+    CLEANUP(config_free) struct config *config = config_load(role_names(service->role)->subsystem, err);
+    if (config && !text_equal(config_string(config, KNOB_RUN), config_string(service->config, KNOB_RUN))) {
+        error_set(err, ERROR_INVALID,
+                  "RUN cannot change while the pool runs: put it back, and stop the pool first");
+    } else if (config && adopt_config(config, service->role, err)) {
+        config_free((struct config *)service->config);
+        service->config = TAKE(config);
+        log_info("the configuration has been read again");
+        return true;
+    }
+    error_prefix(err, "keeping the old configuration");
+    log_error("%s", err->text);
+    return false;
+}
+
+void service_exit(struct service *service, int status)
+{
+    if (service->exit_status < 0) {
+        service->exit_status = status;
+        (void)event_base_loopexit(service->loop, NULL);
+    }
+}
+
+int service_run(struct service *service)
+{
+    (void)event_base_loop(service->loop, EVLOOP_NO_EXIT_ON_EMPTY);
+    struct timeval step = timeval_of_ms(EXIT_POLL_MS);
+    for (int64_t deadline = clock_steady_ms() + EXIT_PATIENCE_MS;
+         conn_any_sending(service->loop) && clock_steady_ms() < deadline;) {
+        (void)event_base_loopexit(service->loop, &step);
+        (void)event_base_dispatch(service->loop);
+    }
+    int status = service->exit_status < 0 ? EXIT_FAILURE : service->exit_status;
+    log_info("exiting with status %d", status);
+    return status;
+}
+
+void service_end(struct service *service)
+{
+    net_free(service->net);
+    if (service->loop)
+        event_base_free(service->loop);
+    config_free((struct config *)service->config);
+    free((char *)service->name);
+}
+
+void service_describe(const struct service *service, const char *ad_type, struct classad *ad)
+{
+    classad_set_string(ad, ATTR("Name"), service->name);
+    classad_set_string(ad, ATTR("Machine"), config_string(service->config, KNOB_FULL_HOSTNAME));
+    classad_set_string(ad, ATTR("MyType"), ad_type);
+    classad_set_string(ad, ATTR("MyAddress"), net_address(service->net));
+    classad_set_string(ad, ATTR("CondorVersion"), service->version);
+    classad_set_string(ad, ATTR("CondorPlatform"), CONDOR_PLATFORM_STRING);
+    classad_set_int(ad, ATTR("DaemonStartTime"), service->started_at);
+}
+
+static void on_signal(int number, short what, void *context)
+{
+    (void)what;
+    const struct signal_orders *orders = context;
+    log_info("got SIG%s", sigabbrev_np(number));
+    if (number == SIGHUP)
+        orders->reconfigure(orders->context);
+    else
+        orders->stop(orders->context, number == SIGQUIT ? STOP_FAST : STOP_GRACEFUL);
+}
+
+void signal_orders_watch(struct signal_orders *orders, struct event_base *loop)
+{
+    static const int numbers[COUNT_OF(orders->events)] = {SIGTERM, SIGINT, SIGQUIT, SIGHUP};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        orders->events[i] = evsignal_new(loop, numbers[i], on_signal, orders);
+        event_add(orders->events[i], NULL);
+    }
+}
+
+void signal_orders_release(struct signal_orders *orders)
+{
+    for (size_t i = 0; i < COUNT_OF(orders->events); i++)
+        if (orders->events[i])
+            event_free(TAKE(orders->events[i]));
+}
