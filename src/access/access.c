@@ -1,0 +1,110 @@
+/* Starts and stops the parts of the access point. */
+#include "access/access.h"
+
+#include <pwd.h>
+
+#include "access/agents.h"
+#include "access/classes.h"
+#include "access/clients.h"
+#include "access/demand.h"
+#include "access/history_query.h"
+#include "access/journal.h"
+#include "access/machines.h"
+#include "access/nonces.h"
+#include "access/outbox.h"
+#include "access/recovery.h"
+#include "access/watch.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "service/alarm.h"
+
+enum {
+    STOP_WAIT_MS = 3000,
+    STOP_CHECK_MS = 2
+};
+
+static void release(void *daemon)
+{
+    struct access *access = daemon;
+    clients_free(access->clients);
+    history_reader_free(access->history);
+    journal_free(access->journal);
+    machines_free(access->machines);
+    demand_free(access->demand);
+    watch_free(access->watch);
+    classes_free(access->classes);
+    outbox_free(access->outbox);
+    agents_release(access);
+    queue_free(access->queue);
+    nonces_free(access->nonces);
+    alarm_free(access->stop_check);
+    evaluator_free(access->evaluator);
+    expr_unref(access->memory_usage);
+    free(access->account);
+    free(access);
+}
+
+/* Nothing is lost by leaving at once, but users then see the last events without waiting for the next start.
+ */
+static void exit_when_quiet(void *daemon)
+{
+    struct access *access = daemon;
+    if ((journal_is_idle(access->journal) && outbox_is_written(access->outbox)) ||
+        clock_steady_ms() >= access->stop_by)
+        service_exit(access->service, 0);
+    else
+        alarm_within(access->stop_check, STOP_CHECK_MS);
+}
+
+static void stop(void *daemon, enum stop_mode mode)
+{
+    (void)mode;
+    struct access *access = daemon;
+    if (!access->stop_by)
+        access->stop_by = clock_steady_ms() + STOP_WAIT_MS;
+    alarm_within(access->stop_check, 0);
+}
+
+static char *own_account(void)
+{
+    const struct passwd *entry = getpwuid(geteuid());
+    return entry ? xstrdup(entry->pw_name) : xasprintf("%u", geteuid());
+}
+
+static void *start(struct service *service, struct error *err)
+{
+    AUTO_FREE char *path = path_join(config_string(service->config, KNOB_SPOOL), "queue.db");
+    struct store *store = store_open(path, err);
+    if (!store)
+        return NULL;
+
+    struct access *access = NEW(struct access);
+    access->service = service;
+    access->evaluator = evaluator_new();
+    access->memory_usage = expr_parse("((ResidentSetSize + 1023) / 1024)", CLASSAD_OLD, err);
+    access->account = own_account();
+    access->queue = queue_new();
+    access->journal = journal_new(access, store);
+    access->outbox = outbox_new(access);
+    access->classes = classes_new(access);
+    access->demand = demand_new(access);
+    access->machines = machines_new(access);
+    access->watch = watch_new(access);
+    access->nonces = nonces_new();
+    access->clients = clients_new(access);
+    access->history = history_reader_new(access, path);
+    access->stop_check = alarm_new(service->loop, exit_when_quiet, access);
+    net_accept_tickets(service->net, agents_accept_transfer, access);
+    if (recovery_load(access, store, err) && clients_listen(access->clients, err))
+        return access;
+    release(access);
+    return NULL;
+}
+
+static void reconfigure(void *daemon)
+{
+    struct access *access = daemon;
+    watch_reconfigure(access->watch);
+}
+
+const struct service_hooks access_hooks = {start, reconfigure, stop, release};

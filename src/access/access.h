@@ -1,0 +1,37 @@
+/* access.h: the access point, which owns jobs from submission to history.
+ *
+ * The queue lives in memory and is changed only on the event loop. The journal makes each change durable on
+ * another thread; whatever others may act upon (a reply, a launch, an event in a log) waits for that.
+ */
+#pragma once
+
+#include "classad/eval.h"
+#include "service/service.h"
+#include "store/store.h"
+
+struct access {
+    struct service *service;
+    struct evaluator *evaluator;
+    struct expr *memory_usage; /* every job's MemoryUsage */
+    char *account;             /* that the daemon runs as */
+    char ticket_secret[STORE_SECRET_BYTES];
+
+    struct queue *queue;
+    struct journal *journal;
+    struct outbox *outbox;
+    struct classes *classes;
+    struct demand *demand;
+    struct machines *machines;
+    struct watch *watch;
+    struct nonces *nonces;
+    struct clients *clients;
+    struct history_reader *history;
+
+    struct alarm *stop_check;
+    int64_t stop_by; /* 0 until it is told to stop */
+};
+
+/* What runs later keeps an id, and looks its object up again. */
+typedef void access_callback(struct access *access, uint64_t id, uint64_t detail);
+
+extern const struct service_hooks access_hooks;

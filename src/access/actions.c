@@ -1,0 +1,213 @@
+#include "access/actions.h"
+
+#include "access/attempt.h"
+#include "access/job_ad.h"
+#include "access/journal.h"
+#include "access/sweep.h"
+#include "classad/codec.h"
+
+enum {
+    LONGEST_REASON = 1000
+};
+
+enum result {
+    DONE,
+    ALREADY_DONE,
+    WRONG_STATE
+};
+
+struct order;
+typedef enum result action_function(struct access *access, struct job *job, const struct order *order);
+
+struct order {
+    struct client *client;
+    action_function *apply;
+    struct expr *constraint;
+    bool names_jobs;
+    char *reason;
+    int64_t subcode;
+    struct classad *changes;
+    struct sweep *sweep;
+    struct msg_acted counts;
+};
+
+static enum result hold(struct access *access, struct job *job, const struct order *order)
+{
+    if (job->status == JOB_HELD)
+        return ALREADY_DONE;
+    if (job_is_finished(job))
+        return WRONG_STATE;
+    job_hold(access, job, (struct hold){order->reason, HOLD_USER_REQUEST, order->subcode});
+    return DONE;
+}
+
+static enum result release(struct access *access, struct job *job, const struct order *order)
+{
+    if (job->status != JOB_HELD)
+        return WRONG_STATE;
+    job_release(access, job, order->reason);
+    return DONE;
+}
+
+static enum result remove_job(struct access *access, struct job *job, const struct order *order)
+{
+    if (job->status == JOB_REMOVED)
+        return ALREADY_DONE;
+    if (job->departure == DEPARTURE_COMMITTING)
+        return WRONG_STATE;
+    if (job->departure == DEPARTURE_AWAITING_LOG)
+        job_force_out(access, job); /* it has completed, and history must say so */
+    else
+        job_remove(access, job, order->reason);
+    return DONE;
+}
+
+static enum result force_remove(struct access *access, struct job *job, const struct order *order)
+{
+    (void)order;
+    if (job->status != JOB_REMOVED)
+        return WRONG_STATE;
+    job_force_out(access, job);
+    return DONE;
+}
+
+static enum result vacate_with(struct access *access, struct job *job, enum stop_mode mode)
+{
+    if (!job->attempt || job->attempt->abandoned)
+        return WRONG_STATE;
+    attempt_vacate(access, job->attempt, mode);
+    return DONE;
+}
+
+static enum result vacate(struct access *access, struct job *job, const struct order *order)
+{
+    (void)order;
+    return vacate_with(access, job, STOP_GRACEFUL);
+}
+
+static enum result vacate_fast(struct access *access, struct job *job, const struct order *order)
+{
+    (void)order;
+    return vacate_with(access, job, STOP_FAST);
+}
+
+static const struct {
+    action_function *apply;
+    const char *usual_reason;
+} actions[ACTION_COUNT] = {
+    [ACTION_HOLD] = {hold, "via condor_hold"},
+    [ACTION_RELEASE] = {release, "via condor_release"},
+    [ACTION_REMOVE] = {remove_job, "via condor_rm"},
+    [ACTION_FORCE_REMOVE] = {force_remove, ""},
+    [ACTION_VACATE] = {vacate, ""},
+    [ACTION_VACATE_FAST] = {vacate_fast, ""},
+};
+
+static enum result edit_job(struct access *access, struct job *job, const struct order *order)
+{
+    AUTO_BUFFER struct buffer encoded = {0};
+    classad_encode(job->ad, &encoded);
+    classad_encode(order->changes, &encoded);
+    if (job->departure != DEPARTURE_NONE || encoded.size > JOB_AD_MAX_BYTES)
+        return WRONG_STATE;
+    classad_update(job->ad, order->changes);
+    job_account(access, job);
+    journal_save_job(access->journal, job);
+    return DONE;
+}
+
+static void order_free(void *request)
+{
+    struct order *order = request;
+    sweep_free(order->sweep);
+    expr_unref(order->constraint);
+    classad_unref(order->changes);
+    free(order->reason);
+    free(order);
+}
+
+static const struct request_kind ordering = {.release = order_free, .outlives_client = true};
+
+static enum sweep_step visit(struct job *job, void *context)
+{
+    struct order *order = context;
+    const struct client *client = order->client;
+    struct access *access = client->access;
+    if (order->constraint &&
+        !value_to_bool(eval_expr(access->evaluator, order->constraint, job->ad, NULL), false))
+        return SWEEP_GO_ON;
+    if (!client->is_administrator && !text_equal(client->user, job->cluster->owner->name)) {
+        order->counts.denied += order->names_jobs;
+        return SWEEP_GO_ON;
+    }
+    enum result result = order->apply(access, job, order);
+    order->counts.done += result == DONE;
+    order->counts.already_done += result == ALREADY_DONE;
+    order->counts.wrong_state += result == WRONG_STATE;
+    if (result == DONE)
+        job_settle(access, job);
+    return SWEEP_GO_ON;
+}
+
+static void answer(struct access *access, uint64_t client_id, uint64_t unused)
+{
+    (void)unused;
+    const struct order *order = clients_find_request(access, client_id, &ordering);
+    client_finish(order->client, MSG_FROM(acted, order->counts));
+}
+
+static bool after_slice(bool finished, void *context)
+{
+    const struct client *client = ((struct order *)context)->client;
+    if (finished)
+        journal_after_commit(client->access->journal, answer, client->id, 0);
+    return !finished;
+}
+
+static struct order *order_start(struct client *client, const char *targets, const char *constraint,
+                                 action_function *apply, struct error *err)
+{
+    static const struct sweep_visitor visitor = {.visit = visit, .after_slice = after_slice};
+    struct expr *parsed = NULL;
+    if (!journal_check_space(client->access->journal, err))
+        return NULL;
+    if (*constraint && !(parsed = expr_parse(constraint, CLASSAD_OLD, err))) {
+        error_prefix(err, "bad constraint");
+        return NULL;
+    }
+    struct order *order = NEW(struct order);
+    *order = (struct order){.client = client, .apply = apply, .constraint = parsed, .names_jobs = *targets};
+    order->sweep = sweep_start(client->access, selection_parse(targets), &visitor, order);
+    client_begin(client, &ordering, order);
+    return order;
+}
+
+bool actions_start(struct client *client, const struct msg_act *act, struct error *err)
+{
+    if (act->action >= ACTION_COUNT)
+        return error_set(err, ERROR_UNSUPPORTED,
+                         "this access point does not know that action; it may be an older Kuntur");
+    struct order *order = order_start(client, act->targets, act->constraint, actions[act->action].apply, err);
+    if (!order)
+        return false;
+    order->reason = xasprintf("%.*s (by user %s)", LONGEST_REASON,
+                              *act->reason ? act->reason : actions[act->action].usual_reason,
+                              conn_peer(client->conn)->user);
+    order->subcode = act->subcode;
+    return true;
+}
+
+bool actions_start_edit(struct client *client, const struct msg_edit *edit, struct error *err)
+{
+    attr_id attr = 0;
+    for (size_t at = 0; (attr = classad_next_own(edit->changes, &at));)
+        if (job_ad_is_protected(attr))
+            return error_set(err, ERROR_DENIED, "%s cannot be edited, so nothing was changed",
+                             attr_name(attr));
+    struct order *order = order_start(client, edit->targets, edit->constraint, edit_job, err);
+    if (!order)
+        return false;
+    order->changes = classad_ref(edit->changes);
+    job_ad_round_sizes(order->changes);
+    return true;
+}

@@ -1,0 +1,144 @@
+#include "access/agents.h"
+
+#include <openssl/hmac.h>
+
+#include "access/attempt.h"
+#include "access/lifecycle.h"
+#include "access/machines.h"
+#include "access/match_expansion.h"
+#include "access/outbox.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "protocol/transfer_ticket.h"
+
+struct agent {
+    struct access *access;
+    struct owner *owner;
+    struct conn *conn;
+    VEC(uint64_t) publishing; /* keys of jobs */
+};
+
+static void end_publishing(struct agent *agent, uint64_t key)
+{
+    bool still_going = false, ended = false;
+    for (size_t i = agent->publishing.count; i--;) {
+        if (agent->publishing.items[i] != key)
+            continue;
+        still_going = ended;
+        if (!ended)
+            VEC_SWAP_REMOVE(&agent->publishing, i);
+        ended = true;
+    }
+    struct job *job = ended && !still_going ? queue_find(agent->access->queue, key) : NULL;
+    if (job) {
+        job->publishing = false;
+        job_settle(agent->access, job);
+    }
+}
+
+static void answer(struct agent *agent, const struct msg_transfer_ask *ask)
+{
+    struct job *job = queue_find(agent->access->queue, job_id_key(ask->job));
+    const struct attempt *attempt = job && job->cluster->owner == agent->owner ? job->attempt : NULL;
+    bool allowed = attempt && attempt->number == ask->attempt && !attempt->abandoned &&
+                   text_equal(attempt->machine->name, ask->machine);
+    if (allowed && ask->step == TRANSFER_STEP_PLAN) {
+        AUTO_AD struct classad *ad = match_expanded_ad(job->ad, &job->cluster->templates);
+        conn_send(agent->conn, MSG(transfer_answer, .ask = ask->ask, .allowed = true,
+                                   .cluster = job->cluster->ad, .ad = ad));
+        return;
+    }
+    if (allowed) {
+        job->publishing = true;
+        VEC_PUSH(&agent->publishing, job_key(job));
+    }
+    conn_send(agent->conn, MSG(transfer_answer, .ask = ask->ask, .allowed = allowed));
+}
+
+static bool on_message(struct conn *conn, const struct message *message, void *context, struct error *err)
+{
+    (void)conn;
+    struct agent *agent = context;
+    if (message->type != MSG_TRANSFER_ASK)
+        return outbox_handle(agent->access->outbox, agent->owner, message, err);
+    if (message->transfer_ask.step == TRANSFER_STEP_PUBLISHED)
+        end_publishing(agent, job_id_key(message->transfer_ask.job));
+    else
+        answer(agent, &message->transfer_ask);
+    return true;
+}
+
+static void agent_free(struct agent *agent)
+{
+    agent->owner->agent = NULL;
+    VEC_RELEASE(&agent->publishing);
+    free(agent);
+}
+
+static void on_close(struct conn *conn, const struct error *why, void *context)
+{
+    (void)conn;
+    struct agent *agent = context;
+    log_warning("lost the agent of %s: %s", agent->owner->name, why->text);
+    while (agent->publishing.count)
+        end_publishing(agent, agent->publishing.items[0]);
+    outbox_agent_lost(agent->access->outbox, agent->owner);
+    agent_free(agent);
+}
+
+struct conn *agents_connection(struct access *access, struct owner *owner)
+{
+    static const struct conn_handler handler = {.on_message = on_message, .on_close = on_close};
+    if (!owner->agent) {
+        struct error err;
+        int fd = service_spawn(access->service, HELPER_AGENT, owner->name, &err);
+        if (fd < 0) {
+            log_error("cannot start an agent for %s: %s", owner->name, err.text);
+            return NULL;
+        }
+        owner->agent = NEW(struct agent);
+        *owner->agent = (struct agent){.access = access, .owner = owner};
+        owner->agent->conn = conn_adopt(access->service->loop, fd, &handler, owner->agent);
+    }
+    return owner->agent->conn;
+}
+
+void agents_release(struct access *access)
+{
+    struct owner *owner = NULL;
+    for (size_t at = 0; (owner = strmap_next(queue_owners(access->queue), &at, NULL));) {
+        if (owner->agent) {
+            conn_close(owner->agent->conn);
+            agent_free(owner->agent);
+        }
+    }
+}
+
+void agents_make_ticket(const struct access *access, const char *owner, const char *machine,
+                        struct buffer *ticket)
+{
+    AUTO_FREE char *identity = xasprintf("%s %s", owner, machine);
+    unsigned char key[TICKET_KEY_BYTES];
+    if (!HMAC(EVP_sha256(), access->ticket_secret, sizeof access->ticket_secret,
+              (const unsigned char *)identity, strlen(identity), key, NULL))
+        abort();
+    buffer_add(ticket, key, sizeof key);
+    buffer_add(ticket, identity, strlen(identity) + 1);
+}
+
+void agents_accept_transfer(int fd, const char *identity, void *context)
+{
+    struct access *access = context;
+    AUTO_FD int connection = fd;
+    const char *machine = ticket_machine(identity);
+    if (!machine)
+        return;
+    AUTO_FREE char *name = xstrndup(identity, (size_t)(machine - 1 - identity));
+    struct owner *owner = strmap_get(queue_owners(access->queue), name);
+    struct conn *agent = owner ? agents_connection(access, owner) : NULL;
+    if (!agent)
+        return;
+    AUTO_BUFFER struct buffer ticket = {0};
+    agents_make_ticket(access, name, machine, &ticket);
+    conn_send_with_fd(agent, MSG(transfer_connection, .ticket = buffer_bytes(&ticket)), fd_take(&connection));
+}

@@ -1,0 +1,213 @@
+#include "access/attempt.h"
+
+#include "access/job_ad.h"
+#include "access/journal.h"
+#include "access/match_expansion.h"
+#include "access/outbox.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/pack.h"
+
+enum {
+    USUAL_LEASE_SECONDS = 2400,
+    SHORTEST_LEASE_SECONDS = 20,
+    LONGEST_LEASE_SECONDS = 365 * 24 * 3600
+};
+
+static struct attempt *find(const struct access *access, uint64_t key, uint64_t number)
+{
+    const struct job *job = queue_find(access->queue, key);
+    return job && job->attempt && job->attempt->number == number ? job->attempt : NULL;
+}
+
+static void send_stop(const struct attempt *attempt)
+{
+    if (attempt->stopping && attempt->launched && attempt->claim)
+        conn_send(attempt->machine->conn,
+                  MSG(stop_job, .claim = attempt->claim_id, .job = job_id_of(attempt->job),
+                      .attempt = attempt->number, .mode = attempt->stop_mode));
+}
+
+static void launch(struct access *access, uint64_t key, uint64_t number)
+{
+    struct attempt *attempt = find(access, key, number);
+    if (!attempt)
+        return;
+    if (attempt->stopping || !attempt->claim) {
+        attempt_write_off(access, attempt, "it was stopped before it was sent");
+        return;
+    }
+    attempt->launched = true;
+    claim_send_job(attempt->claim);
+}
+
+static void record_start(struct access *access, struct classad *ad)
+{
+    int64_t now = clock_wall_seconds();
+    if (!classad_copy_attr(ad, ATTR("JobLastStartDate"), ad, ATTR("JobCurrentStartDate")))
+        classad_set_int(ad, ATTR("JobStartDate"), now);
+    classad_set_int(ad, ATTR("JobCurrentStartDate"), now);
+    classad_delete(ad, ATTR("JobCurrentStartExecutingDate"));
+    classad_set_int(ad, ATTR("LastMatchTime"), now);
+    classad_set_int(ad, ATTR("ShadowBday"), now);
+    classad_set_int(ad, ATTR("CurrentHosts"), 1);
+    classad_set_real(ad, ATTR("RemoteUserCpu"), 0);
+    classad_set_real(ad, ATTR("RemoteSysCpu"), 0);
+    job_ad_increment(ad, ATTR("NumJobMatches"));
+    job_ad_increment(ad, ATTR("JobRunCount"));
+    job_ad_name_globally(access->evaluator, ad);
+}
+
+bool attempt_begin(struct access *access, struct job *job, struct claim *claim)
+{
+    struct error err;
+    if (!match_expand(access->evaluator, claim->offer.slot, &job->cluster->templates, job->ad, &err)) {
+        job_hold(access, job, (struct hold){.reason = err.text});
+        job_settle(access, job);
+        return false;
+    }
+    match_record(&claim->offer, access->evaluator, job->ad);
+    record_start(access, job->ad);
+    int64_t lease = classad_get_int(job->ad, ATTR("JobLeaseDuration"), USUAL_LEASE_SECONDS);
+
+    struct attempt *attempt = NEW(struct attempt);
+    *attempt = (struct attempt){
+        .job = job,
+        .claim = claim,
+        .number = (uint64_t)job_ad_increment(job->ad, ATTR("NumShadowStarts")),
+        .claim_id = claim->id,
+        .lease_ms = 1000 * MAX(MIN(lease, LONGEST_LEASE_SECONDS), SHORTEST_LEASE_SECONDS),
+    };
+    job->attempt = claim->attempt = attempt;
+    machine_add_attempt(claim->machine, attempt);
+    job_set_status(access, job, JOB_RUNNING);
+    journal_after_commit(access->journal, launch, job_key(job), attempt->number);
+    job_settle(access, job);
+    return true;
+}
+
+void attempt_resume(struct attempt *attempt, struct claim *claim)
+{
+    attempt->claim = claim;
+    claim->attempt = attempt;
+    send_stop(attempt);
+}
+
+static void send_committed_stop(struct access *access, uint64_t key, uint64_t number)
+{
+    const struct attempt *attempt = find(access, key, number);
+    if (attempt)
+        send_stop(attempt);
+}
+
+static void stop(struct access *access, struct attempt *attempt, enum stop_mode mode, struct hold why)
+{
+    struct classad *ad = attempt->job->ad;
+    classad_set_string(ad, ATTR("VacateReason"), why.reason);
+    classad_set_int(ad, ATTR("VacateReasonCode"), why.code);
+    classad_set_int(ad, ATTR("VacateReasonSubCode"), why.subcode);
+    if (!attempt->stopping || mode == STOP_FAST)
+        attempt->stop_mode = mode;
+    attempt->stopping = true;
+    journal_save_job(access->journal, attempt->job);
+    journal_after_commit(access->journal, send_committed_stop, job_key(attempt->job), attempt->number);
+}
+
+void attempt_vacate(struct access *access, struct attempt *attempt, enum stop_mode mode)
+{
+    stop(access, attempt, mode, (struct hold){"Job vacated by schedd", VACATE_BY_REQUEST, 0});
+}
+
+/* The eviction is logged now, because the hold that follows must not wait for a machine that may be silent.
+ */
+void attempt_abandon(struct access *access, struct attempt *attempt, struct hold why)
+{
+    if (attempt->abandoned)
+        return;
+    attempt->abandoned = true;
+    stop(access, attempt, STOP_GRACEFUL, why);
+    if (!(attempt->stages & STAGE_EXECUTING))
+        return;
+    int64_t now = clock_wall_seconds();
+    int64_t began = classad_get_int(attempt->job->ad, ATTR("JobCurrentStartExecutingDate"), now);
+    outbox_add(access->outbox, attempt->job,
+               (struct log_event){.type = EVENT_EVICTED,
+                                  .reason = why.reason,
+                                  .running_seconds = began > 0 && began < now ? now - began : 0});
+}
+
+void attempt_free(struct attempt *attempt)
+{
+    if (attempt->claim)
+        attempt->claim->attempt = NULL;
+    attempt->job->attempt = NULL;
+    LIST_REMOVE(attempt, link);
+    free(attempt);
+}
+
+void attempt_close(struct access *access, struct attempt *attempt)
+{
+    struct job *job = attempt->job;
+    struct classad *ad = job->ad;
+    double now = (double)clock_wall_seconds();
+    double seconds = MAX(now - classad_get_real(ad, ATTR("JobCurrentStartDate"), now), 0);
+    classad_set_real(ad, ATTR("LastRemoteWallClockTime"), seconds);
+    job_ad_add_real(ad, ATTR("RemoteWallClockTime"), seconds);
+    job_ad_add_real(ad, ATTR("CumulativeSlotTime"),
+                    seconds * classad_get_real(ad, ATTR("CpusProvisioned"), 1));
+    classad_set_int(ad, ATTR("CurrentHosts"), 0);
+    job_ad_rename(ad, ATTR("RemoteHost"), ATTR("LastRemoteHost"));
+    classad_delete(ad, ATTR("RemoteSlotID"));
+    classad_delete(ad, ATTR("ShadowBday"));
+    attempt_free(attempt);
+    journal_save_job(access->journal, job);
+    if (job->status == JOB_REMOVED)
+        job_log_removal(access, job);
+}
+
+void attempt_write_off(struct access *access, struct attempt *attempt, const char *reason)
+{
+    struct job *job = attempt->job;
+    if (attempt->launched)
+        log_info("job " JOB_ID_FORMAT " on %s: %s", JOB_ID_ARGS(job_id_of(job)), attempt->machine->name,
+                 reason);
+    if (!attempt->abandoned && attempt->stages & STAGE_EXECUTING)
+        outbox_add(access->outbox, job, (struct log_event){.type = EVENT_EVICTED, .reason = reason});
+    if (!attempt->abandoned)
+        job_set_status(access, job, JOB_IDLE);
+    if (attempt->claim)
+        claim_release(attempt->claim);
+    attempt_close(access, attempt);
+    job_settle(access, job);
+}
+
+void attempt_encode(const struct attempt *attempt, struct buffer *out)
+{
+    pack_text(out, attempt->machine->name);
+    pack_uint(out, attempt->number);
+    pack_uint(out, attempt->claim_id);
+    pack_int(out, attempt->lease_ms);
+    pack_uint(out, attempt->stages);
+    pack_uint(out, attempt->stopping);
+    pack_uint(out, attempt->stop_mode);
+    pack_uint(out, attempt->abandoned);
+}
+
+bool attempt_restore(struct access *access, struct job *job, struct bytes stored, struct error *err)
+{
+    struct unpacker in = unpacker_of(stored);
+    const char *machine = unpack_text(&in);
+    struct attempt attempt = {.job = job, .launched = true};
+    attempt.number = unpack_uint(&in);
+    attempt.claim_id = unpack_uint(&in);
+    attempt.lease_ms = unpack_int(&in);
+    attempt.stages = unpack_uint(&in);
+    attempt.stopping = unpack_uint(&in);
+    attempt.stop_mode = (enum stop_mode)unpack_uint(&in);
+    attempt.abandoned = unpack_uint(&in);
+    if (in.failed)
+        return error_set(err, ERROR_INVALID, "its attempt is damaged");
+    job->attempt = xmemdup(&attempt, sizeof attempt);
+    machine_add_attempt(machines_get(access->machines, machine), job->attempt);
+    return true;
+}

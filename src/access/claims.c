@@ -1,0 +1,140 @@
+#include "access/claims.h"
+
+#include "access/agents.h"
+#include "access/attempt.h"
+#include "access/classes.h"
+#include "access/demand.h"
+#include "access/journal.h"
+#include "access/match_expansion.h"
+#include "access/report.h"
+
+/* Jobs that turn out not to be startable are held, one by one; a million of them must not stall the loop. */
+enum {
+    JOBS_TRIED = 64
+};
+
+static void claim_free(struct claim *claim)
+{
+    if (claim->attempt)
+        claim->attempt->claim = NULL;
+    slot_offer_release(&claim->offer);
+    buffer_release(&claim->ticket);
+    free(claim);
+}
+
+void claims_drop_all(struct machine *machine)
+{
+    struct claim *claim = NULL;
+    for (size_t at = 0; (claim = intmap_next(&machine->claims, &at));)
+        claim_free(claim);
+    intmap_release(&machine->claims);
+}
+
+static void send_release(struct access *access, uint64_t machine_id, uint64_t claim_id)
+{
+    struct machine *machine = machines_find(access->machines, machine_id);
+    struct claim *claim = machine ? intmap_get(&machine->claims, claim_id) : NULL;
+    if (!claim || !claim->released)
+        return;
+    conn_send(machine->conn, MSG(claim_release, .claim = claim_id));
+    claim_free(intmap_remove(&machine->claims, claim_id));
+}
+
+void claim_release(struct claim *claim)
+{
+    if (!claim->released)
+        journal_after_commit(claim->machine->access->journal, send_release, claim->machine->id, claim->id);
+    claim->released = true;
+}
+
+static bool class_fits(const struct job_class *class, void *context)
+{
+    const struct claim *claim = context;
+    return slot_offer_suits(&claim->offer, claim->machine->access->evaluator, class->ad);
+}
+
+void claim_reuse(struct claim *claim)
+{
+    struct access *access = claim->machine->access;
+    for (int tried = 0; tried < JOBS_TRIED && !access->stop_by; tried++) {
+        const struct job_class *class =
+            classes_best(claim->submitter, classes_find(access->classes, claim->class_id), class_fits, claim);
+        if (!class)
+            break;
+        claim->class_id = class->id;
+        if (attempt_begin(access, heap_first(&class->idle), claim))
+            return;
+    }
+    claim_release(claim);
+}
+
+bool claims_offer(struct machine *machine, const struct msg_claim_offer *offer, struct error *err)
+{
+    if (intmap_get(&machine->claims, offer->claim))
+        return error_set(err, ERROR_INVALID, "a claim was offered twice");
+    struct access *access = machine->access;
+    struct claim *claim = NEW(struct claim);
+    claim->id = offer->claim;
+    claim->machine = machine;
+    claim->submitter = strmap_get(queue_submitters(access->queue), offer->submitter);
+    claim->offer = slot_offer_of(offer->slot, access->service->config);
+    intmap_put(&machine->claims, claim->id, claim);
+    if (offer->resumed)
+        return true;
+
+    claim->class_id = offer->class_id;
+    if (claim->submitter)
+        claim_reuse(claim);
+    else
+        claim_release(claim);
+    demand_grant_seen(access->demand, offer->grant);
+    return true;
+}
+
+void claims_report(struct machine *machine, const struct msg_job_report *report)
+{
+    struct access *access = machine->access;
+    struct claim *claim = intmap_get(&machine->claims, report->claim);
+    if (!claim || claim->released)
+        return;
+    const struct job *job = queue_find(access->queue, job_id_key(report->job));
+    struct attempt *attempt = job ? job->attempt : NULL;
+    if (!attempt || attempt->machine != machine || attempt->claim_id != claim->id ||
+        attempt->number != report->attempt) {
+        if (!claim->attempt)
+            claim_release(claim);
+        return;
+    }
+    if (!claim->attempt) {
+        claim->submitter = job->submitter;
+        attempt_resume(attempt, claim);
+    }
+    if (claim->attempt != attempt)
+        return;
+    report_apply(access, attempt, report);
+    if (claim->attempt)
+        return;
+    if (report->reusable && report->outcome != OUTCOME_REFUSED && report->outcome != OUTCOME_MACHINE_FAULT)
+        claim_reuse(claim);
+    else
+        claim_release(claim);
+}
+
+void claim_send_job(struct claim *claim)
+{
+    const struct attempt *attempt = claim->attempt;
+    const struct cluster *cluster = attempt->job->cluster;
+    if (claim->owner != cluster->owner) {
+        buffer_truncate(&claim->ticket, 0);
+        agents_make_ticket(claim->machine->access, cluster->owner->name, claim->machine->name,
+                           &claim->ticket);
+    }
+    bool same_cluster = claim->cluster_id == cluster->id;
+    claim->owner = cluster->owner;
+    claim->cluster_id = cluster->id;
+    AUTO_AD struct classad *ad = match_expanded_ad(attempt->job->ad, &cluster->templates);
+    conn_send(claim->machine->conn,
+              MSG(run_job, .claim = claim->id, .job = job_id_of(attempt->job), .attempt = attempt->number,
+                  .same_cluster = same_cluster, .cluster = same_cluster ? NULL : cluster->ad, .ad = ad,
+                  .lease_ms = attempt->lease_ms, .ticket = buffer_bytes(&claim->ticket)));
+}

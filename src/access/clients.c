@@ -1,0 +1,185 @@
+#include "access/clients.h"
+
+#include "access/actions.h"
+#include "access/history_query.h"
+#include "access/intake.h"
+#include "access/machines.h"
+#include "access/queue_query.h"
+
+enum {
+    BACKLOG_BYTES = 256 * 1024
+};
+
+struct clients {
+    struct access *access;
+    struct intmap by_id;
+    uint64_t last_id;
+};
+
+struct clients *clients_new(struct access *access)
+{
+    struct clients *clients = NEW(struct clients);
+    clients->access = access;
+    return clients;
+}
+
+static void end_request(struct client *client)
+{
+    if (client->kind)
+        TAKE(client->kind)->release(TAKE(client->request));
+}
+
+static void client_free(struct client *client)
+{
+    end_request(client);
+    free(client->user);
+    free(client);
+}
+
+void clients_free(struct clients *clients)
+{
+    struct client *client = NULL;
+    for (size_t at = 0; (client = intmap_next(&clients->by_id, &at));) {
+        if (client->conn)
+            conn_close(client->conn);
+        client_free(client);
+    }
+    intmap_release(&clients->by_id);
+    free(clients);
+}
+
+static void client_remove(struct client *client)
+{
+    client_free(intmap_remove(&client->access->clients->by_id, client->id));
+}
+
+struct client *clients_find(const struct access *access, uint64_t id)
+{
+    return intmap_get(&access->clients->by_id, id);
+}
+
+void *clients_find_request(const struct access *access, uint64_t id, const struct request_kind *kind)
+{
+    const struct client *client = clients_find(access, id);
+    return client && client->kind == kind ? client->request : NULL;
+}
+
+void client_begin(struct client *client, const struct request_kind *kind, void *request)
+{
+    client->kind = kind;
+    client->request = request;
+}
+
+void client_finish(struct client *client, const struct message *answer)
+{
+    if (!client->conn) {
+        client_remove(client);
+        return;
+    }
+    conn_send(client->conn, answer);
+    end_request(client);
+}
+
+bool client_is_behind(const struct client *client)
+{
+    return conn_backlog(client->conn) > BACKLOG_BYTES;
+}
+
+static bool start_query(struct client *client, const struct msg_query *query, struct error *err)
+{
+    if (query->source == QUERY_QUEUE)
+        return queue_query_start(client, query, err);
+    if (query->source == QUERY_HISTORY)
+        return history_query_start(client, query, err);
+    return error_set(err, ERROR_INVALID,
+                     "an access point knows its queue and its history; ask the manager for the rest");
+}
+
+static bool start_request(struct client *client, const struct message *message, struct error *err)
+{
+    switch (message->type) {
+    case MSG_QUERY:
+        return start_query(client, &message->query, err);
+    case MSG_ACT:
+        return actions_start(client, &message->act, err);
+    case MSG_EDIT:
+        return actions_start_edit(client, &message->edit, err);
+    case MSG_NEW_CLUSTER:
+        return intake_start(client, err);
+    case MSG_SUBMIT_CHECK:
+        intake_check(client, message->submit_check.nonce);
+        return true;
+    default:
+        return message_unexpected(message, err);
+    }
+}
+
+static bool on_message(struct conn *conn, const struct message *message, void *context, struct error *err)
+{
+    struct client *client = context;
+    if (intake_is_receiving(client)) {
+        intake_receive(client, message);
+        return true;
+    }
+    if (client->kind)
+        return error_set(err, ERROR_INVALID, "a request came before the last one was answered");
+    if (message->type == MSG_MACHINE_HELLO) {
+        if (!machines_greet(client->access->machines, conn, &message->machine_hello, err))
+            return false;
+        client_remove(client);
+    } else if (!start_request(client, message, err)) {
+        client_finish(client, MSG_FAILURE_OF(err));
+    }
+    return true;
+}
+
+static void on_drained(struct conn *conn, void *context)
+{
+    (void)conn;
+    struct client *client = context;
+    if (client->kind && client->kind->resume)
+        client->kind->resume(client->request);
+}
+
+static void on_close(struct conn *conn, const struct error *why, void *context)
+{
+    (void)conn, (void)why;
+    struct client *client = context;
+    client->conn = NULL;
+    if (!client->kind || !client->kind->outlives_client)
+        client_remove(client);
+}
+
+static void on_open(struct conn *conn, void *context)
+{
+    static const struct conn_handler handler = {
+        .on_message = on_message, .on_drained = on_drained, .on_close = on_close};
+    struct clients *clients = context;
+    const struct peer *peer = conn_peer(conn);
+    struct client *client = NEW(struct client);
+    *client = (struct client){.access = clients->access, .id = ++clients->last_id, .conn = conn};
+    client->is_administrator = peer->permissions & 1U << PERMISSION_ADMINISTRATOR;
+    /* No job runs as root, so an administrator's belong to the pool's own account. */
+    client->user = xstrdup(client->is_administrator ? clients->access->account : peer->user);
+    intmap_put(&clients->by_id, client->id, client);
+    conn_set_handler(conn, &handler, client);
+}
+
+static bool refuse_early_message(struct conn *conn, const struct message *message, void *context,
+                                 struct error *err)
+{
+    (void)conn, (void)context;
+    return message_unexpected(message, err);
+}
+
+static void ignore_early_close(struct conn *conn, const struct error *why, void *context)
+{
+    (void)conn, (void)why, (void)context;
+}
+
+bool clients_listen(struct clients *clients, struct error *err)
+{
+    static const struct conn_handler handler = {
+        .on_open = on_open, .on_message = refuse_early_message, .on_close = ignore_early_close};
+    return net_listen(clients->access->service->net, &handler, clients, err);
+}

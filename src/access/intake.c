@@ -1,0 +1,365 @@
+#include "access/intake.h"
+
+#include "access/agents.h"
+#include "access/job_ad.h"
+#include "access/journal.h"
+#include "access/lifecycle.h"
+#include "access/nonces.h"
+#include "access/outbox.h"
+#include "access/sweep.h"
+#include "base/clock.h"
+#include "classad/codec.h"
+#include "service/alarm.h"
+
+enum {
+    RUN_BYTES = 256 * 1024,
+    LOG_WAIT_MS = 10 * 1000,
+    MOST_WARNINGS = 3
+};
+
+#define SUBMISSION_MAX_BYTES ((size_t)2 << 30)
+
+/* The submit events of consecutive jobs that share a log. */
+struct event_run {
+    char *path;
+    struct buffer text;
+};
+
+struct intake {
+    struct client *client;
+    struct owner *owner;
+    int64_t now;
+    uint64_t jobs_left;
+    bool refused;
+
+    int32_t reserved; /* the id of a cluster whose ad is yet to come */
+    VEC(struct cluster *) clusters;
+    struct buffer rows, scratch;
+    VEC(struct event_run) runs;
+    size_t bytes;
+
+    uint64_t nonce;
+    struct sweep *joining;
+    size_t awaited; /* the logs, and the sweep */
+    struct alarm *patience;
+};
+
+static void intake_free(void *request)
+{
+    struct intake *intake = request;
+    VEC_FOREACH (cluster, &intake->clusters)
+        cluster_free(*cluster);
+    VEC_RELEASE(&intake->clusters);
+    VEC_FOREACH (run, &intake->runs) {
+        free(run->path);
+        buffer_release(&run->text);
+    }
+    VEC_RELEASE(&intake->runs);
+    buffer_release(&intake->rows);
+    buffer_release(&intake->scratch);
+    sweep_free(intake->joining);
+    alarm_free(intake->patience);
+    free(intake);
+}
+
+static const struct request_kind receiving = {.release = intake_free};
+static const struct request_kind committing = {.release = intake_free, .outlives_client = true};
+static const struct request_kind checking = {.release = free};
+
+static bool reserve_cluster(struct intake *intake, struct error *err)
+{
+    struct access *access = intake->client->access;
+    if (!journal_check_space(access->journal, err))
+        return false;
+    intake->reserved = queue_next_cluster_id(access->queue);
+    if (!intake->reserved)
+        return error_set(err, ERROR_LIMIT, "this access point has used up its cluster ids");
+    conn_send(intake->client->conn, MSG(cluster_reserved, .cluster = intake->reserved,
+                                        .owner = intake->owner->name, .max_jobs = intake->jobs_left));
+    return true;
+}
+
+bool intake_start(struct client *client, struct error *err)
+{
+    struct access *access = client->access;
+    if (!text_equal(client->user, access->account))
+        return error_set(
+            err, ERROR_DENIED,
+            "this pool runs as %s, and so cannot run jobs as %s; start your own with 'kuntur up'",
+            access->account, client->user);
+    struct intake *intake = NEW(struct intake);
+    intake->client = client;
+    intake->owner = queue_owner(access->queue, client->user);
+    intake->now = clock_wall_seconds();
+    intake->jobs_left =
+        (uint64_t)MIN(config_int(access->service->config, KNOB_MAX_JOBS_PER_SUBMISSION), INT32_MAX);
+    client_begin(client, &receiving, intake);
+    return reserve_cluster(intake, err);
+}
+
+bool intake_is_receiving(const struct client *client)
+{
+    return client->kind == &receiving;
+}
+
+/* Leaves the ad's own attributes in "scratch". */
+static bool encode(struct intake *intake, const struct classad *ad, struct error *err)
+{
+    buffer_truncate(&intake->scratch, 0);
+    classad_encode(ad, &intake->scratch);
+    intake->bytes += intake->scratch.size;
+    if (intake->scratch.size > JOB_AD_MAX_BYTES)
+        return error_set(err, ERROR_LIMIT,
+                         "a job's attributes are too large: the limit is %d bytes; pass big data in a file",
+                         JOB_AD_MAX_BYTES);
+    return intake->bytes <= SUBMISSION_MAX_BYTES ||
+           error_set(err, ERROR_LIMIT,
+                     "the submission is too large: the limit is %zu bytes; submit it in parts",
+                     SUBMISSION_MAX_BYTES);
+}
+
+static bool add_cluster(struct intake *intake, struct classad *ad, struct error *err)
+{
+    if (!intake->reserved)
+        return error_set(err, ERROR_INVALID, "a cluster came without an id");
+    const struct service *service = intake->client->access->service;
+    AUTO_FREE char *user =
+        xasprintf("%s@%s", intake->owner->name, config_string(service->config, KNOB_UID_DOMAIN));
+    classad_set_string(ad, ATTR("MyType"), "Job");
+    classad_set_int(ad, ATTR("ClusterId"), intake->reserved);
+    classad_delete(ad, ATTR("ProcId"));
+    classad_delete(ad, ATTR("NumShadowStarts"));
+    classad_set_string(ad, ATTR("Owner"), intake->owner->name);
+    classad_set_string(ad, ATTR("User"), user);
+    classad_set_int(ad, ATTR("QDate"), intake->now);
+    classad_set_int(ad, ATTR("EnteredCurrentStatus"), intake->now);
+    job_ad_set_global_id_rule(ad, service->name);
+    job_ad_round_sizes(ad);
+    VEC_PUSH(&intake->clusters, cluster_new(intake->reserved, intake->owner, classad_ref(ad)));
+    intake->reserved = 0;
+    return encode(intake, ad, err);
+}
+
+static bool check_job(const struct classad *ad, struct error *err)
+{
+    attr_id attr = 0;
+    for (size_t at = 0; (attr = classad_next_own(ad, &at));)
+        if (job_ad_is_ours(attr))
+            return error_set(err, ERROR_DENIED, "%s is set by the access point; leave it out",
+                             attr_name(attr));
+    int64_t status =
+        classad_is_literal(ad, ATTR("JobStatus")) ? classad_get_int(ad, ATTR("JobStatus"), 0) : 0;
+    if (status != JOB_IDLE && status != JOB_HELD)
+        return error_set(err, ERROR_INVALID, "a new job's JobStatus must be 1 (idle) or 5 (held)");
+    if (classad_get_int(ad, ATTR("JobUniverse"), 0) != UNIVERSE_VANILLA)
+        return error_set(err, ERROR_UNSUPPORTED, "only the vanilla universe is supported");
+    return true;
+}
+
+static void add_submit_event(struct intake *intake, const struct job *job)
+{
+    const char *path = job_log_path(job);
+    if (!path)
+        return;
+    const struct event_run *last = intake->runs.count ? &intake->runs.items[intake->runs.count - 1] : NULL;
+    if (!last || last->text.size >= RUN_BYTES || !text_equal(last->path, path))
+        VEC_PUSH(&intake->runs, (struct event_run){.path = xstrdup(path)});
+    const struct access *access = intake->client->access;
+    struct buffer *text = &intake->runs.items[intake->runs.count - 1].text;
+    size_t before = text->size;
+    outbox_print(access->outbox, job,
+                 (struct log_event){
+                     .type = EVENT_SUBMIT, .time = intake->now, .host = net_address(access->service->net)},
+                 text);
+    intake->bytes += text->size - before;
+}
+
+static bool add_job(struct intake *intake, struct cluster *cluster, struct unpacker *in, struct error *err)
+{
+    if (!intake->jobs_left)
+        return error_set(
+            err, ERROR_LIMIT,
+            "the submission has more jobs than MAX_JOBS_PER_SUBMISSION allows; submit it in parts");
+    intake->jobs_left--;
+    struct classad *ad = classad_decode(in, cluster->ad, err);
+    if (!ad)
+        return false;
+    const struct job *job = cluster_add_job(cluster, (int32_t)cluster->count, ad);
+    if (!check_job(ad, err))
+        return error_prefix(err, "job " JOB_ID_FORMAT, JOB_ID_ARGS(job_id_of(job)));
+    classad_set_int(ad, ATTR("ProcId"), job->proc);
+    job_ad_round_sizes(ad);
+    if (!encode(intake, ad, err))
+        return false;
+    batch_put_job(&intake->rows, job_id_of(job), (struct bytes){0}, buffer_bytes(&intake->scratch));
+    add_submit_event(intake, job);
+    return true;
+}
+
+static bool add_jobs(struct intake *intake, struct bytes ads, struct error *err)
+{
+    if (!intake->clusters.count || intake->reserved)
+        return error_set(err, ERROR_INVALID, "jobs came before their cluster");
+    for (struct unpacker in = unpacker_of(ads); unpacker_has_more(&in);)
+        if (!add_job(intake, intake->clusters.items[intake->clusters.count - 1], &in, err))
+            return false;
+    return true;
+}
+
+static void answer(struct intake *intake)
+{
+    AUTO_BUFFER struct buffer warnings = {0};
+    size_t count = 0;
+    const char *previous = "";
+    VEC_FOREACH (run, &intake->runs) {
+        const char *failure = outbox_failure(intake->owner, run->path);
+        if (failure && !text_equal(run->path, previous) && count++ < MOST_WARNINGS)
+            buffer_printf(&warnings,
+                          "%s; the jobs are queued, and their events are kept until it can be written\n",
+                          failure);
+        previous = run->path;
+    }
+    if (intake->awaited && !count)
+        buffer_printf(
+            &warnings,
+            "the event log '%s' is slow to take writes; the jobs are queued, and their events will follow\n",
+            intake->runs.items[0].path);
+    client_finish(intake->client, MSG(submitted, .warnings = buffer_text(&warnings)));
+}
+
+static void stop_waiting(void *context)
+{
+    answer(context);
+}
+
+/* A log that answers too late must not count for the client's next submission. */
+static void on_log_written(struct access *access, uint64_t client_id, uint64_t nonce)
+{
+    struct intake *intake = clients_find_request(access, client_id, &committing);
+    if (intake && intake->nonce == nonce && !--intake->awaited)
+        answer(intake);
+}
+
+static enum sweep_step join_job(struct job *job, void *context)
+{
+    struct access *access = ((struct intake *)context)->client->access;
+    job_account(access, job);
+    job_settle(access, job);
+    return SWEEP_GO_ON;
+}
+
+static bool after_joining(bool finished, void *context)
+{
+    struct intake *intake = context;
+    if (!finished)
+        return true;
+    if (--intake->awaited) {
+        intake->patience = alarm_new(intake->client->access->service->loop, stop_waiting, intake);
+        alarm_within(intake->patience, LOG_WAIT_MS);
+    } else {
+        answer(intake);
+    }
+    return false;
+}
+
+static void on_committed(struct access *access, uint64_t client_id, uint64_t unused)
+{
+    (void)unused;
+    static const struct sweep_visitor visitor = {join_job, after_joining, .includes_new = true};
+    struct intake *intake = clients_find_request(access, client_id, &committing);
+    struct selection selection = {0};
+    VEC_FOREACH (item, &intake->clusters) {
+        struct cluster *cluster = TAKE(*item);
+        if (!cluster->count) {
+            cluster_free(cluster);
+            continue;
+        }
+        selection_add_cluster(&selection, cluster->id);
+        queue_add_cluster(access->queue, cluster);
+    }
+    intake->joining = sweep_start(access, selection, &visitor, intake);
+}
+
+static bool commit(struct intake *intake, uint64_t nonce, struct error *err)
+{
+    struct access *access = intake->client->access;
+    if (!intake->rows.size)
+        return error_set(err, ERROR_INVALID, "the submission has no jobs");
+    if (nonces_get(access->nonces, nonce) != NONCE_UNKNOWN)
+        return error_set(err, ERROR_INVALID, "this submission has been answered already");
+    if (!journal_check_space(access->journal, err))
+        return false;
+    nonces_add(access->nonces, nonce, NONCE_QUEUED);
+    client_begin(intake->client, &committing, intake);
+    intake->nonce = nonce;
+
+    struct buffer *batch = journal_batch(access->journal);
+    VEC_FOREACH (item, &intake->clusters) {
+        struct cluster *cluster = *item;
+        classad_set_int(cluster->ad, ATTR("TotalSubmitProcs"), (int64_t)cluster->count);
+        buffer_truncate(&intake->scratch, 0);
+        classad_encode(cluster->ad, &intake->scratch);
+        batch_put_cluster(batch, cluster->id, nonce, buffer_bytes(&intake->scratch));
+    }
+    buffer_add(batch, intake->rows.data, intake->rows.size);
+    buffer_release(&intake->rows);
+    intake->awaited = 1;
+    VEC_FOREACH (run, &intake->runs) {
+        outbox_add_text(access->outbox, intake->owner, run->path, buffer_bytes(&run->text));
+        buffer_release(&run->text);
+        intake->awaited += outbox_await(intake->owner, run->path, PATIENCE_ONE_TRY, on_log_written,
+                                        intake->client->id, nonce);
+    }
+    if (intake->runs.count)
+        (void)agents_connection(access, intake->owner); /* so that it starts while we commit */
+    journal_after_commit(access->journal, on_committed, intake->client->id, 0);
+    return true;
+}
+
+static bool receive(struct intake *intake, const struct message *message, struct error *err)
+{
+    switch (message->type) {
+    case MSG_NEW_CLUSTER:
+        return reserve_cluster(intake, err);
+    case MSG_SUBMIT_CLUSTER:
+        return add_cluster(intake, message->submit_cluster.ad, err);
+    case MSG_SUBMIT_JOBS:
+        return add_jobs(intake, message->submit_jobs.ads, err);
+    case MSG_SUBMIT_COMMIT:
+        return commit(intake, message->submit_commit.nonce, err);
+    default:
+        return message_unexpected(message, err);
+    }
+}
+
+void intake_receive(struct client *client, const struct message *message)
+{
+    struct intake *intake = client->request;
+    struct error err;
+    if (intake->refused || receive(intake, message, &err))
+        return;
+    intake->refused = true;
+    conn_send(client->conn, MSG_FAILURE_OF(&err));
+}
+
+static void confirm(struct access *access, uint64_t client_id, uint64_t unused)
+{
+    (void)unused;
+    struct client *client = clients_find(access, client_id);
+    if (client)
+        client_finish(client, MSG(submitted));
+}
+
+void intake_check(struct client *client, uint64_t nonce)
+{
+    struct access *access = client->access;
+    enum nonce_state state = nonces_get(access->nonces, nonce);
+    if (state == NONCE_QUEUED) {
+        client_begin(client, &checking, NULL);
+        journal_after_commit(access->journal, confirm, client->id, 0);
+        return;
+    }
+    if (state == NONCE_UNKNOWN)
+        nonces_add(access->nonces, nonce, NONCE_DISOWNED);
+    client_finish(client, MSG(failure, .kind = ERROR_NOT_FOUND, .text = "the submission was not queued"));
+}

@@ -1,0 +1,31 @@
+/* job_ad.h: the conventions of HTCondor's job ads: which attributes are the system's, and how some are kept.
+ */
+#pragma once
+
+#include "classad/eval.h"
+
+/* A job must fit in one message together with its cluster, with room to grow. */
+enum {
+    JOB_AD_MAX_BYTES = 4 << 20
+};
+
+/* Only the access point sets these, at submission and afterwards. */
+bool job_ad_is_ours(attr_id attr);
+/* These, and those that only a submission may set. */
+bool job_ad_is_protected(attr_id attr);
+
+/* Sizes come twice: exact in NAME_RAW, and in NAME rounded up so that jobs of about one size match alike. */
+int64_t job_ad_round_size(int64_t size);
+void job_ad_set_size(struct classad *ad, attr_id rounded, attr_id raw, int64_t size);
+/* Does that for the sizes that "ad" itself sets. */
+void job_ad_round_sizes(struct classad *ad);
+
+/* A cluster computes GlobalJobId, which saves a string for each waiting job. This makes it a plain one. */
+void job_ad_set_global_id_rule(struct classad *cluster, const char *access_name);
+void job_ad_name_globally(struct evaluator *evaluator, struct classad *ad);
+
+/* Returns the new value. */
+int64_t job_ad_increment(struct classad *ad, attr_id attr);
+void job_ad_add_real(struct classad *ad, attr_id attr, double amount);
+/* Does nothing if "from" is absent. */
+void job_ad_rename(struct classad *ad, attr_id from, attr_id to);

@@ -1,0 +1,209 @@
+#include "access/journal.h"
+
+#include "access/attempt.h"
+#include "access/demand.h"
+#include "access/outbox.h"
+#include "access/worker.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "classad/codec.h"
+#include "service/alarm.h"
+
+enum {
+    RETRY_MS = 500,
+    KEPT_BATCH_BYTES = 256 * 1024,
+    KEPT_ITEMS = 4096
+};
+
+struct waiter {
+    access_callback *callback;
+    uint64_t id, detail;
+};
+
+struct commit {
+    struct buffer batch;
+    VEC(struct job *) jobs; /* changed; once sealed, only those that leave */
+    VEC(struct waiter) waiters;
+};
+
+struct journal {
+    struct access *access;
+    struct store *store;
+    struct worker *writer;
+    struct alarm *alarm;
+    struct commit open, sealed;
+    bool wanted; /* the open commit has something in it */
+    struct buffer ad_bytes, attempt_bytes;
+
+    bool committed, full; /* how the sealed commit went */
+    struct error failure;
+};
+
+static void commit_release(struct commit *commit)
+{
+    buffer_release(&commit->batch);
+    VEC_RELEASE(&commit->jobs);
+    VEC_RELEASE(&commit->waiters);
+}
+
+static void write_job(struct journal *journal, const struct job *job, struct buffer *batch)
+{
+    buffer_truncate(&journal->ad_bytes, 0);
+    classad_encode(job->ad, &journal->ad_bytes);
+    if (job->departure == DEPARTURE_COMMITTING) {
+        batch_retire_job(batch, job_id_of(job), job->cluster->owner->name, clock_wall_seconds(),
+                         buffer_bytes(&journal->ad_bytes));
+        return;
+    }
+    buffer_truncate(&journal->attempt_bytes, 0);
+    if (job->attempt)
+        attempt_encode(job->attempt, &journal->attempt_bytes);
+    batch_put_job(batch, job_id_of(job), buffer_bytes(&journal->attempt_bytes),
+                  buffer_bytes(&journal->ad_bytes));
+}
+
+static void seal(struct journal *journal)
+{
+    struct commit *commit = &journal->open;
+    outbox_seal(journal->access->outbox);
+    size_t leaving = 0;
+    VEC_FOREACH (job, &commit->jobs) {
+        write_job(journal, *job, &commit->batch);
+        (*job)->unsaved = false;
+        if ((*job)->departure == DEPARTURE_COMMITTING)
+            commit->jobs.items[leaving++] = *job;
+    }
+    commit->jobs.count = leaving;
+
+    struct commit empty = journal->sealed;
+    journal->sealed = *commit;
+    journal->open = empty;
+    journal->wanted = false;
+}
+
+static void finish(struct journal *journal)
+{
+    struct commit *commit = &journal->sealed;
+    VEC_FOREACH (job, &commit->jobs)
+        queue_remove_job(journal->access->queue, *job);
+    if (commit->jobs.count)
+        demand_totals_changed(journal->access->demand);
+    VEC_FOREACH (waiter, &commit->waiters)
+        waiter->callback(journal->access, waiter->id, waiter->detail);
+
+    commit->jobs.count = commit->waiters.count = 0;
+    buffer_truncate(&commit->batch, 0);
+    if (commit->batch.capacity > KEPT_BATCH_BYTES || commit->jobs.capacity > KEPT_ITEMS)
+        commit_release(commit);
+    if (journal->wanted)
+        alarm_soon(journal->alarm);
+}
+
+static void start_commit(void *context)
+{
+    struct journal *journal = context;
+    if (worker_is_busy(journal->writer))
+        return;
+    if (!journal->full)
+        seal(journal);
+    if (journal->sealed.batch.size)
+        worker_run(journal->writer);
+    else
+        finish(journal);
+}
+
+static void write_batch(void *context)
+{
+    struct journal *journal = context;
+    journal->committed =
+        store_commit(journal->store, buffer_bytes(&journal->sealed.batch), &journal->failure);
+}
+
+static void on_written(void *context)
+{
+    struct journal *journal = context;
+    bool was_full = journal->full;
+    journal->full = !journal->committed;
+    if (journal->committed) {
+        if (was_full)
+            log_info("the queue database can be written again");
+        finish(journal);
+    } else if (journal->failure.kind == ERROR_UNAVAILABLE) {
+        if (!was_full)
+            log_error("%s; no job starts or ends until there is space", journal->failure.text);
+        alarm_within(journal->alarm, RETRY_MS);
+    } else {
+        log_error("%s; stopping, so that nothing unsaved is acknowledged", journal->failure.text);
+        service_exit(journal->access->service, 1);
+    }
+}
+
+struct journal *journal_new(struct access *access, struct store *store)
+{
+    struct journal *journal = NEW(struct journal);
+    journal->access = access;
+    journal->store = store;
+    journal->writer = worker_new(access->service->loop, write_batch, on_written, journal);
+    journal->alarm = alarm_new(access->service->loop, start_commit, journal);
+    return journal;
+}
+
+void journal_free(struct journal *journal)
+{
+    worker_free(journal->writer);
+    store_close(journal->store);
+    alarm_free(journal->alarm);
+    commit_release(&journal->open);
+    commit_release(&journal->sealed);
+    buffer_release(&journal->ad_bytes);
+    buffer_release(&journal->attempt_bytes);
+    free(journal);
+}
+
+static struct commit *open_commit(struct journal *journal)
+{
+    if (!journal->wanted && !journal->full && !worker_is_busy(journal->writer))
+        alarm_soon(journal->alarm);
+    journal->wanted = true;
+    return &journal->open;
+}
+
+void journal_save_job(struct journal *journal, struct job *job)
+{
+    if (job->unsaved || job->departure == DEPARTURE_COMMITTING)
+        return;
+    job->unsaved = true;
+    struct commit *commit = open_commit(journal);
+    VEC_PUSH(&commit->jobs, job);
+}
+
+void journal_retire_job(struct journal *journal, struct job *job)
+{
+    journal_save_job(journal, job);
+    job->departure = DEPARTURE_COMMITTING;
+}
+
+struct buffer *journal_batch(struct journal *journal)
+{
+    return &open_commit(journal)->batch;
+}
+
+void journal_after_commit(struct journal *journal, access_callback *callback, uint64_t id, uint64_t detail)
+{
+    struct commit *commit = open_commit(journal);
+    VEC_PUSH(&commit->waiters, (struct waiter){callback, id, detail});
+}
+
+bool journal_is_idle(const struct journal *journal)
+{
+    return !journal->wanted && !journal->full && !worker_is_busy(journal->writer);
+}
+
+bool journal_check_space(const struct journal *journal, struct error *err)
+{
+    return !journal->full ||
+           error_set(err, ERROR_LIMIT,
+                     "the access point cannot save anything because the disk of SPOOL (%s) is full; "
+                     "try again once there is space",
+                     config_string(journal->access->service->config, KNOB_SPOOL));
+}

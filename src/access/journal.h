@@ -1,0 +1,27 @@
+/* journal.h: makes changes durable. Whatever gathers during one commit goes into the next.
+ *
+ * A job is written once a commit, as it then stands, however often it changed. A commit that fails for lack
+ * of space is tried again; any other failure stops the daemon, since memory is then ahead of the disk for
+ * good.
+ */
+#pragma once
+
+#include "access/access.h"
+#include "access/queue.h"
+
+/* Takes the store. */
+struct journal *journal_new(struct access *access, struct store *store);
+void journal_free(struct journal *journal);
+
+void journal_save_job(struct journal *journal, struct job *job);
+/* Moves the job to history, and frees it once that is durable. */
+void journal_retire_job(struct journal *journal, struct job *job);
+/* The next commit's batch, for other changes. */
+struct buffer *journal_batch(struct journal *journal);
+
+/* Calls back, in the order asked and never at once, when all changes made so far are durable. */
+void journal_after_commit(struct journal *journal, access_callback *callback, uint64_t id, uint64_t detail);
+
+bool journal_is_idle(const struct journal *journal);
+/* Fails while the disk is full. */
+bool journal_check_space(const struct journal *journal, struct error *err);

@@ -1,0 +1,133 @@
+#include "access/lifecycle.h"
+
+#include "access/attempt.h"
+#include "access/classes.h"
+#include "access/demand.h"
+#include "access/job_ad.h"
+#include "access/journal.h"
+#include "access/outbox.h"
+#include "access/watch.h"
+#include "base/clock.h"
+
+static struct submitter *submitter_of(struct queue *queue, const struct classad *ad)
+{
+    const char *user = classad_get_string(ad, ATTR("User"), "");
+    const char *group = classad_get_string(ad, ATTR("AccountingGroup"), "");
+    if (!*group)
+        return queue_submitter(queue, user);
+    AUTO_FREE char *name = xasprintf("%.200s%s", group, strchrnul(user, '@'));
+    return queue_submitter(queue, name);
+}
+
+void job_account(struct access *access, struct job *job)
+{
+    struct cluster *cluster = job->cluster;
+    if (!cluster->submitter)
+        cluster->submitter = submitter_of(access->queue, cluster->ad);
+    struct submitter *submitter = classad_overrides(job->ad, ATTR("AccountingGroup"))
+                                      ? submitter_of(access->queue, job->ad)
+                                      : cluster->submitter;
+    int64_t status = classad_get_int(job->ad, ATTR("JobStatus"), JOB_IDLE);
+    queue_count_job(access->queue, job,
+                    status >= JOB_IDLE && status < JOB_STATUS_END ? (enum job_status)status : JOB_HELD,
+                    submitter);
+    demand_totals_changed(access->demand);
+}
+
+void job_set_status(struct access *access, struct job *job, enum job_status status)
+{
+    classad_set_int(job->ad, ATTR("LastJobStatus"), job->status);
+    classad_set_int(job->ad, ATTR("JobStatus"), status);
+    classad_set_int(job->ad, ATTR("EnteredCurrentStatus"), clock_wall_seconds());
+    queue_count_job(access->queue, job, status, job->submitter);
+    demand_totals_changed(access->demand);
+    journal_save_job(access->journal, job);
+}
+
+void job_hold(struct access *access, struct job *job, struct hold hold)
+{
+    /* The reason may be borrowed from the evaluator or from the ad, and both are used below. */
+    AUTO_FREE char *reason = xstrdup(hold.reason);
+    if (job->attempt)
+        attempt_abandon(access, job->attempt, (struct hold){reason, hold.code, hold.subcode});
+    job_set_status(access, job, JOB_HELD);
+    classad_set_string(job->ad, ATTR("HoldReason"), reason);
+    classad_set_int(job->ad, ATTR("HoldReasonCode"), hold.code);
+    classad_set_int(job->ad, ATTR("HoldReasonSubCode"), hold.subcode);
+    job_ad_increment(job->ad, ATTR("NumHolds"));
+    if (hold.code != HOLD_USER_REQUEST)
+        job_ad_increment(job->ad, ATTR("NumSystemHolds"));
+    outbox_add(access->outbox, job, (struct log_event){.type = EVENT_HELD, .reason = reason});
+}
+
+static void end_hold(struct classad *ad)
+{
+    job_ad_rename(ad, ATTR("HoldReason"), ATTR("LastHoldReason"));
+    job_ad_rename(ad, ATTR("HoldReasonCode"), ATTR("LastHoldReasonCode"));
+    job_ad_rename(ad, ATTR("HoldReasonSubCode"), ATTR("LastHoldReasonSubCode"));
+}
+
+void job_release(struct access *access, struct job *job, const char *reason)
+{
+    classad_set_string(job->ad, ATTR("ReleaseReason"), reason);
+    end_hold(job->ad);
+    job_set_status(access, job, JOB_IDLE);
+    outbox_add(access->outbox, job, (struct log_event){.type = EVENT_RELEASED, .reason = reason});
+}
+
+void job_log_removal(struct access *access, const struct job *job)
+{
+    const char *reason = classad_get_string(job->ad, ATTR("RemoveReason"), NULL);
+    outbox_add(access->outbox, job, (struct log_event){.type = EVENT_ABORTED, .reason = reason});
+}
+
+void job_remove(struct access *access, struct job *job, const char *reason)
+{
+    bool had_ended = job->status == JOB_COMPLETED;
+    classad_set_string(job->ad, ATTR("RemoveReason"), reason);
+    end_hold(job->ad);
+    if (job->attempt)
+        attempt_abandon(access, job->attempt, (struct hold){reason, VACATE_JOB_REMOVED, 0});
+    job_set_status(access, job, JOB_REMOVED);
+    if (!job->attempt && !had_ended)
+        job_log_removal(access, job);
+}
+
+static void retire(struct access *access, struct job *job)
+{
+    watch_forget(access->watch, job);
+    job_ad_name_globally(access->evaluator, job->ad);
+    journal_retire_job(access->journal, job);
+}
+
+void job_force_out(struct access *access, struct job *job)
+{
+    if (job->attempt)
+        attempt_write_off(access, job->attempt, "the job was removed by force");
+    if (job->departure != DEPARTURE_COMMITTING)
+        retire(access, job);
+}
+
+static void on_log_written(struct access *access, uint64_t key, uint64_t unused)
+{
+    (void)unused;
+    struct job *job = queue_find(access->queue, key);
+    if (job && job->departure == DEPARTURE_AWAITING_LOG)
+        retire(access, job);
+}
+
+void job_settle(struct access *access, struct job *job)
+{
+    if (job->departure != DEPARTURE_NONE)
+        return;
+    bool leaves = watch_apply(access->watch, job);
+    classes_update_job(access->classes, job);
+    if (!leaves || job->attempt)
+        return;
+    const char *log = job_log_path(job);
+    if (log &&
+        outbox_await(job->cluster->owner, log, PATIENCE_WHILE_IT_MAY_HEAL, on_log_written, job_key(job), 0))
+        job->departure = DEPARTURE_AWAITING_LOG;
+    else
+        retire(access, job);
+}

@@ -1,0 +1,37 @@
+/* machines.h: the execute machines that offer claims or hold our attempts, and the leases on those attempts.
+ *
+ * An attempt is given up only when its machine says that it is not running, or has been silent for longer
+ * than the lease after which the machine kills it. So two attempts of a job never overlap.
+ */
+#pragma once
+
+#include <sys/queue.h>
+
+#include "access/access.h"
+#include "base/map.h"
+
+struct machine {
+    struct access *access;
+    char *name;
+    struct conn *conn;    /* NULL while it is away */
+    struct intmap claims; /* on that connection */
+    LIST_HEAD(, attempt) attempts;
+    int64_t last_heard;
+    struct alarm *lease_check;
+    uint64_t id;
+};
+
+struct machines *machines_new(struct access *access);
+/* Frees claims and attempts too. */
+void machines_free(struct machines *machines);
+
+/* Makes the machine if it is unknown. */
+struct machine *machines_get(struct machines *machines, const char *name);
+struct machine *machines_find(const struct machines *machines, uint64_t id);
+
+/* Takes over a connection whose first message this was. */
+bool machines_greet(struct machines *machines, struct conn *conn, const struct msg_machine_hello *hello,
+                    struct error *err);
+void machines_summon_absent(struct machines *machines);
+
+void machine_add_attempt(struct machine *machine, struct attempt *attempt);

@@ -1,0 +1,110 @@
+/* queue.h: the jobs in memory, in order of id, with totals that are kept rather than counted. */
+#pragma once
+
+#include "base/job.h"
+#include "base/map.h"
+#include "base/vec.h"
+#include "classad/classad.h"
+
+struct totals {
+    int64_t of[JOB_STATUS_END];
+};
+
+/* Owners and submitters stay until the daemon ends. */
+struct owner {
+    char *name;
+    struct totals totals;
+    struct strmap logs; /* the outbox's, by path */
+    struct agent *agent;
+};
+
+/* Who is charged for a job: its owner, or its accounting group and user. */
+struct submitter {
+    char *name;
+    struct totals totals;
+    struct totals advertised;
+    struct class_line *line; /* its classes that have idle jobs */
+};
+
+struct cluster {
+    int32_t id;
+    struct classad *ad;        /* never changes once the cluster is queued */
+    struct attr_set templates; /* its attributes that hold $$(...) */
+    struct owner *owner;
+    struct submitter *submitter; /* of the jobs that name none of their own */
+    VEC(struct job *) jobs;      /* by number; NULL where one has left */
+    size_t first, count;         /* of those that remain */
+
+    /* What classes.c knows of the jobs that differ from the cluster in nothing that matching reads. */
+    struct attr_set significant;
+    uint64_t significant_version, class_id;
+};
+
+enum departure {
+    DEPARTURE_NONE,
+    DEPARTURE_AWAITING_LOG, /* finished, and its last events are not yet in its log */
+    DEPARTURE_COMMITTING,   /* on its way to history; it changes no more */
+};
+
+/* There may be millions: every byte here counts. */
+struct job {
+    struct classad *ad; /* its parent is the cluster's */
+    struct cluster *cluster;
+    struct submitter *submitter;
+    struct job_class *class; /* while it can be started */
+    struct attempt *attempt; /* while it is placed on a machine */
+    int32_t proc, priority;
+    uint32_t class_place, watch_place;
+    uint32_t watch_due; /* in seconds of the steady clock */
+    uint8_t status;     /* enum job_status; 0 until the job is counted */
+    uint8_t departure;
+    bool unsaved;
+    bool publishing; /* an agent is renaming output into place */
+};
+
+struct queue;
+
+struct queue *queue_new(void);
+void queue_free(struct queue *queue);
+
+struct owner *queue_owner(struct queue *queue, const char *name);
+struct submitter *queue_submitter(struct queue *queue, const char *name);
+const struct strmap *queue_owners(const struct queue *queue);
+const struct strmap *queue_submitters(const struct queue *queue);
+const struct totals *queue_totals(const struct queue *queue);
+int64_t totals_sum(const struct totals *totals);
+
+/* 0 once they are used up. */
+int32_t queue_next_cluster_id(struct queue *queue);
+void queue_skip_cluster_ids(struct queue *queue, int32_t last_used);
+
+/* A cluster is built apart, and then added with its jobs. Both calls take the ad. */
+struct cluster *cluster_new(int32_t id, struct owner *owner, struct classad *ad);
+struct job *cluster_add_job(struct cluster *cluster, int32_t proc, struct classad *ad);
+void cluster_free(struct cluster *cluster);
+void queue_add_cluster(struct queue *queue, struct cluster *cluster);
+
+/* Keeps the totals. It leaves the ad alone. */
+void queue_count_job(struct queue *queue, struct job *job, enum job_status status,
+                     struct submitter *submitter);
+/* Frees the job, and its cluster with the last one. */
+void queue_remove_job(struct queue *queue, struct job *job);
+
+struct job *queue_find(const struct queue *queue, uint64_t key);
+/* The first cluster with this id or a higher one, or NULL. */
+struct cluster *queue_cluster_from(const struct queue *queue, int64_t id);
+
+static inline struct job_id job_id_of(const struct job *job)
+{
+    return (struct job_id){job->cluster->id, job->proc};
+}
+
+static inline uint64_t job_key(const struct job *job)
+{
+    return job_id_key(job_id_of(job));
+}
+
+static inline bool job_is_finished(const struct job *job)
+{
+    return job->status == JOB_COMPLETED || job->status == JOB_REMOVED;
+}

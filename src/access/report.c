@@ -1,0 +1,191 @@
+#include "access/report.h"
+
+#include <assert.h>
+
+#include "access/job_ad.h"
+#include "access/journal.h"
+#include "access/outbox.h"
+#include "access/watch.h"
+#include "base/clock.h"
+#include "base/log.h"
+
+enum {
+    LONGEST_REASON = 2000
+};
+
+static void record_cpu(struct classad *ad, attr_id this_run, attr_id all_runs, int64_t microseconds)
+{
+    double seconds = (double)microseconds / 1e6, more = seconds - classad_get_real(ad, this_run, 0);
+    if (more <= 0)
+        return;
+    classad_set_real(ad, this_run, seconds);
+    job_ad_add_real(ad, all_runs, more);
+}
+
+/* Returns whether the rounded size changed. */
+static bool record_size(struct classad *ad, attr_id rounded, attr_id raw, int64_t kilobytes)
+{
+    if (kilobytes <= 0)
+        return false;
+    int64_t before = classad_get_int(ad, rounded, 0);
+    job_ad_set_size(ad, rounded, raw, kilobytes);
+    return job_ad_round_size(kilobytes) != before;
+}
+
+/* Usage alone is not saved: the next report brings it again. Returns whether memory use changed notably. */
+static bool record_usage(struct access *access, struct classad *ad, const struct msg_job_report *report)
+{
+    record_cpu(ad, ATTR("RemoteUserCpu"), ATTR("CumulativeRemoteUserCpu"), report->user_cpu_us);
+    record_cpu(ad, ATTR("RemoteSysCpu"), ATTR("CumulativeRemoteSysCpu"), report->system_cpu_us);
+    if (report->running_ms > 0)
+        classad_set_real(ad, ATTR("CpusUsage"),
+                         ((double)report->user_cpu_us + (double)report->system_cpu_us) / 1e3 /
+                             (double)report->running_ms);
+    record_size(ad, ATTR("DiskUsage"), ATTR("DiskUsage_RAW"), report->disk_kb);
+    bool changed = record_size(ad, ATTR("ImageSize"), ATTR("ImageSize_RAW"), report->image_kb);
+    changed |= record_size(ad, ATTR("ResidentSetSize"), ATTR("ResidentSetSize_RAW"), report->resident_kb);
+    if (report->resident_kb > 0)
+        classad_set_expr(ad, ATTR("MemoryUsage"), access->memory_usage);
+    return changed;
+}
+
+static const char *machine_address(const struct attempt *attempt)
+{
+    return classad_get_string(attempt->claim->offer.slot, ATTR("MyAddress"), attempt->machine->name);
+}
+
+/* The stages, in order, and how each shows. */
+static const struct stage_row {
+    enum attempt_stage stage;
+    enum transfer_event transfer;
+    const char *date, *count;
+} stage_rows[] = {
+    {STAGE_INPUT_STARTED, TRANSFER_INPUT_STARTED, "JobCurrentStartTransferInputDate",
+     "NumInputTransferStarts"},
+    {STAGE_INPUT_FINISHED, TRANSFER_INPUT_FINISHED, "JobCurrentFinishTransferInputDate", NULL},
+    {STAGE_EXECUTING, 0, "JobCurrentStartExecutingDate", "NumJobStarts"},
+    {STAGE_OUTPUT_STARTED, TRANSFER_OUTPUT_STARTED, "JobCurrentStartTransferOutputDate",
+     "NumOutputTransferStarts"},
+    {STAGE_OUTPUT_FINISHED, TRANSFER_OUTPUT_FINISHED, "JobCurrentFinishTransferOutputDate", NULL},
+};
+
+static void record_stages(struct access *access, struct attempt *attempt, const struct msg_job_report *report)
+{
+    struct job *job = attempt->job;
+    for (const struct stage_row *row = stage_rows; row < stage_rows + COUNT_OF(stage_rows); row++) {
+        if (!(report->stages & ~attempt->stages & row->stage))
+            continue;
+        attempt->stages |= row->stage;
+        bool executing = row->stage == STAGE_EXECUTING;
+        int64_t ago = executing ? MAX(report->running_ms, 0) / 1000 : 0;
+        classad_set_int(job->ad, attr_of(row->date), clock_wall_seconds() - ago);
+        if (row->count)
+            job_ad_increment(job->ad, attr_of(row->count));
+        journal_save_job(access->journal, job);
+        if (!attempt->abandoned)
+            outbox_add(access->outbox, job,
+                       (struct log_event){.type = executing ? EVENT_EXECUTE : EVENT_FILE_TRANSFER,
+                                          .transfer = row->transfer,
+                                          .host = machine_address(attempt),
+                                          .scratch_dir = *report->scratch_dir ? report->scratch_dir : NULL});
+    }
+}
+
+static void record_exit(struct classad *ad, const struct msg_job_report *report)
+{
+    classad_set_bool(ad, ATTR("ExitBySignal"), report->by_signal);
+    classad_set_int(ad, report->by_signal ? ATTR("ExitSignal") : ATTR("ExitCode"), report->exit_value);
+    classad_delete(ad, report->by_signal ? ATTR("ExitCode") : ATTR("ExitSignal"));
+    if (report->by_signal)
+        classad_set_bool(ad, ATTR("JobCoreDumped"), report->core_dumped);
+}
+
+static void complete(struct access *access, struct job *job, struct log_event event)
+{
+    job_set_status(access, job, JOB_COMPLETED);
+    classad_set_int(job->ad, ATTR("CompletionDate"), clock_wall_seconds());
+    double seconds = classad_get_real(job->ad, ATTR("LastRemoteWallClockTime"), 0);
+    classad_set_int(job->ad, ATTR("CommittedTime"),
+                    classad_get_int(job->ad, ATTR("LastRemoteWallClockTime"), 0));
+    job_ad_add_real(job->ad, ATTR("CommittedSlotTime"),
+                    seconds * classad_get_real(job->ad, ATTR("CpusProvisioned"), 1));
+    event.type = EVENT_TERMINATED;
+    outbox_add(access->outbox, job, event);
+}
+
+static void after_exit(struct access *access, struct job *job, struct log_event event)
+{
+    job_ad_increment(job->ad, ATTR("NumJobCompletions"));
+    struct verdict verdict = policy_on_exit(watch_policy(access->watch), job->ad);
+    if (verdict.action == VERDICT_HOLD) {
+        job_hold(access, job, (struct hold){verdict.reason, verdict.hold_code, verdict.hold_subcode});
+    } else if (verdict.action == VERDICT_REQUEUE) {
+        job_set_status(access, job, JOB_IDLE);
+        event.exited = true;
+        event.reason = verdict.reason;
+        outbox_add(access->outbox, job, event);
+    } else {
+        complete(access, job, event);
+    }
+}
+
+static void after_eviction(struct access *access, struct job *job, bool by_request, struct log_event event)
+{
+    if (!by_request) {
+        classad_set_string(job->ad, ATTR("VacateReason"), event.reason);
+        classad_delete(job->ad, ATTR("VacateReasonCode"));
+        classad_delete(job->ad, ATTR("VacateReasonSubCode"));
+    }
+    classad_set_int(job->ad, ATTR("LastVacateTime"), clock_wall_seconds());
+    job_ad_increment(job->ad, ATTR("NumVacates"));
+    event.reason = classad_get_string(job->ad, ATTR("VacateReason"), NULL);
+    outbox_add(access->outbox, job, event);
+}
+
+static void conclude(struct access *access, struct attempt *attempt, const struct msg_job_report *report)
+{
+    struct job *job = attempt->job;
+    const struct attempt ended = *attempt;
+    AUTO_FREE char *reason = xstrndup(report->reason, LONGEST_REASON);
+    struct log_event event = {.type = EVENT_EVICTED,
+                              .reason = reason,
+                              .input_bytes = report->input_bytes,
+                              .output_bytes = report->output_bytes,
+                              .running_seconds = report->running_ms / 1000};
+    job_ad_add_real(job->ad, ATTR("BytesRecvd"), (double)report->input_bytes);
+    job_ad_add_real(job->ad, ATTR("BytesSent"), (double)report->output_bytes);
+    attempt_close(access, attempt);
+    if (ended.abandoned)
+        return;
+    if (report->stages & STAGE_EXITED)
+        record_exit(job->ad, report);
+
+    if (report->outcome == OUTCOME_EXITED) {
+        after_exit(access, job, event);
+    } else if (report->outcome == OUTCOME_HELD) {
+        job_hold(access, job, (struct hold){reason, report->hold_code, report->hold_subcode});
+    } else {
+        job_set_status(access, job, JOB_IDLE);
+        if (report->outcome == OUTCOME_MACHINE_FAULT) {
+            log_warning("%s failed job " JOB_ID_FORMAT ": %s", ended.machine->name,
+                        JOB_ID_ARGS(job_id_of(job)), reason);
+            event.type = EVENT_EXCEPTION;
+            outbox_add(access->outbox, job, event);
+        } else if (ended.stages & STAGE_EXECUTING) {
+            after_eviction(access, job, ended.stopping, event);
+        }
+    }
+}
+
+void report_apply(struct access *access, struct attempt *attempt, const struct msg_job_report *report)
+{
+    assert(attempt->claim);
+    struct job *job = attempt->job;
+    record_stages(access, attempt, report);
+    bool memory_changed = record_usage(access, job->ad, report);
+    if (report->outcome != OUTCOME_NONE)
+        conclude(access, attempt, report);
+    else if (memory_changed && !attempt->abandoned && !(attempt->stages & STAGE_OUTPUT_STARTED))
+        outbox_add(access->outbox, job, (struct log_event){.type = EVENT_IMAGE_SIZE});
+    job_settle(access, job);
+}
