@@ -8,11 +8,20 @@
 #include "config/knob.h"
 
 struct config;
+struct macros;
 
 /* Reads CONDOR_CONFIG or the standard places, the local files and directories, then _CONDOR_ variables.
  * With no file anywhere it is the user's personal pool. "subsystem" is a prefix such as "SCHEDD" or "TOOL".
  */
 struct config *config_load(const char *subsystem, struct error *err);
+
+struct config_options {
+    const char *subsystem;
+    const char *local_name; /* may be NULL */
+    const char *root_file;  /* in place of CONDOR_CONFIG; may be NULL */
+};
+
+struct config *config_load_with(const struct config_options *options, struct error *err);
 /* The defaults and this text, with no files or environment. */
 struct config *config_parse(const char *subsystem, const char *text, struct error *err);
 void config_free(struct config *config);
@@ -43,3 +52,10 @@ const char *config_lookup(const struct config *config, const char *name);
 void config_names(const struct config *config, const char *prefix, struct strings *names);
 /* "FILE, line N", or what else set the name, for error messages. The caller owns the result. */
 char *config_origin(const struct config *config, const char *name);
+
+/* For tools that show the configuration itself. */
+struct macros *config_macros(const struct config *config);
+/* The files and commands that were read, in order. */
+const struct strings *config_sources(const struct config *config);
+/* What "warning :" statements and the like said while it was read. config_validate passes these on. */
+const struct strings *config_warnings(const struct config *config);

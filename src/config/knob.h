@@ -42,3 +42,13 @@ const struct knob *knob_get(enum knob_id id);
 const struct knob *knob_find(const char *name);
 /* The first family that the name belongs to, or NULL. Its "name" is the pattern. */
 const struct knob *knob_find_family(const char *name);
+
+enum knob_support {
+    KNOB_SUPPORTED,
+    KNOB_NOT_NEEDED,    /* HTCondor's, for machinery that we do without */
+    KNOB_NOT_SUPPORTED, /* HTCondor's, and setting it there would change what users see */
+    KNOB_UNKNOWN,       /* a site's own macro */
+};
+
+/* "name" has no subsystem prefix. */
+enum knob_support knob_support_of(const char *name);

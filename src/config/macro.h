@@ -26,9 +26,13 @@ struct macro {
     const char *name;  /* as first spelled */
     const char *value; /* unexpanded; "" rather than NULL */
     struct macro_origin origin;
-    bool used; /* it has been expanded, or its owner has said so */
-    bool live; /* see macros_define_live */
+    size_t order; /* greater for one that was set later */
+    bool used;    /* it has been expanded, or its owner has said so */
+    bool live;    /* see macros_define_live */
 };
+
+/* Letters, digits, "_", "." and "/". */
+bool macro_name_is_valid(const char *name);
 
 struct macros;
 
@@ -38,6 +42,7 @@ struct macro_scope {
     /* The unexpanded value of a name that is not in the table, or NULL. It must outlive the table. */
     const char *(*fallback)(void *context, const char *name);
     void *context;
+    bool no_working_directory; /* $Ff leaves a relative path as it is */
 };
 
 /* "scope" may be NULL. */
@@ -45,8 +50,8 @@ struct macros *macros_new(const struct macro_scope *scope);
 void macros_free(struct macros *macros);
 DEFINE_CLEANUP(struct macros *, macros_free)
 
-/* Copies its arguments. "$(NAME)" in the value stands for what the name meant until now. It fails only past
- * MACRO_MAX_BYTES. */
+/* Copies its arguments. "$(NAME)" in the value stands for what the name meant until now, and so does NAME in
+ * a function such as $INT(NAME), which is then called at once. */
 bool macros_set(struct macros *macros, const char *name, const char *value, struct macro_origin origin,
                 struct error *err);
 
@@ -58,6 +63,8 @@ struct macro *macros_define_live(struct macros *macros, const char *name);
 struct macro *macros_find(const struct macros *macros, const char *name);
 /* The unexpanded value, from the table or else the fallback; NULL if neither has it. */
 const char *macros_raw(const struct macros *macros, const char *name);
+/* The name without a prefix of the scope, if it has one. */
+const char *macros_without_prefix(const struct macros *macros, const char *name);
 /* Each entry in the order in which the names were first set; NULL at the end. Start with *at = 0. */
 struct macro *macros_next(const struct macros *macros, size_t *at);
 

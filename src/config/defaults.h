@@ -1,0 +1,8 @@
+/* defaults.h: what a name means when nothing sets it and it is not detected. */
+#pragma once
+
+#include "base/text.h"
+
+/* The default of a knob or of a stock macro such as MINUTE, unexpanded; NULL for any other name. */
+const char *default_value(const char *name);
+void default_names(struct strings *names);
