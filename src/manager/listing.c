@@ -1,0 +1,95 @@
+#include "manager/listing.h"
+
+#include "base/clock.h"
+#include "service/alarm.h"
+
+enum {
+    STEP_MS = 2,
+    MAX_BACKLOG_BYTES = 256 * 1024,
+};
+
+struct listing {
+    struct conn *conn;
+    struct registry *registry;
+    struct registry_cursor cursor;
+    struct row_writer *writer; /* NULL once finished */
+    struct alarm *next_step;
+};
+
+static void send_rows(struct listing *listing)
+{
+    struct bytes rows = row_writer_take(listing->writer);
+    if (rows.size)
+        conn_send(listing->conn, MSG(rows, rows));
+}
+
+static bool offer_row(struct classad *ad, void *context)
+{
+    struct listing *listing = context;
+    if (row_writer_selects(listing->writer, ad))
+        row_writer_add(listing->writer, ad);
+    if (row_writer_is_full(listing->writer))
+        send_rows(listing);
+    return !row_writer_reached_limit(listing->writer);
+}
+
+static bool has_room(const struct listing *listing)
+{
+    return conn_backlog(listing->conn) < MAX_BACKLOG_BYTES;
+}
+
+void listing_resume(struct listing *listing)
+{
+    if (listing->writer && has_room(listing))
+        alarm_within(listing->next_step, 0);
+}
+
+static void step(void *context)
+{
+    struct listing *listing = context;
+    int64_t deadline = clock_steady_ms() + STEP_MS, now = clock_wall_seconds();
+    bool has_more;
+    do
+        has_more = registry_visit_next(listing->registry, &listing->cursor, now, offer_row, listing) &&
+                   !row_writer_reached_limit(listing->writer);
+    while (has_more && has_room(listing) && clock_steady_ms() < deadline);
+
+    send_rows(listing);
+    if (has_more) {
+        listing_resume(listing);
+    } else {
+        conn_send(listing->conn, MSG(rows_end, NULL));
+        row_writer_free(TAKE(listing->writer));
+    }
+}
+
+struct listing *listing_start(struct event_base *loop, struct conn *conn, struct registry *registry,
+                              const struct msg_query *query, struct error *err)
+{
+    if (query->source != QUERY_POOL) {
+        error_set(err, ERROR_INVALID, "the manager holds no jobs; ask an access point");
+        return NULL;
+    }
+    struct row_writer *writer = row_writer_new(query, err);
+    if (!writer)
+        return NULL;
+    struct listing *listing = NEW(struct listing);
+    *listing = (struct listing){conn, registry, registry_cursor_of(registry, query->ad_type), writer,
+                                alarm_new(loop, step, listing)};
+    alarm_soon(listing->next_step);
+    return listing;
+}
+
+void listing_free(struct listing *listing)
+{
+    if (!listing)
+        return;
+    alarm_free(listing->next_step);
+    row_writer_free(listing->writer);
+    free(listing);
+}
+
+bool listing_is_finished(const struct listing *listing)
+{
+    return !listing->writer;
+}

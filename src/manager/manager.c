@@ -1,0 +1,110 @@
+#include "manager/manager.h"
+
+#include "base/clock.h"
+#include "manager/caller.h"
+
+enum {
+    BUDGET_PER_RUN = 4096, /* about a millisecond */
+    SHORTEST_TURN_MS = 5,
+    LONGEST_TURN_MS = 40,
+};
+
+static void announce_significant(struct manager *manager)
+{
+    size_t count = matchmaker_significant(manager->matchmaker)->count;
+    if (count == manager->significant_count)
+        return;
+    manager->significant_count = count;
+    struct caller *access;
+    for (size_t at = 0; (access = strmap_next(&manager->members[ROLE_ACCESS], &at, NULL));)
+        caller_send_significant(access);
+}
+
+/* A long round takes turns with the rest of the loop, and gets about as much time as that has just taken. */
+static void run_round(void *context)
+{
+    struct manager *manager = context;
+    int64_t now = clock_steady_ms();
+    int64_t waited_ms = manager->interrupted_at ? now - manager->interrupted_at : 0;
+    int64_t deadline = now + MIN(MAX(waited_ms, SHORTEST_TURN_MS), LONGEST_TURN_MS);
+    struct round round;
+    do {
+        round = matchmaker_run(manager->matchmaker, now, BUDGET_PER_RUN);
+        for (size_t i = 0; i < round.count; i++)
+            caller_send(round.decisions[i].owner, &round.decisions[i].message);
+        now = clock_steady_ms();
+    } while (round.is_unfinished && now < deadline);
+
+    announce_significant(manager);
+    manager->interrupted_at = round.is_unfinished ? now : 0;
+    if (round.next_at != INT64_MAX)
+        alarm_within(manager->round, MAX(round.next_at - now, 0));
+}
+
+static struct match_policy read_policy(const struct config *config)
+{
+    return (struct match_policy){
+        .pre_job_rank = config_expr(config, KNOB_NEGOTIATOR_PRE_JOB_RANK),
+        .post_job_rank = config_expr(config, KNOB_NEGOTIATOR_POST_JOB_RANK),
+        .recheck_ms = MIN(MAX(config_int(config, KNOB_NEGOTIATOR_INTERVAL), 1), INT32_MAX) * 1000,
+    };
+}
+
+static bool advertise_self(struct manager *manager, const char *ad_type, struct error *err)
+{
+    AUTO_AD struct classad *ad = classad_new(NULL);
+    service_describe(manager->service, ad_type, ad);
+    struct msg_advertise message = {ad_type, manager->service->name, .parent = "", .replace = true, .ad = ad};
+    return advertiser_put(manager->self, &message, err) != NULL;
+}
+
+/* The time in microseconds, which rises faster than any manager makes grants. */
+static uint64_t first_grant_number(void)
+{
+    struct timeval now;
+    (void)gettimeofday(&now, NULL);
+    return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_usec;
+}
+
+static void release(void *daemon)
+{
+    struct manager *manager = daemon;
+    while (!LIST_EMPTY(&manager->callers))
+        caller_close(LIST_FIRST(&manager->callers));
+    for (size_t role = 0; role < ROLE_COUNT; role++)
+        strmap_release(&manager->members[role]);
+    alarm_free(manager->round);
+    matchmaker_free(manager->matchmaker);
+    advertiser_free(manager->self);
+    registry_free(manager->registry);
+    free(manager);
+}
+
+static void *start(struct service *service, struct error *err)
+{
+    struct match_policy policy = read_policy(service->config);
+    struct manager *manager = NEW(struct manager);
+    manager->service = service;
+    manager->registry = registry_new();
+    manager->self = advertiser_new(manager->registry, ROLE_MANAGER, service->name);
+    manager->matchmaker = matchmaker_new(&policy, first_grant_number());
+    manager->round = alarm_new(service->loop, run_round, manager);
+    for (size_t role = 0; role < ROLE_COUNT; role++)
+        manager->members[role].ignore_case = true;
+
+    if (advertise_self(manager, "Collector", err) && advertise_self(manager, "Negotiator", err) &&
+        callers_accept(manager, err))
+        return manager;
+    release(manager);
+    return NULL;
+}
+
+static void reconfigure(void *daemon)
+{
+    struct manager *manager = daemon;
+    struct match_policy policy = read_policy(manager->service->config);
+    matchmaker_set_policy(manager->matchmaker, &policy);
+    alarm_soon(manager->round);
+}
+
+const struct service_hooks manager_hooks = {.start = start, .reconfigure = reconfigure, .release = release};

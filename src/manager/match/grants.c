@@ -1,0 +1,174 @@
+/* grants.c: a slot on its way to an access point.
+ *
+ * A grant stands in for two facts that the manager has not heard yet. Until the machine settles it, it counts
+ * against the slot and the submitter; until the access point has seen it, against the class's idle jobs.
+ */
+#include <string.h>
+
+#include "manager/match/state.h"
+
+enum {
+    GRANT_COST = 4,
+    DELIVERY_PATIENCE_MS = 30 * 1000,
+    FIRST_REFUSAL_DELAY_MS = 50,
+    FIRST_UNDELIVERED_DELAY_MS = 1000,
+};
+
+struct grant {
+    uint64_t id, slot_id;
+    struct machine *machine;
+    LIST_ENTRY(grant) machine_link;
+
+    struct job_class *class; /* NULL once seen or failed */
+    LIST_ENTRY(grant) class_link;
+    int64_t deadline;
+    TAILQ_ENTRY(grant) deadline_link;
+
+    struct submitter *submitter; /* NULL once settled */
+    int64_t cores;
+    size_t amount_count;
+    int64_t amounts[];
+};
+
+void grant_make(struct job_class *class, struct slot *slot)
+{
+    struct matchmaker *matchmaker = class->access->matchmaker;
+    size_t count = matchmaker->amounts.count;
+    struct grant *grant = xcalloc(1, sizeof *grant + count * sizeof *grant->amounts);
+    grant->id = matchmaker->next_grant++;
+    grant->slot_id = slot->id;
+    grant->machine = slot->machine;
+    grant->class = class;
+    grant->deadline = matchmaker->now + DELIVERY_PATIENCE_MS;
+    grant->submitter = shares_hold(&matchmaker->shares, class->place.submitter->name);
+    grant->amount_count = count;
+    if (count)
+        memcpy(grant->amounts, matchmaker->amounts.items, count * sizeof *grant->amounts);
+    grant->cores =
+        count ? grant->amounts[0] : amount_in(slot->ad, ATTR("Cpus")); /* Cpus is the first resource */
+    intmap_put(&matchmaker->grants, grant->id, grant);
+    LIST_INSERT_HEAD(&slot->machine->grants, grant, machine_link);
+    LIST_INSERT_HEAD(&class->grants, grant, class_link);
+    TAILQ_INSERT_TAIL(&matchmaker->unseen_grants, grant, deadline_link);
+
+    slot_promise(slot, grant->amounts, count);
+    machine_use_cores(slot->machine, grant->cores);
+    shares_serve(&matchmaker->shares, grant->submitter, grant->cores);
+    class->granted++;
+    class->review.impatience = 0;
+    class->review.backups = 0;
+    class_requeue(class);
+    matchmaker->budget -= GRANT_COST;
+
+    struct message *message =
+        MSG(grant, .grant = grant->id, .slot = slot->name, .access_name = class->access->name,
+            .access_address = class->access->address, .class_id = class->class_id,
+            .submitter = grant->submitter->name, .job = class->ad);
+    VEC_PUSH(&matchmaker->decisions, (struct decision){slot->machine->owner, *message});
+}
+
+static void release_supply(struct grant *grant)
+{
+    struct matchmaker *matchmaker = grant->machine->matchmaker;
+    if (!grant->submitter)
+        return;
+    struct slot *slot = intmap_get(&matchmaker->slots, grant->slot_id);
+    if (slot)
+        slot_end_promise(slot, grant->amounts, grant->amount_count);
+    machine_use_cores(grant->machine, -grant->cores);
+    shares_charge(&matchmaker->shares, grant->submitter, -grant->cores);
+    shares_let_go(&matchmaker->shares, TAKE(grant->submitter));
+    recall_note_event(matchmaker);
+}
+
+static void release_demand(struct grant *grant)
+{
+    struct job_class *class = TAKE(grant->class);
+    if (!class)
+        return;
+    LIST_REMOVE(grant, class_link);
+    TAILQ_REMOVE(&grant->machine->matchmaker->unseen_grants, grant, deadline_link);
+    class->granted--;
+    class_requeue(class);
+}
+
+static void free_if_over(struct grant *grant)
+{
+    if (grant->class || grant->submitter)
+        return;
+    LIST_REMOVE(grant, machine_link);
+    intmap_remove(&grant->machine->matchmaker->grants, grant->id);
+    free(grant);
+}
+
+static struct grant *grant_to(const struct machine *machine, uint64_t id)
+{
+    struct grant *grant = intmap_get(&machine->matchmaker->grants, id);
+    return grant && grant->machine == machine ? grant : NULL;
+}
+
+void machine_settled(struct machine *machine, uint64_t grant_id, bool accepted, int64_t now)
+{
+    struct backoffs *backoffs = &machine->matchmaker->backoffs;
+    struct grant *grant = grant_to(machine, grant_id);
+    if (!grant)
+        return;
+    release_supply(grant);
+    if (grant->class && !accepted) {
+        backoffs_fail(backoffs, grant->slot_id, grant->class->id, FIRST_REFUSAL_DELAY_MS, now);
+        release_demand(grant);
+    }
+    free_if_over(grant);
+}
+
+static void fail_delivery(struct grant *grant, int64_t now)
+{
+    backoffs_fail(&grant->machine->matchmaker->backoffs, grant->machine->id, grant->class->access->id,
+                  FIRST_UNDELIVERED_DELAY_MS, now);
+    release_demand(grant);
+    free_if_over(grant);
+}
+
+void machine_could_not_deliver(struct machine *machine, uint64_t grant_id, int64_t now)
+{
+    struct grant *grant = grant_to(machine, grant_id);
+    if (grant && grant->class)
+        fail_delivery(grant, now);
+}
+
+void access_point_saw_grant(struct access_point *access, uint64_t grant_id)
+{
+    struct backoffs *backoffs = &access->matchmaker->backoffs;
+    struct grant *grant = intmap_get(&access->matchmaker->grants, grant_id);
+    if (!grant || !grant->class || grant->class->access != access)
+        return;
+    backoffs_succeed(backoffs, grant->slot_id, grant->class->id);
+    backoffs_succeed(backoffs, grant->machine->id, access->id);
+    release_demand(grant);
+    free_if_over(grant);
+}
+
+void grants_drop_machine(struct machine *machine)
+{
+    for (struct grant *grant; (grant = LIST_FIRST(&machine->grants));) {
+        release_supply(grant);
+        release_demand(grant);
+        free_if_over(grant);
+    }
+}
+
+void grants_drop_class(struct job_class *class)
+{
+    for (struct grant *grant; (grant = LIST_FIRST(&class->grants));) {
+        release_demand(grant);
+        free_if_over(grant);
+    }
+}
+
+int64_t grants_expire(struct matchmaker *matchmaker)
+{
+    struct grant *grant;
+    while ((grant = TAILQ_FIRST(&matchmaker->unseen_grants)) && grant->deadline <= matchmaker->now)
+        fail_delivery(grant, matchmaker->now);
+    return grant ? grant->deadline : INT64_MAX;
+}

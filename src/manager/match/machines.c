@@ -1,0 +1,141 @@
+/* machines.c: execute daemons, the claims on their slots, and how busy each is. */
+#include "base/text.h"
+#include "manager/match/state.h"
+
+enum {
+    /* A new score moves every open slot of the machine, so one with many static slots gets only about this
+     * many between empty and full. */
+    SCORE_STEPS = 32
+};
+
+struct machine *machine_add(struct matchmaker *matchmaker, void *owner)
+{
+    struct machine *machine = NEW(struct machine);
+    machine->matchmaker = matchmaker;
+    machine->id = ++matchmaker->last_id;
+    machine->owner = owner;
+    machine->slots.ignore_case = machine->claims.ignore_case = true;
+    intmap_put(&matchmaker->machines, machine->id, machine);
+    return machine;
+}
+
+void machine_remove(struct machine *machine)
+{
+    grants_drop_machine(machine);
+    VEC(struct slot *) slots = {0};
+    struct slot *slot;
+    for (size_t at = 0; (slot = strmap_next(&machine->slots, &at, NULL));)
+        VEC_PUSH(&slots, slot);
+    VEC_FOREACH (each, &slots)
+        slot_free(*each);
+    VEC_RELEASE(&slots);
+    strmap_release(&machine->slots);
+    strmap_release(&machine->claims);
+    intmap_remove(&machine->matchmaker->machines, machine->id);
+    free(machine);
+}
+
+/* The machine with the lowest share of its cores in use goes first. */
+static void rescore(struct machine *machine)
+{
+    machine->scored_cores = machine->used_cores;
+    double score = -(double)machine->used_cores / (double)MAX(machine->total_cores, 1);
+    if (score == machine->score)
+        return;
+    machine->score = score;
+    struct slot *slot;
+    for (size_t at = 0; (slot = strmap_next(&machine->slots, &at, NULL));)
+        slot_moved(slot);
+}
+
+void machine_use_cores(struct machine *machine, int64_t cores)
+{
+    machine->used_cores += cores;
+    int64_t step = 1 + (int64_t)MAP_COUNT(&machine->slots) / SCORE_STEPS;
+    if (llabs(machine->used_cores - machine->scored_cores) >= step || !machine->used_cores)
+        rescore(machine);
+}
+
+static void charge(struct claim *claim, int64_t cores)
+{
+    struct machine *machine = claim->slot->machine;
+    shares_charge(&machine->matchmaker->shares, claim->submitter, cores);
+    machine_use_cores(machine, cores);
+    recall_note_event(machine->matchmaker);
+}
+
+static struct claim *claim_new(struct slot *slot, const char *name, const char *submitter, int64_t cores)
+{
+    struct claim *claim = NEW(struct claim);
+    claim->name = xstrdup(name);
+    claim->slot = slot;
+    claim->submitter = shares_hold(&slot->machine->matchmaker->shares, submitter);
+    claim->cores = cores;
+    LIST_INSERT_HEAD(&slot->claims, claim, link);
+    strmap_put(&slot->machine->claims, name, claim);
+    charge(claim, cores);
+    return claim;
+}
+
+void claim_free(struct claim *claim)
+{
+    struct machine *machine = claim->slot->machine;
+    recall_stop_awaiting(claim);
+    charge(claim, -claim->cores);
+    shares_let_go(&machine->matchmaker->shares, claim->submitter);
+    LIST_REMOVE(claim, link);
+    strmap_remove(&machine->claims, claim->name);
+    classad_unref(claim->ad);
+    free(claim->name);
+    free(claim);
+}
+
+static void keep_ad(struct classad **kept, struct classad *ad)
+{
+    classad_ref(ad);
+    classad_unref(*kept);
+    *kept = ad;
+}
+
+static void put_claim(struct slot *slot, const char *name, struct classad *ad)
+{
+    const char *submitter = classad_get_string(ad, ATTR("Submitter"), "");
+    int64_t cores = amount_in(ad, ATTR("Cpus"));
+    struct claim *claim = strmap_get(&slot->machine->claims, name);
+    if (claim &&
+        (claim->slot != slot || claim->cores != cores || !text_equal(claim->submitter->name, submitter)))
+        claim_free(TAKE(claim));
+    if (!*submitter)
+        return;
+    if (!claim)
+        claim = claim_new(slot, name, submitter, cores);
+    keep_ad(&claim->ad, ad);
+}
+
+void machine_put_slot(struct machine *machine, const char *name, const char *parent, struct classad *ad)
+{
+    struct slot *slot = strmap_get(&machine->slots, *parent ? parent : name);
+    if (!*parent) {
+        if (!slot)
+            slot = slot_new(machine, name);
+        keep_ad(&slot->ad, ad);
+        slot_mark_stale(slot);
+        int64_t total_cores = amount_in(ad, ATTR("TotalCpus"));
+        if (total_cores != machine->total_cores) {
+            machine->total_cores = total_cores;
+            rescore(machine);
+        }
+    }
+    if (slot)
+        put_claim(slot, name, ad);
+}
+
+void machine_drop_slot(struct machine *machine, const char *name)
+{
+    struct slot *slot = strmap_get(&machine->slots, name);
+    struct claim *claim = strmap_get(&machine->claims, name);
+    if (slot)
+        slot_free(slot);
+    else if (claim)
+        claim_free(claim);
+}

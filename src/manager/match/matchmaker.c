@@ -1,0 +1,193 @@
+/* matchmaker.c: a round. It takes in what has changed, grants what can be granted, and then recalls. */
+#include <assert.h>
+
+#include "base/log.h"
+#include "manager/match/state.h"
+
+struct matchmaker *matchmaker_new(const struct match_policy *policy, uint64_t first_grant)
+{
+    struct matchmaker *matchmaker = NEW(struct matchmaker);
+    matchmaker->evaluator = evaluator_new();
+    matchmaker->next_grant = first_grant;
+    matchmaker->shares = shares_empty();
+    matchmaker->backoffs = backoffs_empty();
+    matchmaker->reviews = recall_review_heap();
+    matchmaker->recheck_at = INT64_MAX;
+    TAILQ_INIT(&matchmaker->stale_slots);
+    TAILQ_INIT(&matchmaker->unseen_grants);
+    TAILQ_INIT(&matchmaker->awaited_claims);
+
+    static const char *const slot_attrs[] = {"Requirements",     "Start", "Rank", "Cpus", "MachineResources",
+                                             "PartitionableSlot"};
+    for (size_t i = 0; i < COUNT_OF(slot_attrs); i++)
+        reach_add_slot_attr(&matchmaker->reach, attr_of(slot_attrs[i]));
+    reach_add_job_attr(&matchmaker->reach, ATTR("Requirements"));
+    reach_add_job_attr(&matchmaker->reach, ATTR("Rank"));
+    reach_add_job_attr(&matchmaker->rank_reach, ATTR("Rank"));
+    matchmaker_set_policy(matchmaker, policy);
+    return matchmaker;
+}
+
+void matchmaker_free(struct matchmaker *matchmaker)
+{
+    if (!matchmaker)
+        return;
+    assert(!MAP_COUNT(&matchmaker->machines) && !MAP_COUNT(&matchmaker->access_points));
+    ranking_let_go(matchmaker, matchmaker->last_ranking);
+    expr_unref(matchmaker->policy.pre_job_rank);
+    expr_unref(matchmaker->policy.post_job_rank);
+    evaluator_free(matchmaker->evaluator);
+    VEC_RELEASE(&matchmaker->decisions);
+    intmap_release(&matchmaker->machines);
+    intmap_release(&matchmaker->slots);
+    intmap_release(&matchmaker->classes);
+    intmap_release(&matchmaker->grants);
+    strmap_release(&matchmaker->access_points);
+    strmap_release(&matchmaker->rankings);
+    shares_release(&matchmaker->shares);
+    backoffs_release(&matchmaker->backoffs);
+    reach_release(&matchmaker->reach);
+    reach_release(&matchmaker->rank_reach);
+    VEC_RELEASE(&matchmaker->all_slots);
+    journal_release(&matchmaker->changes);
+    journal_release(&matchmaker->moves);
+    VEC_RELEASE(&matchmaker->amounts);
+    heap_release(&matchmaker->reviews);
+    free(matchmaker);
+}
+
+static void set_rank(struct matchmaker *matchmaker, struct expr **kept, struct expr *rank)
+{
+    if (rank) {
+        expr_ref(rank);
+        reach_add_slot_expr(&matchmaker->reach, rank);
+        reach_add_slot_expr(&matchmaker->rank_reach, rank);
+    }
+    expr_unref(*kept);
+    *kept = rank;
+}
+
+void matchmaker_set_policy(struct matchmaker *matchmaker, const struct match_policy *policy)
+{
+    set_rank(matchmaker, &matchmaker->policy.pre_job_rank, policy->pre_job_rank);
+    set_rank(matchmaker, &matchmaker->policy.post_job_rank, policy->post_job_rank);
+    matchmaker->policy.recheck_ms = MAX(policy->recheck_ms, 1);
+    rankings_reset(matchmaker, false);
+}
+
+const struct attr_set *matchmaker_significant(const struct matchmaker *matchmaker)
+{
+    return &matchmaker->reach.job_attrs;
+}
+
+uint64_t matchmaker_work(const struct matchmaker *matchmaker)
+{
+    return matchmaker->work;
+}
+
+static void lift_backoffs(struct matchmaker *matchmaker)
+{
+    for (uint64_t id; (id = backoffs_lift(&matchmaker->backoffs, matchmaker->now));) {
+        struct slot *slot = intmap_get(&matchmaker->slots, id);
+        if (slot)
+            slot_offer_again(slot);
+        const struct machine *machine = intmap_get(&matchmaker->machines, id);
+        for (size_t at = 0; machine && (slot = strmap_next(&machine->slots, &at, NULL));)
+            slot_offer_again(slot);
+    }
+}
+
+/* Forgets the answers that depended on the time. */
+static void recheck(struct matchmaker *matchmaker)
+{
+    matchmaker->recheck_at = INT64_MAX;
+    rankings_reset(matchmaker, true);
+    VEC_FOREACH (slot, &matchmaker->all_slots) {
+        if ((*slot)->read_the_clock)
+            slot_offer_again(*slot);
+        (*slot)->read_the_clock = false;
+    }
+    struct job_class *class;
+    for (size_t at = 0; (class = intmap_next(&matchmaker->classes, &at));) {
+        if (class->read_the_clock)
+            class->bookmark = (struct bookmark){0};
+        class->read_the_clock = false;
+    }
+    matchmaker->supply_grew = true;
+    recall_note_event(matchmaker);
+}
+
+static void follow_classes(struct matchmaker *matchmaker)
+{
+    struct job_class *class;
+    for (size_t at = 0; (class = intmap_next(&matchmaker->classes, &at));)
+        class_follow(class);
+}
+
+/* Slots and classes read one another, so what either side reaches may send us back to the other. Returns
+ * false if the budget ran out first. */
+static bool catch_up(struct matchmaker *matchmaker)
+{
+    const struct reach *all = &matchmaker->reach, *ranks = &matchmaker->rank_reach;
+    while (matchmaker->budget > 0) {
+        if (matchmaker->classes_followed != all->job_version + ranks->job_version) {
+            matchmaker->classes_followed = all->job_version + ranks->job_version;
+            follow_classes(matchmaker);
+        } else if (!TAILQ_EMPTY(&matchmaker->stale_slots)) {
+            slot_refresh(TAILQ_FIRST(&matchmaker->stale_slots));
+        } else if (matchmaker->slots_followed != all->slot_version + ranks->slot_version) {
+            matchmaker->slots_followed = all->slot_version + ranks->slot_version;
+            VEC_FOREACH (slot, &matchmaker->all_slots)
+                slot_mark_stale(*slot);
+        } else {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Returns false if the budget ran out first. */
+static bool grant_open_slots(struct matchmaker *matchmaker)
+{
+    while (matchmaker->changes.count) {
+        /* A slot that only shrank hardly ever suits a class that it did not suit before, so that can wait. */
+        if (matchmaker->supply_grew || (matchmaker->supply_shrank && !shares_next(&matchmaker->shares)))
+            classes_wake(matchmaker);
+        struct job_class *class = class_of_place(shares_next(&matchmaker->shares));
+        if (!class)
+            break;
+        if (matchmaker->budget <= 0)
+            return false;
+        bool is_final;
+        struct slot *slot = search_best(class, &is_final);
+        if (slot)
+            grant_make(class, slot);
+        else if (is_final)
+            class_sleep(class);
+    }
+    return true;
+}
+
+struct round matchmaker_run(struct matchmaker *matchmaker, int64_t now, int64_t budget)
+{
+    matchmaker->now = now;
+    matchmaker->budget = budget;
+    matchmaker->decisions.count = 0;
+    bool could_read_any_job_attr = matchmaker->reach.reads_any_job_attr;
+
+    grants_expire(matchmaker);
+    lift_backoffs(matchmaker);
+    if (matchmaker->recheck_at <= now)
+        recheck(matchmaker);
+    int64_t next_at = catch_up(matchmaker) && grant_open_slots(matchmaker) ? recall_run(matchmaker) : now;
+    const int64_t deadlines[] = {grants_expire(matchmaker), backoffs_next_at(&matchmaker->backoffs),
+                                 matchmaker->recheck_at};
+    for (size_t i = 0; i < COUNT_OF(deadlines); i++)
+        next_at = MIN(next_at, deadlines[i]);
+
+    if (matchmaker->reach.reads_any_job_attr && !could_read_any_job_attr)
+        log_warning("a slot's policy computes the names of attributes; matching sees only the job attributes "
+                    "that some expression names outright");
+    matchmaker->work += (uint64_t)(budget - matchmaker->budget);
+    return (struct round){matchmaker->decisions.items, matchmaker->decisions.count, next_at <= now, next_at};
+}

@@ -1,0 +1,254 @@
+/* recall.c: ending the reuse of claims for which someone more deserving waits.
+ *
+ * A class that wants slots and finds none open reviews the claims, and recalls as many of those that would
+ * fit it as it is entitled to. A recall stops no job, so nobody knows when it will bring a slot: one that
+ * takes long is replaced by two, which soon reaches claims whose jobs are short.
+ *
+ * A review is repeated only after something has changed, and after a rest in proportion to its cost.
+ */
+#include "manager/match/state.h"
+
+enum {
+    PATIENCE_MS = 1000,
+    MAX_IMPATIENCE = 20,
+    CLAIMS_PER_UNIT_OF_WORK = 16,
+    WORK_PER_MS_OF_REST = 200, /* all reviews together take about a twentieth of a core */
+    SHORTEST_REST_MS = 10,
+    LONGEST_REST_MS = 60 * 1000,
+};
+
+static bool is_due_sooner(const void *a, const void *b)
+{
+    return ((const struct job_class *)a)->review.due_at < ((const struct job_class *)b)->review.due_at;
+}
+
+struct heap recall_review_heap(void)
+{
+    return HEAP_OF(struct job_class, review.heap_place, is_due_sooner);
+}
+
+static void unpark(struct job_class *class)
+{
+    if (class->review.is_parked)
+        LIST_REMOVE(class, review.parked_link);
+    class->review.is_parked = false;
+}
+
+static void schedule(struct job_class *class, int64_t due_at)
+{
+    unpark(class);
+    class->review.due_at = due_at;
+    heap_update(&class->access->matchmaker->reviews, class);
+}
+
+void recall_note_event(struct matchmaker *matchmaker)
+{
+    matchmaker->events++;
+    for (struct job_class *class; (class = LIST_FIRST(&matchmaker->parked));)
+        schedule(class, class->review.due_at);
+}
+
+static void expect_cores(struct claim *claim, int64_t cores)
+{
+    claim->awaited_by->place.submitter->incoming += cores;
+    claim->submitter->incoming -= cores;
+}
+
+static void await(struct job_class *class, struct claim *claim)
+{
+    struct matchmaker *matchmaker = class->access->matchmaker;
+    claim->awaited_by = class;
+    claim->awaited_until = matchmaker->now + PATIENCE_MS;
+    claim->impatience = class->review.impatience;
+    expect_cores(claim, claim->cores);
+    class->review.awaited_count++;
+    LIST_INSERT_HEAD(&class->review.awaited, claim, awaited_link);
+    TAILQ_INSERT_TAIL(&matchmaker->awaited_claims, claim, deadline_link);
+}
+
+void recall_stop_awaiting(struct claim *claim)
+{
+    struct job_class *class = claim->awaited_by;
+    if (!class)
+        return;
+    expect_cores(claim, -claim->cores);
+    claim->awaited_by = NULL;
+    class->review.awaited_count--;
+    LIST_REMOVE(claim, awaited_link);
+    TAILQ_REMOVE(&class->access->matchmaker->awaited_claims, claim, deadline_link);
+    recall_note_event(class->access->matchmaker);
+}
+
+void recall_track(struct job_class *class)
+{
+    struct matchmaker *matchmaker = class->access->matchmaker;
+    struct review *review = &class->review;
+    bool is_tracked = review->is_parked || review->heap_place;
+    if (class_wanted(class) && !is_tracked) {
+        matchmaker->reviewed_classes++;
+        *review = (struct review){.next_slot = review->next_slot, .seen_events = UINT64_MAX};
+        schedule(class, 0);
+    } else if (!class_wanted(class) && is_tracked) {
+        matchmaker->reviewed_classes--;
+        while (!LIST_EMPTY(&review->awaited))
+            recall_stop_awaiting(LIST_FIRST(&review->awaited));
+        unpark(class);
+        heap_remove(&matchmaker->reviews, class);
+    }
+}
+
+/* A claim whose class is unknown may be serving any of its submitter's jobs. */
+static bool may_serve_lower_priority(const struct job_class *class, const struct claim *claim)
+{
+    const struct access_point *access =
+        strmap_get(&class->access->matchmaker->access_points,
+                   classad_get_string(claim->ad, ATTR("RemoteScheddName"), ""));
+    int64_t class_id = classad_get_int(claim->ad, ATTR("ClaimClassId"), -1);
+    const struct job_class *served = access ? intmap_get(&access->classes, (uint64_t)class_id) : NULL;
+    return !served || served->place.priority < class->place.priority;
+}
+
+static bool is_entitled(const struct job_class *class, const struct claim *claim)
+{
+    if (claim->is_recalled)
+        return false;
+    if (claim->submitter == class->place.submitter)
+        return shares_outranks_own_jobs(&class->place) && may_serve_lower_priority(class, claim);
+    return shares_should_yield(claim->submitter, class->place.submitter, claim->cores,
+                               !class->review.backups);
+}
+
+static bool needs_more(const struct job_class *class)
+{
+    return class->review.backups || class_wanted(class) > class->review.awaited_count;
+}
+
+static bool could_recall_more(const struct job_class *class)
+{
+    struct matchmaker *matchmaker = class->access->matchmaker;
+    const struct submitter *submitter = class->place.submitter;
+    matchmaker->budget -= 1 + (int64_t)MAP_COUNT(&matchmaker->shares.submitters) / CLAIMS_PER_UNIT_OF_WORK;
+    return needs_more(class) &&
+           ((submitter->cores && shares_outranks_own_jobs(&class->place)) ||
+            shares_anyone_should_yield(&matchmaker->shares, submitter, !class->review.backups));
+}
+
+static void give_back(struct classad *view, const struct claim *claim)
+{
+    VEC_FOREACH (resource, &claim->slot->resources)
+        classad_set_int(view, resource->amount,
+                        amount_in(view, resource->amount) + amount_in(claim->ad, resource->amount));
+}
+
+static bool fits_without(struct job_class *class, struct claim *const *claims, size_t count)
+{
+    struct slot *slot = claims[0]->slot;
+    AUTO_AD struct classad *view = classad_new(slot->view);
+    for (size_t i = 0; i < count; i++)
+        give_back(view, claims[i]);
+    class->access->matchmaker->budget -= (int64_t)count;
+    return search_fits(class, slot, view);
+}
+
+static void recall(struct job_class *class, struct claim *claim)
+{
+    claim->is_recalled = true;
+    if (class->review.backups) {
+        class->review.backups--;
+    } else {
+        await(class, claim);
+        class->review.backups = (UINT64_C(1) << class->review.impatience) - 1;
+    }
+    VEC_PUSH(&class->access->matchmaker->decisions,
+             (struct decision){claim->slot->machine->owner, *MSG(recall, .slot = claim->name)});
+}
+
+static int by_richest_holder(const void *left, const void *right)
+{
+    int64_t a = (*(struct claim *const *)left)->submitter->cores;
+    int64_t b = (*(struct claim *const *)right)->submitter->cores;
+    return (a < b) - (a > b);
+}
+
+/* Returns whether anything was recalled. */
+static bool review_slot(struct job_class *class, struct slot *slot)
+{
+    VEC(struct claim *) claims = {0};
+    int64_t seen = 0;
+    for (struct claim *claim = LIST_FIRST(&slot->claims); claim; claim = LIST_NEXT(claim, link), seen++)
+        if (is_entitled(class, claim))
+            VEC_PUSH(&claims, claim);
+    class->access->matchmaker->budget -= 1 + seen / CLAIMS_PER_UNIT_OF_WORK;
+
+    bool recalled = false;
+    /* One evaluation dismisses a slot that would not do even without all of them. */
+    if (claims.count == 1 || (claims.count && fits_without(class, claims.items, claims.count))) {
+        qsort(claims.items, claims.count, sizeof *claims.items, by_richest_holder);
+        VEC_FOREACH (claim, &claims) {
+            if (needs_more(class) && is_entitled(class, *claim) && fits_without(class, claim, 1)) {
+                recall(class, *claim);
+                recalled = true;
+            }
+        }
+    }
+    VEC_RELEASE(&claims);
+    return recalled;
+}
+
+/* Goes on round the pool from where the last review stopped, for as long as the budget lasts. */
+static void review_claims(struct job_class *class)
+{
+    struct matchmaker *matchmaker = class->access->matchmaker;
+    struct review *review = &class->review;
+    if (!review->slots_left) {
+        review->seen_events = matchmaker->events;
+        review->slots_left = matchmaker->all_slots.count;
+        review->work = 0;
+    }
+    int64_t budget = matchmaker->budget;
+    review->slots_left = could_recall_more(class) ? MIN(review->slots_left, matchmaker->all_slots.count) : 0;
+    while (review->slots_left) {
+        review->slots_left--;
+        struct slot *slot = matchmaker->all_slots.items[review->next_slot++ % matchmaker->all_slots.count];
+        if (review_slot(class, slot) && !could_recall_more(class))
+            review->slots_left = 0;
+        if (matchmaker->budget <= 0)
+            break;
+    }
+    review->work += budget - matchmaker->budget;
+    if (review->slots_left)
+        return;
+    review->backups = 0;
+    int64_t rest_ms = review->work * (int64_t)matchmaker->reviewed_classes / WORK_PER_MS_OF_REST;
+    schedule(class, matchmaker->now + MIN(MAX(rest_ms, SHORTEST_REST_MS), LONGEST_REST_MS));
+}
+
+static void give_up_on_slow_recalls(struct matchmaker *matchmaker)
+{
+    for (struct claim *claim;
+         (claim = TAILQ_FIRST(&matchmaker->awaited_claims)) && claim->awaited_until <= matchmaker->now;) {
+        struct review *review = &claim->awaited_by->review;
+        if (claim->impatience == review->impatience && review->impatience < MAX_IMPATIENCE)
+            review->impatience++;
+        recall_stop_awaiting(claim);
+    }
+}
+
+int64_t recall_run(struct matchmaker *matchmaker)
+{
+    give_up_on_slow_recalls(matchmaker);
+    struct job_class *class;
+    while ((class = heap_first(&matchmaker->reviews)) && class->review.due_at <= matchmaker->now) {
+        if (matchmaker->budget <= 0)
+            return matchmaker->now;
+        if (class->review.slots_left || class->review.seen_events != matchmaker->events) {
+            review_claims(class);
+        } else {
+            heap_remove(&matchmaker->reviews, class);
+            LIST_INSERT_HEAD(&matchmaker->parked, class, review.parked_link);
+            class->review.is_parked = true;
+        }
+    }
+    const struct claim *claim = TAILQ_FIRST(&matchmaker->awaited_claims);
+    return MIN(class ? class->review.due_at : INT64_MAX, claim ? claim->awaited_until : INT64_MAX);
+}
