@@ -22,6 +22,9 @@ DEFINE_CLEANUP(struct classad *, classad_unref)
 struct classad *classad_parent(const struct classad *ad);
 void classad_set_parent(struct classad *ad, struct classad *parent);
 
+/* The ad, borrowed, if the expression is just "[...]", or else NULL. It must not be changed. */
+const struct classad *expr_as_classad(const struct expr *expr);
+
 /* A copy without a parent that holds everything visible in "ad". */
 struct classad *classad_flat_copy(const struct classad *ad);
 
@@ -33,7 +36,8 @@ void classad_set_string(struct classad *ad, attr_id attr, const char *value);
 void classad_set_expr(struct classad *ad, attr_id attr, struct expr *expr);
 /* Parses "text" in the old syntax. */
 bool classad_set_parsed(struct classad *ad, attr_id attr, const char *text, struct error *err);
-/* Afterwards the attribute is absent, even if the parent has it. Returns whether it was visible. */
+/* Afterwards the attribute is absent, even if the parent has it. Returns whether it was visible. An ad
+ * without a parent records every deletion, so that it can serve as the changes for classad_update. */
 bool classad_delete(struct classad *ad, attr_id attr);
 
 /* Shares the unevaluated definition that "from" or its parents have. Returns false if there is none. */
@@ -46,6 +50,7 @@ struct classad *classad_difference(const struct classad *ad, struct classad *bas
 bool classad_has(const struct classad *ad, attr_id attr);
 /* Whether the ad itself sets or deletes the attribute, rather than leaving it to its parent. */
 bool classad_overrides(const struct classad *ad, attr_id attr);
+/* Counts deletions too. */
 size_t classad_own_count(const struct classad *ad);
 /* Whether the definition is a constant. */
 bool classad_is_literal(const struct classad *ad, attr_id attr);

@@ -19,11 +19,14 @@ enum value_type {
 /* Borrows from the evaluator and from the ads: it is good until either is used or changed again. */
 struct value {
     enum value_type type;
+    int32_t zone; /* of an absolute time: seconds east of UTC */
     union {
         bool boolean;
-        int64_t integer;
-        double real;
+        int64_t integer; /* also an absolute time, in seconds since 1970 */
+        double real;     /* also a relative time, in seconds */
         const char *string;
+        const struct value_list *list;
+        const struct scope *scope; /* an ad, and where it stands */
     };
 };
 
@@ -39,6 +42,14 @@ struct value eval_expr(struct evaluator *evaluator, const struct expr *expr, con
                        const struct classad *target);
 struct value eval_attr(struct evaluator *evaluator, attr_id attr, const struct classad *my,
                        const struct classad *target);
+
+/* Whether the expression is a constant, such as 5 or "a", and if so its value, which borrows from it. */
+bool expr_literal(const struct expr *expr, struct value *value);
+
+/* The parts of what the last evaluation gave. Reading an item leaves the values read so far good. */
+size_t value_list_size(struct value list);
+struct value value_list_item(struct evaluator *evaluator, struct value list, size_t index);
+const struct classad *value_ad(struct value ad);
 
 /* Whether the last evaluation read the clock or a random number, and so may differ next time. */
 bool evaluator_was_volatile(const struct evaluator *evaluator);

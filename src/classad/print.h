@@ -20,10 +20,14 @@ enum classad_format {
 /* "Name = value" lines in the old syntax, sorted by name. "only" may be NULL. */
 void classad_print_long(const struct classad *ad, const struct attr_set *only, struct buffer *out);
 
+/* "[ a = 1; b = 2 ]", as value_print gives an ad. */
+void classad_print_new(const struct classad *ad, struct buffer *out);
+
 /* A series of ads with the opening, separators and ending of its format. Zero the rest to begin. */
 struct classad_listing {
     enum classad_format format;
     size_t count;
+    bool spaced; /* a blank line after each ad in XML, as condor_status prints */
 };
 
 void classad_listing_add(struct classad_listing *listing, const struct classad *ad,

@@ -1,0 +1,19 @@
+/* site.h: what userMap() and userHome() learn from the configuration. Without it, they find nothing. */
+#pragma once
+
+#include "classad/eval.h"
+
+/* It never changes, so threads may share it. */
+struct classad_site;
+
+/* The value of a knob, which the caller frees, or NULL. */
+typedef char *classad_site_lookup(void *context, const char *knob);
+
+/* Reads CLASSAD_ENABLE_USER_HOME, CLASSAD_USER_MAP_NAMES, and for each name CLASSAD_USER_MAPFILE_name or
+ * CLASSAD_USER_MAPDATA_name. It reads files, so it may block. */
+struct classad_site *classad_site_load(classad_site_lookup *lookup, void *context, struct error *err);
+void classad_site_free(struct classad_site *site);
+DEFINE_CLEANUP(struct classad_site *, classad_site_free)
+
+/* Borrows the site, which may be NULL. */
+void evaluator_set_site(struct evaluator *evaluator, const struct classad_site *site);

@@ -1,0 +1,16 @@
+/* thread_cache.h: what the calls that take no evaluator keep between uses. Private to this folder. */
+#pragma once
+
+#include "classad/eval.h"
+
+enum {
+    RECENT_EXPRS = 2048
+};
+
+struct thread_cache {
+    struct evaluator *evaluator;
+    struct expr *decoded[RECENT_EXPRS]; /* by the hash of their exact text */
+};
+
+/* Made at the first call on each thread, and freed when the thread ends. */
+struct thread_cache *thread_cache(void) NEVER_NULL;
