@@ -1,0 +1,134 @@
+#include "cli/options/option_table.h"
+
+#include <stdio.h>
+
+#include "base/version.h"
+#include "cli/command.h"
+
+enum {
+    HELP_INDENT = 32
+};
+
+static const struct option_row universal_rows[] = {
+    {"help", 1, OPTION_HELP, "[:]", NULL},
+    {"version", 1, OPTION_VERSION, "", "Print the version"},
+    {"debug", 2, OPTION_IGNORED, "[:]", NULL},
+    {0},
+};
+
+static const struct option_row *table_at(const struct option_parser *parser, size_t index)
+{
+    return index < COUNT_OF(parser->tables) ? parser->tables[index] : universal_rows;
+}
+
+#define FOREACH_ROW(row, parser)                                            \
+    for (size_t table_ = 0; table_ <= COUNT_OF((parser)->tables); table_++) \
+        for (const struct option_row *row = table_at(parser, table_); row && row->name; row++)
+
+static void print_help(const struct option_parser *parser, const char *command)
+{
+    (void)printf("Usage: %s %s\n\n", command, parser->usage);
+    FOREACH_ROW(row, parser)
+    {
+        if (!row->help)
+            continue;
+        int used = printf("  -%s%s%s", row->name, row->syntax[0] == '[' ? "" : " ", row->syntax);
+        AUTO_STRINGS struct strings lines = {0};
+        strings_split(&lines, row->help, "\n");
+        VEC_FOREACH (line, &lines) {
+            (void)printf("%*s %s\n", MAX(HELP_INDENT - used, 0), "", *line);
+            used = 0;
+        }
+    }
+    (void)puts("\nAn option may be shortened, and may start with two dashes.");
+}
+
+static const struct option_row *find_row(const struct option_parser *parser, const char *typed,
+                                         struct error *err)
+{
+    const char *nearest = NULL;
+    size_t least = 3;
+    FOREACH_ROW(row, parser)
+    {
+        bool takes_modifiers = !row->syntax || row->syntax[0] == '[';
+        if (option_modifiers(typed, row->name, (size_t)row->shortest) &&
+            (takes_modifiers || !strchr(typed, ':')))
+            return row;
+        size_t distance = row->help ? text_distance(typed + strspn(typed, "-"), row->name) : least;
+        if (distance < least) {
+            least = distance;
+            nearest = row->name;
+        }
+    }
+    if (nearest)
+        error_set(err, ERROR_INVALID, "unrecognized argument %.100s: did you mean -%s?", typed, nearest);
+    else
+        error_set(err, ERROR_INVALID, "unrecognized argument %.100s: -help lists the options", typed);
+    return NULL;
+}
+
+/* Returns how many of the "available" arguments the option has used up, or -1. */
+static int take_arguments(const struct option_row *row, int available, struct option_use *use,
+                          struct error *err)
+{
+    const char *words = row->syntax[0] == '[' ? strchr(row->syntax, ']') + 1 : row->syntax;
+    words += strspn(words, " ");
+    int wanted = *words != '\0';
+    for (const char *blank = words; (blank = strchr(blank, ' ')); blank++)
+        wanted++;
+
+    int count = MIN(wanted, available);
+    bool has_terminator = false;
+    if (strstr(words, "...")) {
+        for (count = 0; count < available && use->arguments[count][0] != '-';)
+            count++;
+        has_terminator = count < available && text_equal(use->arguments[count], "-");
+    }
+    if (count < wanted) {
+        error_set(err, ERROR_INVALID, "%s requires %s", use->typed, words);
+        return -1;
+    }
+    use->argument_count = count;
+    return count + has_terminator;
+}
+
+bool options_parse(const struct option_parser *parser, int argc, char **argv, void *context, bool *answered,
+                   struct error *err)
+{
+    *answered = false;
+    for (int i = 1; i < argc && !*answered; i++) {
+        struct option_use use = {OPTION_OPERAND, argv[i], "", &argv[i + 1], 0};
+        if (argv[i][0] == '-') {
+            const struct option_row *row = find_row(parser, argv[i], err);
+            if (!row)
+                return false;
+            if (row->id == OPTION_UNSUPPORTED)
+                return error_set(err, ERROR_UNSUPPORTED, "-%s is not supported", row->name);
+            int used = take_arguments(row, argc - i - 1, &use, err);
+            if (used < 0)
+                return false;
+            use.id = row->id;
+            use.modifiers = option_modifiers(argv[i], row->name, 1);
+            i += used;
+        }
+        *answered = use.id == OPTION_HELP || use.id == OPTION_VERSION;
+        if (use.id == OPTION_HELP)
+            print_help(parser, argv[0]);
+        else if (use.id == OPTION_VERSION)
+            (void)puts(CONDOR_VERSION_STRING "\n" CONDOR_PLATFORM_STRING);
+        else if (use.id == OPTION_IGNORED)
+            (void)fprintf(stderr, "WARNING: %s is not supported, and has no effect\n", use.typed);
+        else if (!parser->apply(context, &use, err))
+            return false;
+    }
+    return true;
+}
+
+bool option_number(const struct option_use *use, int64_t least, int64_t *number, struct error *err)
+{
+    if (!text_to_int(use->arguments[0], number))
+        return error_set(err, ERROR_INVALID, "%s requires a whole number, not '%.100s'", use->typed,
+                         use->arguments[0]);
+    return *number >= least ||
+           error_set(err, ERROR_INVALID, "%s must be at least %lld", use->typed, (long long)least);
+}

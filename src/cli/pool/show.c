@@ -1,0 +1,140 @@
+#include "cli/pool/show.h"
+
+#include "cli/pool/machines.h"
+#include "cli/view/fetch.h"
+#include "cli/view/printer.h"
+
+enum {
+    WIDE_LINE = 100
+};
+
+struct gathering {
+    struct totals *totals; /* each may be NULL */
+    struct machines *machines;
+    struct printer *printer;
+    size_t count;
+};
+
+/* A name with no domain also stands for a machine in any domain. */
+static void print_name_test(const char *name, bool is_user, struct buffer *out)
+{
+    AUTO_BUFFER struct buffer literal = {0};
+    string_literal_print(name, &literal);
+    const char *quoted = literal.data;
+    buffer_printf(out, "Name == %s || Machine == %s", quoted, quoted);
+    if (!strchr(name, '.'))
+        buffer_printf(out, " || split(Name, \".\")[0] == %s || split(Machine, \".\")[0] == %s", quoted,
+                      quoted);
+    if (is_user)
+        buffer_printf(out, " || RemoteUser == %s || splitUserName(RemoteUser ?: \"\")[0] == %s", quoted,
+                      quoted);
+}
+
+static bool narrow_selection(struct pool_request *request, struct error *err)
+{
+    struct selection *selection = &request->listing.selection;
+    bool is_claimed = request->view == POOL_VIEW_CLAIMED;
+    AUTO_BUFFER struct buffer any_name = {0};
+    VEC_FOREACH (name, &request->names) {
+        buffer_add_text(&any_name, any_name.size ? " || (" : "(");
+        print_name_test(*name, is_claimed, &any_name);
+        buffer_add_char(&any_name, ')');
+    }
+    const char *constraints[] = {
+        any_name.data,
+        request->compact ? "PartitionableSlot =?= true || DynamicSlot =!= true" : NULL,
+        !is_claimed        ? NULL
+        : request->compact ? "State == \"Claimed\" || NumDynamicSlots > 0"
+                           : "State == \"Claimed\"",
+    };
+    for (size_t i = 0; i < COUNT_OF(constraints); i++)
+        if (constraints[i] && !selection_add_constraint(selection, constraints[i], "names", err))
+            return false;
+    return true;
+}
+
+static bool lay_out(struct pool_request *request, const struct pool_view *view, struct error *err)
+{
+    struct listing *listing = &request->listing;
+    struct sort_keys *order = &listing->layout.order;
+    if (!order->count && !request->unsorted && !(request->compact && listing->output != OUTPUT_ADS) &&
+        (!sort_keys_add(order, "Machine", false, err) || !sort_keys_add(order, "Name", false, err)))
+        return false;
+    if (listing->output != OUTPUT_STANDARD)
+        return true;
+
+    size_t line_limit = listing_line_limit(listing);
+    bool is_wide = line_limit ? line_limit >= WIDE_LINE : listing->wide;
+    const struct column_spec *const usual[COUNT_OF(view->compact)] = {view->columns,
+                                                                      view->last_column[is_wide]};
+    const struct column_spec *const *parts = request->compact ? view->compact : usual;
+    for (size_t i = 0; i < COUNT_OF(usual) && parts[i]; i++)
+        if (!listing_add_standard_columns(listing, parts[i], err))
+            return false;
+    listing->layout.has_summary = true;
+    return true;
+}
+
+static bool gather(struct classad *ad, void *context)
+{
+    struct gathering *gathering = context;
+    gathering->count++;
+    if (gathering->machines)
+        return machines_add(ad, gathering->machines);
+    if (gathering->totals)
+        totals_add(gathering->totals, ad, NULL);
+    return !gathering->printer || printer_add(ad, gathering->printer);
+}
+
+static bool print_pool(const struct pool_request *request, struct gathering gathering, struct error *err)
+{
+    const struct listing *listing = &request->listing;
+    AUTO_BUFFER struct buffer reads = {0};
+    buffer_add_text(&reads, gathering.machines ? MACHINE_READS : "");
+    if (gathering.totals)
+        totals_print_reads(gathering.totals, &reads);
+
+    struct printer printer;
+    printer_start(&printer, listing, request->target);
+    gathering.printer = request->only_totals ? NULL : &printer;
+    struct fetch fetch = {
+        .query.ad_type = request->ad_type ? request->ad_type : pool_view_get(request->view)->ad_type,
+        .also_reads = buffer_text(&reads),
+        .visit = gather,
+        .context = &gathering,
+    };
+    if (!listing_fetch(listing, &fetch, NULL, err))
+        return printer_finish(&printer, false, err);
+    if (gathering.machines)
+        machines_visit(gathering.machines, printer_add, &printer);
+    if (!request->only_totals)
+        printer_flush(&printer);
+    if (gathering.totals && gathering.count)
+        totals_print(gathering.totals, listing->wide && (!listing->width || listing->width > WIDE_LINE),
+                     &printer.text);
+    return printer_finish(&printer, true, err);
+}
+
+bool pool_show(struct pool_request *request, struct error *err)
+{
+    struct listing *listing = &request->listing;
+    const struct pool_view *view = pool_view_get(request->view);
+    if (request->compact && !view->compact[0])
+        return error_set(err, ERROR_INVALID, "-compact is only for views of slots");
+    request->compact &= !request->only_totals;
+    if (!listing_load(listing, err) || !narrow_selection(request, err) || !lay_out(request, view, err) ||
+        !listing_append_columns(listing, err))
+        return false;
+
+    bool is_table = listing->output != OUTPUT_ADS;
+    CLEANUP(totals_free) struct totals *totals = NULL;
+    /* Our own slots run no benchmarks, which is no fault in their ads. */
+    if (view->totals && is_table && (request->only_totals || listing->layout.has_summary) &&
+        !(totals = totals_new(view->totals, listing->file != NULL, err)))
+        return false;
+    CLEANUP(machines_free) struct machines *machines = NULL;
+    bool by_state = request->view == POOL_VIEW_SLOTS || request->view == POOL_VIEW_STATE;
+    if (request->compact && is_table && !(machines = machines_new(totals, by_state, err)))
+        return false;
+    return print_pool(request, (struct gathering){.totals = totals, .machines = machines}, err);
+}
