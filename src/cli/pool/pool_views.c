@@ -169,6 +169,7 @@ static const struct totals_spec slot_totals = {
 
 static const struct totals_spec state_totals = {
     .key = "Activity",
+    .insists_on_key = true,
     .expected = IS_SLOT,
     .headings = " Total Owner Unclaimed Claimed Preempting Matched  Drain Backfill BkIdle",
     .columns = {{IS_SLOT, .format = "%6d"},

@@ -89,7 +89,7 @@ static struct line *line_of(struct totals *totals, const char *key)
 
 void totals_add(struct totals *totals, const struct classad *ad, const char *key)
 {
-    if (key) {
+    if (key && !totals->spec->insists_on_key) {
         totals->longest_given_key = MAX(totals->longest_given_key, strlen(key));
     } else {
         struct value value = eval_expr(totals->evaluator, totals->key, ad, NULL);

@@ -13,6 +13,7 @@ struct totals_spec {
     const char *expected; /* an expression that is true of a complete ad */
     const char *headings;
     bool keys_set_width;
+    bool insists_on_key; /* even when it is given another */
     struct {
         const char *term;   /* an expression that is summed; NULL ends the list */
         const char *format; /* of the sum */

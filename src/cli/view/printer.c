@@ -33,7 +33,7 @@ void printer_start(struct printer *printer, const struct listing *listing, const
         .listing = listing,
         .table = table_new(layout, style),
         .sorter = layout->order.count ? sorter_new(&layout->order) : NULL,
-        .ads.format = listing->ad_format,
+        .ads = {.format = listing->ad_format, .spaced = listing->source != QUERY_QUEUE},
         /* A history has no bound, and its first rows are the ones that people wait for. */
         .streams = listing->source == QUERY_HISTORY ||
                    (listing->output <= OUTPUT_COLUMNS && !layout->has_headings && !layout->has_title),
@@ -42,15 +42,39 @@ void printer_start(struct printer *printer, const struct listing *listing, const
         table_print_headings(printer->table, &printer->text);
 }
 
+/* HTCondor's tools differ in their blank lines, and scripts count on those of each. */
+static bool is_history_xml(const struct printer *printer)
+{
+    return printer->listing->source == QUERY_HISTORY && printer->ads.format == CLASSAD_FORMAT_XML;
+}
+
+static void space_xml_opening(struct buffer *text)
+{
+    static const char opening[] = "<classads>\n";
+    size_t at = (size_t)(strstr(text->data, opening) - text->data) + strlen(opening);
+    buffer_add_char(text, '\n');
+    memmove(text->data + at + 1, text->data + at, text->size - at - 1);
+    text->data[at] = '\n';
+}
+
+static void add_whole_ad(struct printer *printer, const struct classad *ad)
+{
+    const struct listing *listing = printer->listing;
+    size_t before = printer->ads.count;
+    classad_listing_add(&printer->ads, ad, listing->attributes.count ? &listing->attributes : NULL,
+                        &printer->text);
+    if (printer->ads.count == before && listing->source != QUERY_QUEUE)
+        buffer_add_char(&printer->text, '\n');
+    if (!before && is_history_xml(printer))
+        space_xml_opening(&printer->text);
+}
+
 static bool print_ad(struct classad *ad, void *context)
 {
     struct printer *printer = context;
     const struct listing *listing = printer->listing;
     if (listing->output == OUTPUT_ADS) {
-        classad_listing_add(&printer->ads, ad, listing->attributes.count ? &listing->attributes : NULL,
-                            &printer->text);
-        if (listing->ad_format == CLASSAD_FORMAT_XML && listing->source != QUERY_QUEUE)
-            buffer_add_char(&printer->text, '\n');
+        add_whole_ad(printer, ad);
     } else {
         table_add(printer->table, ad);
         if (printer->streams)
@@ -84,11 +108,16 @@ void printer_flush(struct printer *printer)
 
 static void end_ads(struct printer *printer)
 {
-    enum classad_format format = printer->ads.format;
-    if (format == CLASSAD_FORMAT_JSON && !printer->ads.count)
+    bool is_empty = !printer->ads.count;
+    if (is_empty && printer->ads.format == CLASSAD_FORMAT_JSON)
         buffer_add_text(&printer->text, printer->listing->source == QUERY_HISTORY ? "[\n]\n" : "");
     else
         classad_listing_end(&printer->ads, &printer->text);
+    if (is_history_xml(printer)) {
+        if (is_empty)
+            space_xml_opening(&printer->text);
+        buffer_add_char(&printer->text, '\n');
+    }
 }
 
 bool printer_finish(struct printer *printer, bool ok, struct error *err)

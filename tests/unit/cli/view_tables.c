@@ -217,15 +217,14 @@ static void batches_count_folded_rows_and_join_by_name(void **state)
     "\nOwner = \"ana\"\nClusterId = " #cluster "\nProcId = " #proc "\nJobStatus = " #status "\n"
     read_ads(
         JOB(1, 2, 2) "TotalSubmitProcs = 1000\nJobBatchName = \"fit\"\n" JOB(
-            1, 3,
-            1) "FoldCount = 997\nFoldLastProcId = 999\n" JOB(2, 0,
-                                                             5) "TotalSubmitProcs = 2\nFoldCount = "
-                                                                "2\nFoldLastProcId = 1\n" JOB(3, 0,
-                                                                                              1) "TotalSubmit"
-                                                                                                 "Procs = "
-                                                                                                 "1\nJobBatch"
-                                                                                                 "Name = "
-                                                                                                 "\"fit\"\n",
+            1, 3, 1) "FoldCount = 997\nFoldLastProcId = 999\n" JOB(2, 0,
+                                                                   5) "TotalSubmitProcs = 2\nFoldCount = "
+                                                                      "2\nFoldLastProcId = 1\n" JOB(
+                                                                          3, 0, 1) "TotalSubmit"
+                                                                                   "Procs = "
+                                                                                   "1\nJobBatch"
+                                                                                   "Name = "
+                                                                                   "\"fit\"\n",
         batches_add, batches);
     struct layout layout = {0};
     struct error err;
