@@ -1,0 +1,21 @@
+/* Whatever parses as quoted words prints as text that parses to as many. */
+#include <assert.h>
+
+#include "base/words.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    AUTO_FREE char *text = xstrndup((const char *)data, size);
+    AUTO_STRINGS struct strings words = {0}, again = {0}, environment = {0};
+    struct error err;
+    (void)environment_parse_plain(text, &environment, &err);
+    (void)environment_parse_quoted(text, &environment, &err);
+    environment_merge_repeats(&environment);
+    if (!words_parse_quoted(text, &words, &err))
+        return 0;
+    AUTO_BUFFER struct buffer printed = {0};
+    words_print_quoted(&words, &printed);
+    bool parsed = words_parse_quoted(buffer_text(&printed), &again, &err);
+    assert(parsed && again.count == words.count);
+    return 0;
+}
