@@ -17,17 +17,6 @@ static const char *title_of(const struct daemon *daemon)
     return role_names(daemon->role)->title;
 }
 
-static void request_review(struct daemons *daemons)
-{
-    event_active(daemons->review, EV_TIMEOUT, 0);
-}
-
-static void set_timer(struct daemon *daemon, int64_t ms)
-{
-    struct timeval after = timeval_of_ms(ms);
-    event_add(daemon->timer, &after);
-}
-
 bool daemon_is_running(const struct daemon *daemon)
 {
     return daemon->pid || daemon->link;
@@ -53,7 +42,8 @@ static void note_crash(struct daemon *daemon, const struct error *why)
     daemon->all->observer.on_crash(why, daemon->all->observer.context);
     if (daemon->is_wanted) {
         log_error("%s; starting it again in %lld seconds", why->text, (long long)delay / 1000);
-        set_timer(daemon, delay);
+        daemon->is_resting = true;
+        alarm_within(daemon->timer, delay);
     }
 }
 
@@ -72,8 +62,8 @@ static void settle_if_gone(struct daemon *daemon)
     bool was_asked = daemon->ending != ENDING_NONE;
     daemon->is_ready = daemon->has_joined = false;
     daemon->ending = daemon->ending_sent = ENDING_NONE;
-    event_del(daemon->timer);
-    request_review(daemon->all);
+    alarm_cancel(daemon->timer);
+    alarm_soon(daemon->all->review);
     struct error why;
     if (complaint)
         error_set(&why, ERROR_SYSTEM, "the %s cannot start: %s", title_of(daemon), complaint);
@@ -106,7 +96,7 @@ static void on_child_ended(int number, short what, void *context)
             log_warning("the helper with process id %d ended with %s", pid, end);
         }
     }
-    request_review(daemons);
+    alarm_soon(daemons->review);
 }
 
 bool daemons_any_child(void)
@@ -151,7 +141,7 @@ static bool on_link_message(struct conn *conn, const struct message *message, vo
         daemon->complaint = xstrdup(message->failure.text);
     else
         return message_unexpected(message, err);
-    request_review(daemon->all);
+    alarm_soon(daemon->all->review);
     return true;
 }
 
@@ -209,31 +199,30 @@ static void send_ending(struct daemon *daemon)
         conn_send(daemon->link, ending == ENDING_LEAVE ? MSG(daemon_leave) : MSG(daemon_stop, .mode = mode));
     enum knob_id limit =
         ending == ENDING_GRACEFUL ? KNOB_SHUTDOWN_GRACEFUL_TIMEOUT : KNOB_SHUTDOWN_FAST_TIMEOUT;
+    alarm_cancel(daemon->timer);
     if (ending != ENDING_PEACEFUL && ending != ENDING_KILL)
-        set_timer(daemon, 1000 * MIN(config_int(config, limit), INT32_MAX));
+        alarm_within(daemon->timer, 1000 * MIN(config_int(config, limit), INT32_MAX));
 }
 
-static void on_timer(int fd, short what, void *context)
+static void on_timer(void *context)
 {
-    (void)fd, (void)what;
     struct daemon *daemon = context;
+    daemon->is_resting = false;
     if (daemon_is_running(daemon)) {
         log_warning("the %s has not stopped in time", title_of(daemon));
         daemon->ending = daemon->ending == ENDING_GRACEFUL ? ENDING_FAST : ENDING_KILL;
     }
-    request_review(daemon->all);
+    alarm_soon(daemon->all->review);
 }
 
-static void review(int fd, short what, void *context)
+static void review(void *context)
 {
-    (void)fd, (void)what;
     struct daemons *daemons = context;
     DAEMONS_FOREACH (daemon, daemons) {
         struct error err;
         if (daemon->ending != daemon->ending_sent && !must_wait_to_end(daemon))
             send_ending(daemon);
-        if (daemon->is_wanted && !daemon_is_running(daemon) && !evtimer_pending(daemon->timer, NULL) &&
-            !launch(daemon, &err))
+        if (daemon->is_wanted && !daemon_is_running(daemon) && !daemon->is_resting && !launch(daemon, &err))
             note_crash(daemon, &err);
     }
     daemons->observer.on_change(daemons->observer.context);
@@ -243,9 +232,10 @@ void daemon_turn_on(struct daemon *daemon)
 {
     daemon->is_wanted = true;
     daemon->crashes = 0;
+    daemon->is_resting = false;
     if (!daemon_is_running(daemon))
-        event_del(daemon->timer);
-    request_review(daemon->all);
+        alarm_cancel(daemon->timer);
+    alarm_soon(daemon->all->review);
 }
 
 void daemon_turn_off(struct daemon *daemon, enum ending ending)
@@ -253,7 +243,7 @@ void daemon_turn_off(struct daemon *daemon, enum ending ending)
     daemon->is_wanted = false;
     if (daemon_is_running(daemon))
         daemon->ending = MAX(daemon->ending, ending);
-    request_review(daemon->all);
+    alarm_soon(daemon->all->review);
 }
 
 void daemon_restart(struct daemon *daemon, enum ending ending)
@@ -278,13 +268,13 @@ struct daemons *daemons_new(struct service *service, const char *programs, int p
         .port_fd = port_fd,
         .observer = observer,
         .child_ended = evsignal_new(service->loop, SIGCHLD, on_child_ended, daemons),
-        .review = evtimer_new(service->loop, review, daemons),
+        .review = alarm_new(service->loop, review, daemons),
     };
     DAEMONS_FOREACH (daemon, daemons)
         *daemon = (struct daemon){
             .all = daemons,
             .role = (enum role)(daemon - daemons->each),
-            .timer = evtimer_new(service->loop, on_timer, daemon),
+            .timer = alarm_new(service->loop, on_timer, daemon),
         };
     event_add(daemons->child_ended, NULL);
     event_active(daemons->child_ended, EV_SIGNAL,
@@ -298,10 +288,10 @@ void daemons_free(struct daemons *daemons)
         return;
     DAEMONS_FOREACH (daemon, daemons) {
         conn_close(daemon->link);
-        event_free(daemon->timer);
+        alarm_free(daemon->timer);
         free(daemon->complaint);
     }
     event_free(daemons->child_ended);
-    event_free(daemons->review);
+    alarm_free(daemons->review);
     free(daemons);
 }

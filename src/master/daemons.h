@@ -2,6 +2,7 @@
  * the right order, and restarts those that die. It also starts the helpers that daemons ask for. */
 #pragma once
 
+#include "service/alarm.h"
 #include "service/service.h"
 
 /* The ways to end a daemon, mildest first. An order never gets milder. */
@@ -24,9 +25,10 @@ struct daemon {
     struct conn *link; /* it is running until it has neither this nor a pid, so its last words are heard */
     int wait_status;
     enum ending ending, ending_sent;
-    struct event *timer; /* to the next harsher ending, or to the restart */
+    struct alarm *timer; /* to the next harsher ending, or to the restart */
     int64_t started_at;
     int crashes;
+    bool is_resting; /* after a crash */
     char *complaint; /* why it could not start */
 };
 
@@ -44,7 +46,8 @@ struct daemons {
     int port_fd;          /* or -1 */
     struct daemons_observer observer;
     struct daemon each[ROLE_COUNT]; /* ROLE_MASTER's is never listed */
-    struct event *child_ended, *review;
+    struct event *child_ended;
+    struct alarm *review;
 };
 
 #define DAEMONS_FOREACH(daemon, daemons) \

@@ -1,11 +1,9 @@
 #include "master/master.h"
 
-#include <event2/event.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "master/home.h"
@@ -37,7 +35,7 @@ struct master {
     struct daemons *daemons;
     struct uplink *uplink;
     struct signal_orders signals;
-    struct event *patience; /* for the daemons to join, or for the helpers to exit */
+    struct alarm *patience; /* for the daemons to join, or for the helpers to exit */
     bool patience_is_over;
     struct buffer notes; /* for whoever started us, until they are told */
     bool is_told, has_failed;
@@ -67,9 +65,8 @@ static void tell_outcome(struct master *master)
 /* Starts the wait, if it has not begun. */
 static bool has_patience(struct master *master, int64_t ms)
 {
-    struct timeval wait = timeval_of_ms(ms);
-    if (!master->patience_is_over && !evtimer_pending(master->patience, NULL))
-        event_add(master->patience, &wait);
+    if (!master->patience_is_over)
+        alarm_within(master->patience, ms);
     return !master->patience_is_over;
 }
 
@@ -77,7 +74,7 @@ static void enter(struct master *master, enum phase phase)
 {
     master->phase = phase;
     master->patience_is_over = false;
-    event_del(master->patience);
+    alarm_cancel(master->patience);
 }
 
 static void finish_starting(struct master *master)
@@ -122,9 +119,8 @@ static void on_change(void *context)
         finish_stopping(master);
 }
 
-static void on_patience_over(int fd, short what, void *context)
+static void on_patience_over(void *context)
 {
-    (void)fd, (void)what;
     struct master *master = context;
     master->patience_is_over = true;
     on_change(master);
@@ -361,7 +357,7 @@ static bool start(struct master *master, struct error *err)
     master->signals = (struct signal_orders){
         .stop = on_stop_signal, .reconfigure = on_reconfigure_signal, .context = master};
     signal_orders_watch(&master->signals, service->loop);
-    master->patience = evtimer_new(service->loop, on_patience_over, master);
+    master->patience = alarm_new(service->loop, on_patience_over, master);
     master->uplink = uplink_new(service, &manager, master);
     master->daemons = daemons_new(service, master->programs, master->port_fd,
                                   (struct daemons_observer){on_change, on_crash, master});
@@ -377,8 +373,7 @@ static void release(struct master *master)
 {
     uplink_free(master->uplink);
     daemons_free(master->daemons);
-    if (master->patience)
-        event_free(master->patience);
+    alarm_free(master->patience);
     signal_orders_release(&master->signals);
     service_end(&master->service);
     fd_release(&master->port_fd);

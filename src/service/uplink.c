@@ -1,10 +1,10 @@
 #include "service/uplink.h"
 
-#include <event2/event.h>
 #include <sys/random.h>
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "service/alarm.h"
 
 enum {
     FIRST_DELAY_MS = 10,
@@ -22,7 +22,7 @@ struct uplink {
     struct conn *conn;
     bool is_joined;
     int64_t joined_at, delay_ms;
-    struct event *redial;
+    struct alarm *redial;
     char *trouble;
     bool trouble_is_logged;
 };
@@ -80,16 +80,14 @@ static void on_close(struct conn *conn, const struct error *why, void *context)
     /* Jitter keeps a pool's machines from all dialling a restarted manager at once. */
     uint32_t chance = 0;
     (void)!getrandom(&chance, sizeof chance, GRND_NONBLOCK);
-    struct timeval wait = timeval_of_ms(uplink->delay_ms - chance % (uplink->delay_ms / 2));
-    event_add(uplink->redial, &wait);
+    alarm_within(uplink->redial, uplink->delay_ms - chance % (uplink->delay_ms / 2));
     uplink->delay_ms = MIN(uplink->delay_ms * 3 / 2, LONGEST_DELAY_MS);
     if (was_joined && uplink->handler->on_lost)
         uplink->handler->on_lost(uplink->context);
 }
 
-static void dial(int fd, short what, void *context)
+static void dial(void *context)
 {
-    (void)fd, (void)what;
     static const struct conn_handler handler = {
         .on_open = on_open, .on_message = on_message, .on_close = on_close};
     struct uplink *uplink = context;
@@ -104,9 +102,9 @@ struct uplink *uplink_new(struct service *service, const struct uplink_handler *
         .handler = handler,
         .context = context,
         .delay_ms = FIRST_DELAY_MS,
-        .redial = evtimer_new(service->loop, dial, uplink),
+        .redial = alarm_new(service->loop, dial, uplink),
     };
-    event_active(uplink->redial, EV_TIMEOUT, 0);
+    alarm_soon(uplink->redial);
     return uplink;
 }
 
@@ -115,7 +113,7 @@ void uplink_free(struct uplink *uplink)
     if (!uplink)
         return;
     conn_close(uplink->conn);
-    event_free(uplink->redial);
+    alarm_free(uplink->redial);
     free(uplink->trouble);
     free(uplink);
 }

@@ -1,0 +1,131 @@
+/* kuntur down: stops this host's pool, and returns when none of its processes is left. It works by signals,
+ * so that it also ends a master that no longer answers, and what a killed one has left behind. */
+#include <dirent.h>
+#include <signal.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "cli/command.h"
+#include "cli/options/option_table.h"
+#include "net/channel.h"
+#include "net/local.h"
+
+enum {
+    PATIENCE_MS = 10000,
+    POLL_US = 2000,
+    MAX_PROC_FILE_BYTES = 4 << 20,
+    OPTION_FAST = OPTION_FIRST_OWN,
+};
+
+struct pids {
+    pid_t *items;
+    size_t count, capacity;
+};
+
+static bool read_proc(pid_t pid, const char *name, struct buffer *text)
+{
+    AUTO_FREE char *path = xasprintf("/proc/%d/%s", pid, name);
+    struct error ignored;
+    return file_read(path, MAX_PROC_FILE_BYTES, text, &ignored);
+}
+
+/* A zombie does not count: reaping it is up to its parent. */
+static bool is_our_program(pid_t pid)
+{
+    AUTO_BUFFER struct buffer stat = {0};
+    const char *name_end = read_proc(pid, "stat", &stat) ? strrchr(buffer_text(&stat), ')') : NULL;
+    return name_end && !text_after(name_end, ") Z") && strstr(buffer_text(&stat), " (kuntur-");
+}
+
+static bool has_variable(pid_t pid, const char *setting)
+{
+    AUTO_BUFFER struct buffer environment = {0};
+    if (read_proc(pid, "environ", &environment))
+        for (size_t at = 0; at < environment.size; at += strlen(environment.data + at) + 1)
+            if (text_equal(environment.data + at, setting))
+                return true;
+    return false;
+}
+
+static void find_strays(const struct config *config, struct pids *pids)
+{
+    AUTO_FREE char *setting = xasprintf(RUN_VARIABLE "=%s", config_string(config, KNOB_RUN));
+    DIR *proc = opendir("/proc");
+    int64_t pid;
+    for (const struct dirent *entry; proc && (entry = readdir(proc));)
+        if (text_to_int(entry->d_name, &pid) && is_our_program((pid_t)pid) &&
+            has_variable((pid_t)pid, setting))
+            VEC_PUSH(pids, (pid_t)pid);
+    if (proc)
+        (void)closedir(proc);
+}
+
+/* Returns whether all have gone in time. Those that have not stay in the list. */
+static bool signal_and_wait(struct pids *pids, int number)
+{
+    VEC_FOREACH (pid, pids) {
+        (void)kill(*pid, number);
+        (void)kill(*pid, SIGCONT);
+    }
+    for (int64_t deadline = clock_steady_ms() + PATIENCE_MS; pids->count && clock_steady_ms() < deadline;) {
+        if (is_our_program(pids->items[pids->count - 1]))
+            (void)usleep(POLL_US);
+        else
+            pids->count--;
+    }
+    return !pids->count;
+}
+
+static bool stop_pool(const struct config *config, bool fast, struct error *err)
+{
+    struct pids pids = {0};
+    pid_t master = local_lock_holder(config, ROLE_MASTER);
+    AUTO_CHANNEL struct channel *unseen = master ? NULL : channel_open(config, NULL, ROLE_MASTER, err);
+    if (unseen)
+        return error_set(err, ERROR_DENIED, "only root and the pool's own account may stop this pool");
+    if (master)
+        VEC_PUSH(&pids, master);
+    if (!fast && !signal_and_wait(&pids, SIGTERM))
+        (void)fprintf(stderr, "Jobs are still running after %d seconds: killing them.\n", PATIENCE_MS / 1000);
+    (void)(signal_and_wait(&pids, SIGQUIT) || signal_and_wait(&pids, SIGKILL));
+    find_strays(config, &pids);
+    bool was_running = master || pids.count;
+    bool is_down =
+        signal_and_wait(&pids, SIGTERM) || signal_and_wait(&pids, SIGKILL) ||
+        error_set(err, ERROR_SYSTEM, "process %d does not end, even when killed", pids.items[pids.count - 1]);
+    VEC_RELEASE(&pids);
+    if (is_down)
+        (void)puts(was_running ? "The pool is down. Its queue is kept for the next 'kuntur up'."
+                               : "No pool is running.");
+    return is_down;
+}
+
+static bool apply(void *fast, const struct option_use *use, struct error *err)
+{
+    *(bool *)fast = true;
+    return use->id == OPTION_FAST ||
+           error_set(err, ERROR_INVALID,
+                     "unexpected '%s': to stop another host, use 'condor_off -master HOST'", use->typed);
+}
+
+static int run(int argc, char **argv)
+{
+    static const struct option_row options[] = {
+        {"fast", 1, OPTION_FAST, "", "kill running jobs at once, rather than asking them to stop"},
+        {0},
+    };
+    static const struct option_parser parser = {"[OPTION]", {options}, apply};
+    struct error err;
+    bool answered, fast = false;
+    if (!options_parse(&parser, argc, argv, &fast, &answered, &err))
+        return command_fail(&err);
+    CLEANUP(config_free) struct config *config = answered ? NULL : config_load("TOOL", &err);
+    return answered || (config && stop_pool(config, fast, &err)) ? 0 : command_fail(&err);
+}
+
+const struct command command_down = {
+    .name = "down",
+    .summary = "Stop the pool on this host",
+    .run = run,
+};

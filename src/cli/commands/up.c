@@ -1,0 +1,76 @@
+/* kuntur up: starts the personal pool, or the configured one, unless it is running. */
+#include <errno.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/wait.h>
+
+#include "base/file.h"
+#include "classad/eval.h"
+#include "cli/command.h"
+#include "cli/host/daemons.h"
+#include "cli/options/option_table.h"
+#include "net/role.h"
+
+static bool refuse_operand(void *context, const struct option_use *use, struct error *err)
+{
+    (void)context;
+    return error_set(err, ERROR_INVALID, "unexpected '%s': the configuration comes from CONDOR_CONFIG",
+                     use->typed);
+}
+
+/* The master prints its own errors. */
+static int start_master(void)
+{
+    struct error err;
+    char *name = (char *)role_names(ROLE_MASTER)->program;
+    AUTO_FREE char *path = path_beside_program(name);
+    pid_t pid;
+    int status;
+    errno = posix_spawn(&pid, path, NULL, NULL, (char *[]){name, NULL}, environ);
+    if (!errno && waitpid(pid, &status, 0) == pid)
+        return status != 0;
+    error_from_errno(&err, "cannot run '%s'", path);
+    return command_fail(&err);
+}
+
+static void describe(const struct config *config, const struct classad *daemons, bool was_running)
+{
+    (void)printf("%s is %s, with its logs in %s\n",
+                 config_is_personal(config) ? "Your personal pool" : "This host",
+                 was_running ? "already up" : "up", config_string(config, KNOB_LOG));
+    if (classad_get_int(daemons, ATTR("NumHold"), 0))
+        (void)puts("Some of its daemons are turned off: 'kuntur on' starts them.");
+    if (!classad_get_bool(daemons, ATTR("IsReady"), false))
+        (void)puts("Some of its daemons are not ready: 'kuntur who -daemons' shows which.");
+    (void)puts(
+        "Run jobs with 'kuntur submit FILE', watch them with 'kuntur q', and stop it with 'kuntur down'.");
+}
+
+static int run(int argc, char **argv)
+{
+    static const struct option_row no_options[] = {{0}};
+    static const struct option_parser parser = {"", {no_options}, refuse_operand};
+    struct error err;
+    bool answered;
+    if (!options_parse(&parser, argc, argv, NULL, &answered, &err))
+        return command_fail(&err);
+    if (answered)
+        return 0;
+    CLEANUP(config_free) struct config *config = config_load("TOOL", &err);
+    if (!config)
+        return command_fail(&err);
+    AUTO_AD struct classad *daemons = host_daemons(config, NULL, &err);
+    bool was_running = daemons;
+    if (!was_running && start_master() != 0)
+        return 1;
+    if (!was_running && !(daemons = host_daemons(config, NULL, &err)))
+        return command_fail(&err);
+    describe(config, daemons, was_running);
+    return 0;
+}
+
+const struct command command_up = {
+    .name = "up",
+    .summary = "Start a personal pool, or the configured one",
+    .run = run,
+};

@@ -1,0 +1,9 @@
+/* daemons.h: asks a master about its daemons. */
+#pragma once
+
+#include "classad/classad.h"
+#include "config/config.h"
+
+/* "address" is NULL for this host's. The caller owns the result, which is described at the message "daemons".
+ */
+struct classad *host_daemons(const struct config *config, const char *address, struct error *err);
