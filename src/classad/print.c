@@ -17,7 +17,7 @@ static const struct {
 
 void value_print(struct value value, enum classad_syntax syntax, struct buffer *out)
 {
-    unparse_value(value, style_of(syntax), out);
+    unparse_value(without_fraction_of_time(value), style_of(syntax), out);
 }
 
 bool classad_print_attr(const struct classad *ad, attr_id attr, enum classad_syntax syntax,

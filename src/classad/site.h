@@ -6,8 +6,8 @@
 /* It never changes, so threads may share it. */
 struct classad_site;
 
-/* The value of a knob, which the caller frees, or NULL. */
-typedef char *classad_site_lookup(void *context, const char *knob);
+/* The value of a knob, or NULL. */
+typedef const char *classad_site_lookup(void *context, const char *knob);
 
 /* Reads CLASSAD_ENABLE_USER_HOME, CLASSAD_USER_MAP_NAMES, and for each name CLASSAD_USER_MAPFILE_name or
  * CLASSAD_USER_MAPDATA_name. It reads files, so it may block. */

@@ -61,6 +61,14 @@ static inline struct value value_truth(struct value value)
     return value_is_number(value) ? bool_value(value_to_bool(value, false)) : ERROR_VALUE;
 }
 
+/* HTCondor drops a relative time's fraction when it converts or shows the value, though not in arithmetic. */
+static inline struct value without_fraction_of_time(struct value value)
+{
+    if (value.type == VALUE_RELTIME)
+        value.real = (double)(int64_t)value.real;
+    return value;
+}
+
 /* What does not fit becomes the lowest integer, as in HTCondor on x86. */
 static inline int64_t int_of_real(double real)
 {

@@ -1,146 +1,97 @@
-/* Functions on a job's arguments and environment, in the two forms in which ads hold them.
- *
- * Version 1 has no quoting. In version 2 white space separates words, single quotes protect it, and inside
- * them two single quotes stand for one.
- */
+/* Functions on a job's arguments and environment. Version 1 is the plain syntax, and version 2 the quoted. */
+#include "base/words.h"
 #include "classad/function.h"
 
-#define BLANKS " \t\r\n"
-
-/* Gives a list of strings, or an error if a quote is left open. */
-static struct value split_words(struct evaluator *evaluator, const char *text, bool with_quotes)
-{
-    struct list_builder words = {0};
-    while (*(text += strspn(text, BLANKS))) {
-        struct buffer *word = evaluator_begin_string(evaluator);
-        bool is_quoted = false;
-        for (; *text && (is_quoted || !strchr(BLANKS, *text)); text++) {
-            if (*text != '\'' || !with_quotes)
-                buffer_add_char(word, *text);
-            else if (is_quoted && text[1] == '\'')
-                buffer_add_char(word, *text++);
-            else
-                is_quoted = !is_quoted;
-        }
-        if (is_quoted || evaluator->budget < 0)
-            return ERROR_VALUE;
-        list_builder_add(evaluator, &words, evaluator_end_string(evaluator));
-    }
-    return list_builder_finish(evaluator, &words);
-}
-
-/* Like HTCondor, it quotes only the runs of characters that need it. */
-static void add_quoted_word(const char *word, struct buffer *out)
-{
-    buffer_add_text(out, out->size ? " " : "");
-    buffer_add_text(out, *word ? "" : "''");
-    bool is_quoted = false;
-    for (;; word++) {
-        bool needs_quotes = *word && strchr(BLANKS "'", *word);
-        buffer_add_text(out, needs_quotes != is_quoted ? "'" : "");
-        is_quoted = needs_quotes;
-        if (!*word)
-            return;
-        buffer_add_text(out, *word == '\'' ? "'" : "");
-        buffer_add_char(out, *word);
-    }
-}
+enum {
+    VERSION_PLAIN = 1,
+    VERSION_QUOTED = 2,
+};
 
 static int64_t version_of(const struct call *call)
 {
-    int64_t version = call->count == 2 ? call->args[1].integer : 2;
-    return version == 1 || version == 2 ? version : 0;
+    return call->count == 2 ? call->args[1].integer : VERSION_QUOTED;
+}
+
+/* Words are allocated one by one, which costs far more than reading them. */
+static bool spend_on_words(struct evaluator *evaluator, const char *text)
+{
+    return evaluator_spend(evaluator, strlen(text));
+}
+
+static struct value quoted(struct evaluator *evaluator, const struct strings *words)
+{
+    words_print_quoted(words, evaluator_begin_string(evaluator));
+    return evaluator_end_string(evaluator);
 }
 
 BODY(args_to_list)
 {
-    return version_of(call) ? split_words(call->evaluator, call->args[0].string, version_of(call) == 2)
-                            : ERROR_VALUE;
+    struct error ignored;
+    AUTO_STRINGS struct strings words = {0};
+    if (!spend_on_words(call->evaluator, call->args[0].string))
+        return ERROR_VALUE;
+    if (version_of(call) == VERSION_PLAIN)
+        words_parse_plain(call->args[0].string, &words);
+    else if (version_of(call) != VERSION_QUOTED ||
+             !words_parse_quoted(call->args[0].string, &words, &ignored))
+        return ERROR_VALUE;
+    struct list_builder list = {0};
+    VEC_FOREACH (word, &words)
+        list_builder_add(call->evaluator, &list, evaluator_string(call->evaluator, bytes_of_text(*word)));
+    return list_builder_finish(call->evaluator, &list);
 }
 
 BODY(list_to_args)
 {
     const struct value_list *list = call->args[0].list;
-    AUTO_BUFFER struct buffer out = {0};
+    AUTO_STRINGS struct strings words = {0};
     for (size_t i = 0; i < list->count; i++) {
         struct value word = evaluate_item(call->evaluator, list, i);
-        if (word.type != VALUE_STRING || !evaluator_spend(call->evaluator, strlen(word.string)))
+        if (word.type != VALUE_STRING || !spend_on_words(call->evaluator, word.string) ||
+            (version_of(call) == VERSION_PLAIN && strpbrk(word.string, " \t\r\n")))
             return ERROR_VALUE;
-        if (version_of(call) == 2)
-            add_quoted_word(word.string, &out);
-        else if (strpbrk(word.string, BLANKS))
-            return ERROR_VALUE;
-        else
-            buffer_printf(&out, "%s%s", out.size ? " " : "", word.string);
+        strings_add(&words, word.string);
     }
-    return version_of(call) ? evaluator_string(call->evaluator, buffer_bytes(&out)) : ERROR_VALUE;
+    if (version_of(call) != VERSION_PLAIN)
+        return version_of(call) == VERSION_QUOTED ? quoted(call->evaluator, &words) : ERROR_VALUE;
+    strings_join(&words, " ", evaluator_begin_string(call->evaluator));
+    return evaluator_end_string(call->evaluator);
 }
 
-static int order_of_names(const char *a, const char *b)
+static int by_variable(const void *left, const void *right)
 {
+    const char *a = *(char *const *)left, *b = *(char *const *)right;
     size_t a_size = strcspn(a, "="), b_size = strcspn(b, "=");
     int order = memcmp(a, b, MIN(a_size, b_size));
     return order ? order : (a_size > b_size) - (a_size < b_size);
 }
 
-static int by_name_then_place(const void *left, const void *right)
+static struct value environment_value(struct evaluator *evaluator, struct strings *environment)
 {
-    const struct node *a = left, *b = right;
-    return order_of_names(a->string, b->string) ?: (int)a->count - (int)b->count;
+    environment_merge_repeats(environment);
+    if (environment->count)
+        qsort(environment->items, environment->count, sizeof *environment->items, by_variable);
+    return quoted(evaluator, environment);
 }
 
-/* Sorts the "name=value" strings by name, and keeps the last of each. */
-static struct value environment_of(struct evaluator *evaluator, const struct list_builder *settings)
-{
-    struct node *items = settings->items;
-    for (size_t i = 0; i < settings->count; i++) {
-        if (items[i].kind != VALUE_STRING || *items[i].string == '=' ||
-            !(strchr(items[i].string, '=') || strstr(items[i].string, "$$")))
-            return ERROR_VALUE;
-        items[i].count = (uint32_t)i;
-    }
-    if (settings->count)
-        qsort(items, settings->count, sizeof *items, by_name_then_place);
-    struct buffer *out = evaluator_begin_string(evaluator);
-    for (size_t i = 0; i < settings->count; i++)
-        if (i + 1 == settings->count || order_of_names(items[i].string, items[i + 1].string))
-            add_quoted_word(items[i].string, out);
-    return evaluator_end_string(evaluator);
-}
-
-/* The text may begin with its own delimiter. */
 BODY(env_v1_to_v2)
 {
-    const char *text = call->args[0].string;
-    char delimiters[] = ";\n";
-    if (*text && strchr("!#$%&*+,-/:;<>?@^`|~\x1f", *text))
-        delimiters[0] = *text++;
-    struct pieces pieces = pieces_of(call->evaluator, text, delimiters);
-    pieces.trims = false;
-    struct list_builder settings = {0};
-    for (struct bytes piece; pieces_next(&pieces, &piece);) {
-        size_t blanks = MIN(strspn(piece.data, BLANKS), piece.size);
-        if (blanks < piece.size)
-            list_builder_add(
-                call->evaluator, &settings,
-                evaluator_string(call->evaluator, (struct bytes){piece.data + blanks, piece.size - blanks}));
-    }
-    return environment_of(call->evaluator, &settings);
+    struct error ignored;
+    AUTO_STRINGS struct strings environment = {0};
+    if (!spend_on_words(call->evaluator, call->args[0].string) ||
+        !environment_parse_plain(call->args[0].string, &environment, &ignored))
+        return ERROR_VALUE;
+    return environment_value(call->evaluator, &environment);
 }
 
 BODY(merge_environment)
 {
-    struct list_builder settings = {0};
-    for (size_t i = 0; i < call->count; i++) {
-        if (call->args[i].type == VALUE_UNDEFINED)
-            continue;
-        struct value words = call->args[i].type == VALUE_STRING
-                                 ? split_words(call->evaluator, call->args[i].string, true)
-                                 : ERROR_VALUE;
-        if (words.type != VALUE_LIST)
+    struct error ignored;
+    AUTO_STRINGS struct strings environment = {0};
+    for (const struct value *text = call->args; text < call->args + call->count; text++)
+        if (text->type != VALUE_UNDEFINED &&
+            (text->type != VALUE_STRING || !spend_on_words(call->evaluator, text->string) ||
+             !environment_parse_quoted(text->string, &environment, &ignored)))
             return ERROR_VALUE;
-        for (size_t word = 0; word < words.list->count; word++)
-            list_builder_add(call->evaluator, &settings, node_value(&words.list->items[word]));
-    }
-    return environment_of(call->evaluator, &settings);
+    return environment_value(call->evaluator, &environment);
 }

@@ -1,6 +1,4 @@
 /* Functions that test and change the type of a value. */
-#include <math.h>
-
 #include "base/text.h"
 #include "classad/function.h"
 #include "classad/times.h"
@@ -14,7 +12,7 @@ struct value convert_to_string(struct evaluator *evaluator, struct value value)
         return ERROR_VALUE;
     struct buffer *out = evaluator_begin_string(evaluator);
     if (value.type == VALUE_ABSTIME || value.type == VALUE_RELTIME)
-        time_print(value, out);
+        time_print(without_fraction_of_time(value), out);
     else
         unparse_value(value, STYLE_NEW, out);
     /* Printing costs far more than copying. */
@@ -35,7 +33,7 @@ struct value convert_to_real(struct value value)
     case VALUE_ABSTIME:
         return real_value((double)value.integer);
     case VALUE_RELTIME:
-        return real_value(trunc(value.real) + 0.0);
+        return real_value(without_fraction_of_time(value).real);
     default:
         return value_is_number(value) ? real_value(value_to_real(value, 0)) : ERROR_VALUE;
     }

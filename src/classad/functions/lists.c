@@ -23,6 +23,13 @@ static bool holds(struct evaluator *evaluator, enum op op, struct value left, st
     return value_to_bool(operate(evaluator, op, left, right), false);
 }
 
+/* The number as the type that a sum of "a" and "b" has. */
+static struct value common_type(struct value number, struct value a, struct value b)
+{
+    bool is_real = a.type == VALUE_REAL || b.type == VALUE_REAL;
+    return is_real ? convert_to_real(number) : int_value(value_to_int(number, 0));
+}
+
 /* Undefined items are left out. */
 BODY(summarize)
 {
@@ -37,10 +44,12 @@ BODY(summarize)
             continue;
         if (!value_is_number(item))
             return ERROR_VALUE;
-        if (count++ == 0 || (!adds && holds(call->evaluator, beats, item, result)))
+        if (count++ == 0)
             result = item;
         else if (adds)
             result = operate(call->evaluator, OP_PLUS, result, item);
+        else
+            result = common_type(holds(call->evaluator, beats, item, result) ? item : result, result, item);
     }
     if (call->variant == SUMMARY_AVERAGE && count)
         return operate(call->evaluator, OP_DIVIDE, result, real_value((double)count));

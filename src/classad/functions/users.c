@@ -117,24 +117,24 @@ static bool load_map(struct user_map *map, const char *name, classad_site_lookup
 {
     AUTO_FREE char *file_knob = xasprintf("CLASSAD_USER_MAPFILE_%s", name);
     AUTO_FREE char *data_knob = xasprintf("CLASSAD_USER_MAPDATA_%s", name);
-    AUTO_FREE char *path = lookup(context, file_knob);
+    const char *path = lookup(context, file_knob);
     if (path && *path) {
         AUTO_BUFFER struct buffer contents = {0};
         return file_read(path, LARGEST_MAP, &contents, err) &&
                (!contents.size || add_rules(map, contents.data, path, err));
     }
-    AUTO_FREE char *data = lookup(context, data_knob);
-    return !data || add_rules(map, data, data_knob, err);
+    AUTO_FREE char *data = xstrdup(lookup(context, data_knob) ?: "");
+    return add_rules(map, data, data_knob, err);
 }
 
 struct classad_site *classad_site_load(classad_site_lookup *lookup, void *context, struct error *err)
 {
     CLEANUP(classad_site_free) struct classad_site *site = NEW(struct classad_site);
     site->maps.ignore_case = true;
-    AUTO_FREE char *allowed = lookup(context, "CLASSAD_ENABLE_USER_HOME");
+    const char *allowed = lookup(context, "CLASSAD_ENABLE_USER_HOME");
     site->allows_user_home = allowed && (text_equal_nocase(allowed, "true") || text_equal(allowed, "1"));
 
-    AUTO_FREE char *list = lookup(context, "CLASSAD_USER_MAP_NAMES");
+    const char *list = lookup(context, "CLASSAD_USER_MAP_NAMES");
     AUTO_STRINGS struct strings names = {0};
     strings_split(&names, list ? list : "", LIST_SEPARATORS);
     VEC_FOREACH (name, &names) {
