@@ -17,6 +17,8 @@ enum log_event_type {
     EVENT_UNSUSPENDED = 11,
     EVENT_HELD = 12,
     EVENT_RELEASED = 13,
+    EVENT_CLUSTER_SUBMIT = 35, /* these two are read, but not printed */
+    EVENT_CLUSTER_REMOVE = 36,
     EVENT_FILE_TRANSFER = 40,
 };
 
@@ -36,7 +38,8 @@ struct log_event {
      * RemoteSysCpu, CumulativeRemoteUserCpu, CumulativeRemoteSysCpu, ImageSize, MemoryUsage, ResidentSetSize,
      * RemoteHost, each resource's Request<Name>, <Name>Usage and <Name>Provisioned, BytesSent and BytesRecvd
      * (totals of the access point's sending and receiving), SubmitEventNotes, SubmitEventUserNotes and
-     * DAGNodeName. */
+     * DAGNodeName; and, if the job has them, Assigned<Name>, VacateReasonCode, VacateReasonSubCode and
+     * NumPids. */
     const struct classad *ad;
     const char *host;        /* an address: submit, execute and file transfer */
     const char *reason;      /* evicted, exception, aborted, held and released; may be NULL */

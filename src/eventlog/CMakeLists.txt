@@ -1,0 +1,1 @@
+kuntur_module(eventlog kuntur_base kuntur_classad)
