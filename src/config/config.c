@@ -16,7 +16,10 @@ struct config *config_new(const char *subsystem, const char *local_name)
     struct config *config = NEW(struct config);
     config->subsystem = xstrdup(subsystem);
     config->local_name = local_name ? xstrdup(local_name) : NULL;
+    /* The manager is HTCondor's collector and negotiator in one. */
+    const char *second = text_equal_nocase(subsystem, "COLLECTOR") ? "NEGOTIATOR" : NULL;
     config->macros = macros_new(&(struct macro_scope){.subsystem = subsystem,
+                                                      .second_subsystem = second,
                                                       .local_name = local_name,
                                                       .fallback = detected_or_default,
                                                       .context = &config->detector,

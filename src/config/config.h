@@ -11,7 +11,8 @@ struct config;
 struct macros;
 
 /* Reads CONDOR_CONFIG or the standard places, the local files and directories, then _CONDOR_ variables.
- * With no file anywhere it is the user's personal pool. "subsystem" is a prefix such as "SCHEDD" or "TOOL".
+ * With no file anywhere it is the user's personal pool. "subsystem" is a prefix such as "SCHEDD" or "TOOL";
+ * "COLLECTOR" also sees NEGOTIATOR.X.
  */
 struct config *config_load(const char *subsystem, struct error *err);
 

@@ -59,8 +59,10 @@ struct macros *macros_new(const struct macro_scope *scope)
         VEC_PUSH(&macros->prefixes, xasprintf("%s.", scope->local_name));
     if (scope->subsystem)
         VEC_PUSH(&macros->prefixes, xasprintf("%s.", scope->subsystem));
+    if (scope->second_subsystem)
+        VEC_PUSH(&macros->prefixes, xasprintf("%s.", scope->second_subsystem));
     macros->scope = *scope;
-    macros->scope.local_name = macros->scope.subsystem = NULL;
+    macros->scope.local_name = macros->scope.subsystem = macros->scope.second_subsystem = NULL;
     return macros;
 }
 

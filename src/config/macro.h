@@ -39,6 +39,7 @@ struct macros;
 struct macro_scope {
     /* LOCAL_NAME.X comes before SUBSYSTEM.X, and that before X. Either may be NULL. They are copied. */
     const char *local_name, *subsystem;
+    const char *second_subsystem; /* after the first, for a daemon with two roles; may be NULL */
     /* The unexpanded value of a name that is not in the table, or NULL. It must outlive the table. */
     const char *(*fallback)(void *context, const char *name);
     void *context;
