@@ -302,8 +302,8 @@ static void add_terminated(const struct log_event *event, struct buffer *out)
     add_run_usage(event, out);
     add_cpu_usage(out, "Total", event->ad, ATTR("CumulativeRemoteUserCpu"), ATTR("CumulativeRemoteSysCpu"));
     add_run_bytes(event, out);
-    add_count(out, classad_get_int(event->ad, ATTR("BytesRecvd"), 0), "Total Bytes Sent By Job");
-    add_count(out, classad_get_int(event->ad, ATTR("BytesSent"), 0), "Total Bytes Received By Job");
+    add_count(out, classad_get_int(event->ad, ATTR("BytesSent"), 0), "Total Bytes Sent By Job");
+    add_count(out, classad_get_int(event->ad, ATTR("BytesRecvd"), 0), "Total Bytes Received By Job");
     add_resource_table(event, out);
 }
 

@@ -37,7 +37,7 @@ struct log_event {
      * ExitBySignal, ExitSignal, JobCoreDumped, HoldReasonCode, HoldReasonSubCode, RemoteUserCpu,
      * RemoteSysCpu, CumulativeRemoteUserCpu, CumulativeRemoteSysCpu, ImageSize, MemoryUsage, ResidentSetSize,
      * RemoteHost, each resource's Request<Name>, <Name>Usage and <Name>Provisioned, BytesSent and BytesRecvd
-     * (totals of the access point's sending and receiving), SubmitEventNotes, SubmitEventUserNotes and
+     * (the totals of output and of input), SubmitEventNotes, SubmitEventUserNotes and
      * DAGNodeName; and, if the job has them, Assigned<Name>, VacateReasonCode, VacateReasonSubCode and
      * NumPids. */
     const struct classad *ad;

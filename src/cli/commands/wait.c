@@ -13,14 +13,15 @@ enum {
     BATCH_MS = 3 /* while several jobs are left, events gather for this long rather than each waking us */
 };
 
-static const char usage[] = "Usage: %s [options] LOG [CLUSTER[.PROC]]\n"
-                            "Waits until the jobs in an event log have completed or been removed.\n"
-                            "  -wait SECONDS   give up after this long, with exit status 1\n"
-                            "  -num COUNT      wait for only this many jobs\n"
-                            "  -status         say when each job is submitted, starts and ends\n"
-                            "  -echo[:FORMAT]  print the events; FORMAT is a list of ISO_DATE and UTC\n"
-                            "  -allevents      with -wait, keep reading after all jobs have ended\n"
-                            "  -debug          say on standard error how many jobs are left\n";
+static const char usage[] =
+    "Usage: %s [options] LOG [CLUSTER[.PROC]]\n"
+    "Waits until the jobs in an event log have completed or been removed.\n"
+    "  -wait SECONDS   give up after this long, with exit status 1\n"
+    "  -num COUNT      wait for only this many jobs\n"
+    "  -status         say when each job is submitted, starts and ends\n"
+    "  -echo[:FORMAT]  print the events; FORMAT is a list of ISO_DATE and UTC\n"
+    "  -allevents      read to the end of the log or, with -wait, until the time is up\n"
+    "  -debug          say on standard error how many jobs are left\n";
 
 struct request {
     const char *log;
@@ -163,13 +164,15 @@ static void note(const struct request *request, const struct log_record *record,
 
 static int report_done(const struct request *request, const struct progress *progress)
 {
+    if (request->all_events)
+        return 0;
     if (!progress->submitted)
         (void)fprintf(stderr, "WARNING: '%s' has no submit event%s, so there is nothing to wait for\n",
                       request->log, request->only.cluster ? " for that job" : "");
     /* Scripts match these lines, and so also HTCondor's spelling. */
     if (request->count)
         (void)printf("Specifed number of jobs (%lld) done.\n", (long long)request->count);
-    else if (!request->all_events)
+    else
         (void)puts("All jobs done.");
     return 0;
 }
@@ -190,7 +193,7 @@ static int follow(const struct request *request, struct log_follower *follower, 
         if (found && (left || !request->count))
             continue;
         int64_t time_left = deadline - clock_steady_ms();
-        if (!left && (!request->all_events || request->seconds < 0 || time_left <= 0))
+        if (request->all_events ? request->seconds < 0 : !left)
             return report_done(request, progress);
         if (time_left <= 0) {
             (void)puts("Time expired.");
