@@ -111,7 +111,9 @@ bool machines_add(struct classad *slot, void *context)
 static char family_letter(char own, bool own_counts, const struct strings *children,
                           char (*letter)(const char *), char urgent)
 {
-    char shared = own_counts || !children->count ? own : letter(children->items[0]);
+    char shared = own;
+    if (!own_counts && children->count)
+        shared = letter(children->items[0]);
     VEC_FOREACH (child, children) {
         if (letter(*child) == urgent)
             return urgent;
