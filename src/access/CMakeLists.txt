@@ -1,0 +1,2 @@
+kuntur_module(access kuntur_service kuntur_store kuntur_eventlog PkgConfig::EVENT PkgConfig::OPENSSL)
+kuntur_program(kuntur-access access)
