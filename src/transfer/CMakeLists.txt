@@ -1,1 +1,1 @@
-kuntur_module(transfer kuntur_classad kuntur_base)
+kuntur_module(transfer kuntur_net kuntur_protocol kuntur_classad kuntur_base)

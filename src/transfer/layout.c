@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "classad/eval.h"
+#include "transfer/name.h"
 
 bool layout_needs_transfer(const struct classad *job, const char *slot_filesystem_domain)
 {
@@ -28,14 +29,16 @@ static struct layout_file place(const struct classad *job, attr_id attr, bool tr
 
     const char *iwd = classad_get_string(job, ATTR("Iwd"), "/");
     return (struct layout_file){.path = xstrdup(sandbox_name ? sandbox_name : basename(given)),
-                                .origin = strstr(given, "://") ? xstrdup(given) : path_join(iwd, given)};
+                                .origin = name_is_url(given) ? xstrdup(given) : path_join(iwd, given)};
 }
 
-static bool is_same_file(const struct layout_file *a, const struct layout_file *b)
+static bool is_same_file(const struct layout_file *a, const struct layout_file *b, const char *directory)
 {
     if (a->origin || b->origin)
         return a->origin && b->origin && text_equal(a->origin, b->origin);
-    return text_equal(a->path, b->path);
+    AUTO_FREE char *first = path_join(directory, a->path);
+    AUTO_FREE char *second = path_join(directory, b->path);
+    return text_equal(first, second);
 }
 
 struct layout layout_of_job(const struct classad *job, bool transfers)
@@ -51,7 +54,8 @@ struct layout layout_of_job(const struct classad *job, bool transfers)
         .output = place(job, ATTR("Out"), output, SANDBOX_STDOUT),
         .error = place(job, ATTR("Err"), error, SANDBOX_STDERR),
     };
-    layout.error_joins_output = is_same_file(&layout.output, &layout.error);
+    const char *directory = transfers ? "" : classad_get_string(job, ATTR("Iwd"), "/");
+    layout.error_joins_output = is_same_file(&layout.output, &layout.error, directory);
     if (layout.error_joins_output) {
         free(layout.error.path);
         free(layout.error.origin);

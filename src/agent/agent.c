@@ -1,0 +1,98 @@
+/* agent.c: hands the daemon's messages to the agent's three parts, and ends in order. */
+#include "agent/agent.h"
+
+#include <event2/event.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "agent/file_server.h"
+#include "agent/log_writer.h"
+#include "agent/mover.h"
+#include "base/clock.h"
+
+enum {
+    /* How long threads get to remove what they had staged. */
+    STOP_PATIENCE_MS = 3000
+};
+
+struct agent {
+    struct event_base *loop;
+    struct conn *daemon;
+    struct workers *workers;
+    struct log_writer *logs;
+    struct file_server *server;
+    struct mover *mover;
+};
+
+static bool on_message(struct conn *conn, const struct message *message, void *context, struct error *err)
+{
+    struct agent *agent = context;
+    switch (message->type) {
+    case MSG_LOG_APPEND:
+        log_writer_append(agent->logs, &message->log_append);
+        return true;
+    case MSG_TRANSFER_CONNECTION:
+        file_server_accept(agent->server, conn_take_fd(conn), message->transfer_connection.ticket);
+        return true;
+    case MSG_TRANSFER_ANSWER:
+        file_server_take_answer(agent->server, &message->transfer_answer);
+        return true;
+    case MSG_MOVE_FILES:
+        return mover_start(agent->mover, &message->move_files, err);
+    case MSG_MOVE_CANCEL:
+        mover_cancel(agent->mover, message->move_cancel.move);
+        return true;
+    default:
+        return message_unexpected(message, err);
+    }
+}
+
+static void stop(struct agent *agent)
+{
+    agent->daemon = NULL;
+    log_writer_stop(agent->logs);
+    file_server_stop(agent->server);
+    mover_stop(agent->mover);
+    struct timeval patience = timeval_of_ms(STOP_PATIENCE_MS);
+    event_base_loopexit(agent->loop, &patience);
+}
+
+static void on_close(struct conn *conn, const struct error *why, void *context)
+{
+    (void)conn, (void)why;
+    stop(context);
+}
+
+static void on_signal(evutil_socket_t number, short what, void *context)
+{
+    (void)number, (void)what;
+    struct agent *agent = context;
+    if (agent->daemon) {
+        conn_close(agent->daemon);
+        stop(agent);
+    }
+}
+
+void agent_serve(const struct config *config, int fd, struct error *err)
+{
+    static const struct conn_handler handler = {.on_message = on_message, .on_close = on_close};
+    struct agent agent = {.loop = event_base_new()};
+    if (!agent.loop) {
+        error_from_errno(err, "cannot create an event loop");
+        return;
+    }
+    if (!(agent.workers = workers_new(agent.loop, err)))
+        return;
+    agent.daemon = conn_adopt(agent.loop, fd, &handler, &agent);
+    agent.logs = log_writer_new(agent.workers, agent.daemon);
+    agent.server = file_server_new(agent.workers, config, agent.daemon);
+    agent.mover = mover_new(agent.workers, config, agent.daemon);
+    event_add(evsignal_new(agent.loop, SIGTERM, on_signal, &agent), NULL);
+
+    while (agent.daemon || workers_are_busy(agent.workers)) {
+        /* Exit handlers would pull the libraries from under a thread that is only slow. */
+        if (event_base_loop(agent.loop, EVLOOP_ONCE) < 0 || event_base_got_exit(agent.loop))
+            _exit(EXIT_FAILURE);
+    }
+    exit(EXIT_SUCCESS);
+}

@@ -1,0 +1,165 @@
+/* workers.c: a pool with as many threads as tasks. Finished tasks reach the loop through an eventfd. */
+#include "agent/workers.h"
+
+#include <errno.h>
+#include <event2/event.h>
+#include <pthread.h>
+#include <sys/eventfd.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "service/alarm.h"
+
+enum {
+    STACK_BYTES = 256 << 10,
+    IDLE_SECONDS = 10,
+    RETRY_MS = 1000,
+};
+
+struct workers {
+    struct event_base *loop;
+    struct alarm *retry;
+    int signal_fd;
+    size_t started; /* and not yet done */
+
+    pthread_mutex_t mutex; /* guards the rest */
+    pthread_cond_t wake;
+    struct task_list ready, finished;
+    size_t ready_count;
+    size_t free_threads; /* those that will look for a task before they do anything else */
+};
+
+/* NULL after a long wait in vain. */
+static struct task *await_task(struct workers *workers)
+{
+    struct timespec deadline;
+    (void)clock_gettime(CLOCK_MONOTONIC, &deadline);
+    deadline.tv_sec += IDLE_SECONDS;
+
+    pthread_mutex_lock(&workers->mutex);
+    for (int waited = 0; !workers->ready_count && waited != ETIMEDOUT;)
+        waited = pthread_cond_timedwait(&workers->wake, &workers->mutex, &deadline);
+    struct task *task = TAILQ_FIRST(&workers->ready);
+    if (task) {
+        TAILQ_REMOVE(&workers->ready, task, link);
+        workers->ready_count--;
+    }
+    workers->free_threads--;
+    pthread_mutex_unlock(&workers->mutex);
+    return task;
+}
+
+static void *work(void *context)
+{
+    struct workers *workers = context;
+    for (struct task *task; (task = await_task(workers));) {
+        task->run(task);
+
+        pthread_mutex_lock(&workers->mutex);
+        bool is_first = TAILQ_EMPTY(&workers->finished);
+        TAILQ_INSERT_TAIL(&workers->finished, task, link);
+        workers->free_threads++;
+        pthread_mutex_unlock(&workers->mutex);
+        if (is_first)
+            (void)eventfd_write(workers->signal_fd, 1);
+    }
+    return NULL;
+}
+
+static int add_thread(struct workers *workers)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+    pthread_t thread;
+    int failure = pthread_create(&thread, &attributes, work, workers);
+    pthread_attr_destroy(&attributes);
+    return failure;
+}
+
+static void provide_threads(struct workers *workers)
+{
+    int failure = 0;
+    pthread_mutex_lock(&workers->mutex);
+    while (workers->free_threads < workers->ready_count && !(failure = add_thread(workers)))
+        workers->free_threads++;
+    pthread_mutex_unlock(&workers->mutex);
+
+    if (failure) {
+        log_warning("cannot start a thread, so work is delayed: %s", strerror(failure));
+        alarm_within(workers->retry, RETRY_MS);
+    }
+}
+
+static void on_retry(void *context)
+{
+    provide_threads(context);
+}
+
+static void on_finished(evutil_socket_t fd, short what, void *context)
+{
+    (void)what;
+    struct workers *workers = context;
+    eventfd_t count;
+    (void)eventfd_read(fd, &count);
+
+    struct task_list finished = TAILQ_HEAD_INITIALIZER(finished);
+    pthread_mutex_lock(&workers->mutex);
+    TAILQ_CONCAT(&finished, &workers->finished, link);
+    pthread_mutex_unlock(&workers->mutex);
+
+    for (struct task *task = TAILQ_FIRST(&finished), *next; task; task = next) {
+        next = TAILQ_NEXT(task, link);
+        workers->started--;
+        task->done(task);
+    }
+}
+
+struct workers *workers_new(struct event_base *loop, struct error *err)
+{
+    int signal_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (signal_fd < 0) {
+        error_from_errno(err, "cannot create an event descriptor");
+        return NULL;
+    }
+    struct workers *workers = NEW(struct workers);
+    workers->loop = loop;
+    workers->signal_fd = signal_fd;
+    workers->retry = alarm_new(loop, on_retry, workers);
+    TAILQ_INIT(&workers->ready);
+    TAILQ_INIT(&workers->finished);
+    pthread_mutex_init(&workers->mutex, NULL);
+
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&workers->wake, &attributes);
+    pthread_condattr_destroy(&attributes);
+
+    event_add(event_new(loop, signal_fd, EV_READ | EV_PERSIST, on_finished, workers), NULL);
+    return workers;
+}
+
+struct event_base *workers_loop(const struct workers *workers)
+{
+    return workers->loop;
+}
+
+void workers_start(struct workers *workers, struct task *task)
+{
+    workers->started++;
+    pthread_mutex_lock(&workers->mutex);
+    TAILQ_INSERT_TAIL(&workers->ready, task, link);
+    bool is_provided = ++workers->ready_count <= workers->free_threads;
+    pthread_mutex_unlock(&workers->mutex);
+    if (is_provided)
+        pthread_cond_signal(&workers->wake);
+    else
+        provide_threads(workers);
+}
+
+bool workers_are_busy(const struct workers *workers)
+{
+    return workers->started > 0;
+}

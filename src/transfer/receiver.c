@@ -1,0 +1,143 @@
+/* receiver.c: the order of messages, the limits, and the contents of files. */
+#include "transfer/receiver.h"
+
+#include "base/file.h"
+#include "transfer/disk.h"
+#include "transfer/name.h"
+
+enum {
+    /* Between steps a copy shows progress and can be cancelled. */
+    COPY_STEP_BYTES = 8 << 20
+};
+
+static void end_file(struct receiver *receiver, bool is_whole)
+{
+    struct error trouble;
+    if (receiver->is_writing && !receiver->sink->end_file(receiver->sink, is_whole, &trouble))
+        transfer_note_trouble(receiver->transfer, &trouble);
+    receiver->is_writing = false;
+}
+
+static void fail_write(struct receiver *receiver)
+{
+    struct error trouble;
+    error_from_errno(&trouble, "cannot write '%s'", receiver->label);
+    transfer_note_trouble(receiver->transfer, &trouble);
+    end_file(receiver, false);
+}
+
+static bool copy_contents(struct receiver *receiver, const struct incoming *file, struct error *err)
+{
+    for (int64_t offset = 0; receiver->is_writing && offset < file->size;) {
+        int64_t step = MIN(file->size - offset, COPY_STEP_BYTES), end = offset + step;
+        enum disk_copy_result result = disk_copy(file->source, &offset, step, receiver->fd);
+        if (result == DISK_WRITE_FAILED) {
+            fail_write(receiver);
+        } else if (offset < end) {
+            if (result == DISK_READ_FAILED)
+                error_from_errno(err, "cannot read '%s'", file->name);
+            else
+                error_set(err, ERROR_INVALID, "'%s' shrank while it was being transferred", file->name);
+            transfer_note_remote_trouble(receiver->transfer, err);
+            end_file(receiver, false);
+        }
+        if (!transfer_advance(receiver->transfer, err))
+            return false;
+    }
+    return true;
+}
+
+static void begin_file(struct receiver *receiver, const struct incoming *file)
+{
+    struct transfer *transfer = receiver->transfer;
+    struct error trouble;
+    receiver->fd = -1;
+    if (name_check(file->name, &trouble) &&
+        transfer_has_room(transfer, file->name, file->size, receiver->max_bytes, &trouble) &&
+        receiver->sink->begin_file(receiver->sink, file, &receiver->fd, &receiver->label, &trouble)) {
+        transfer->bytes += file->size;
+        receiver->is_writing = receiver->fd >= 0;
+    } else {
+        transfer_note_trouble(transfer, &trouble);
+    }
+}
+
+static bool take_file(struct receiver *receiver, const struct msg_transfer_file *header, int source,
+                      struct error *err)
+{
+    struct incoming file = {header->name, header->mode & ACCESSPERMS, header->size,
+                            header->has_fd ? source : -1};
+    struct stat st;
+    if (file.size < 0 || (header->has_fd && (fstat(source, &st) < 0 || !S_ISREG(st.st_mode))))
+        return error_set(err, ERROR_INVALID, "the contents of '%.200s' are not a regular file's", file.name);
+    if (!transfer_count_name(receiver->transfer, file.name, err))
+        return false;
+
+    if (receiver->sink)
+        begin_file(receiver, &file);
+    if (!header->has_fd)
+        receiver->awaited = file.size;
+    else if (!copy_contents(receiver, &file, err))
+        return false;
+    if (!receiver->awaited)
+        end_file(receiver, true);
+    return true;
+}
+
+static bool take_data(struct receiver *receiver, struct bytes bytes, struct error *err)
+{
+    if ((int64_t)bytes.size > receiver->awaited)
+        return error_set(err, ERROR_INVALID, "a file is larger than was announced");
+    if (receiver->is_writing && !fd_write_all(receiver->fd, bytes.data, bytes.size))
+        fail_write(receiver);
+    receiver->awaited = bytes.size ? receiver->awaited - (int64_t)bytes.size : 0;
+    if (!receiver->awaited)
+        end_file(receiver, bytes.size > 0);
+    return true;
+}
+
+static bool take_directory(struct receiver *receiver, const struct msg_transfer_directory *directory,
+                           struct error *err)
+{
+    if (!transfer_count_name(receiver->transfer, directory->name, err))
+        return false;
+    /* Its owner must be able to fill it, now and in a later transfer. */
+    mode_t mode = (directory->mode & ACCESSPERMS) | S_IRWXU;
+    if (receiver->sink && (!name_check(directory->name, err) ||
+                           !receiver->sink->add_directory(receiver->sink, directory->name, mode, err)))
+        transfer_note_trouble(receiver->transfer, err);
+    return true;
+}
+
+bool receiver_take(struct receiver *receiver, const struct message *message, int source, struct error *err)
+{
+    if (!transfer_advance(receiver->transfer, err))
+        return false;
+    if (receiver->awaited)
+        return message->type == MSG_TRANSFER_DATA ? take_data(receiver, message->transfer_data.bytes, err)
+                                                  : message_unexpected(message, err);
+    if (message->type == MSG_TRANSFER_FILE)
+        return take_file(receiver, &message->transfer_file, source, err);
+    if (message->type == MSG_TRANSFER_DIRECTORY)
+        return take_directory(receiver, &message->transfer_directory, err);
+    receiver->is_finished = transfer_take_verdict(receiver->transfer, message);
+    return receiver->is_finished || message_unexpected(message, err);
+}
+
+bool receiver_run(struct receiver *receiver, struct error *err)
+{
+    struct transfer *transfer = receiver->transfer;
+    while (!receiver->is_finished) {
+        if (transfer_is_futile(transfer)) {
+            *err = transfer->trouble;
+            return false;
+        }
+        const struct message *message = channel_receive(transfer->channel, err);
+        if (!message)
+            return false;
+        AUTO_FD int source = channel_take_fd(transfer->channel);
+        if (!receiver_take(receiver, message, source, err))
+            return false;
+    }
+    return true;
+}

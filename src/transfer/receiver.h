@@ -1,0 +1,44 @@
+/* receiver.h: takes a series of files from a peer that is not trusted, and hands them to a sink. */
+#pragma once
+
+#include <sys/stat.h>
+
+#include "transfer/transfer.h"
+
+/* The name has passed name_check, and the mode holds only permissions. */
+struct incoming {
+    const char *name;
+    mode_t mode;
+    int64_t size;
+    int source; /* the sender's own regular file, borrowed, or -1 */
+};
+
+/* The first member of its owner's struct. A call that fails is noted as trouble, and costs only that file. */
+struct sink {
+    bool (*add_directory)(struct sink *sink, const char *name, mode_t mode, struct error *err);
+    /* Sets "fd", which stays the sink's, to where the contents go; or leaves it at -1 if it wants none.
+     * "label" is what errors call the file. */
+    bool (*begin_file)(struct sink *sink, const struct incoming *file, int *fd, const char **label,
+                       struct error *err);
+    /* Follows each begin_file that gave a descriptor. A file that is not whole is to be dropped. If the
+     * conversation is lost this is not called. */
+    bool (*end_file)(struct sink *sink, bool is_whole, struct error *err);
+};
+
+/* Zero the rest to begin. Without a sink the files are skipped. */
+struct receiver {
+    struct transfer *transfer;
+    struct sink *sink;
+    int64_t max_bytes;
+    bool is_finished; /* the verdict has come */
+
+    int64_t awaited; /* bytes of the present file */
+    bool is_writing;
+    int fd;
+    const char *label;
+};
+
+/* One message of the series. Borrows the descriptor that came with it, or -1. */
+bool receiver_take(struct receiver *receiver, const struct message *message, int source, struct error *err);
+/* Takes the whole series from the transfer's channel. Input stops short, and fails, at its first trouble. */
+bool receiver_run(struct receiver *receiver, struct error *err);
