@@ -1,0 +1,328 @@
+/* custody.c: the phases of a job, and the deadlines of one that runs. */
+#include "keeper/custody.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "keeper/launch.h"
+#include "keeper/orphans.h"
+#include "keeper/sandbox.h"
+#include "keeper/tracker.h"
+#include "keeper_protocol/record.h"
+#include "protocol/terms.h"
+
+#define NEVER INT64_MAX
+#define LEASE_ENDED "the job's lease ran out"
+
+enum {
+    /* A job that ends sooner than this costs the daemon one status, not two. */
+    ANNOUNCE_DELAY_MS = 10,
+    FIRST_POLL_MS = 1000,
+    LONGEST_POLL_MS = 4000,
+    KILL_AGAIN_MS = 100,
+    /* Measuring a huge sandbox takes no more than about one part in this many of the time. */
+    MEASURE_REST_FACTOR = 3
+};
+
+struct custody {
+    int result_fd;
+    struct trash trash;
+    struct sandbox *sandbox;
+    struct error fault; /* why no job can be tracked here; its text is "" if they can */
+
+    struct keeper_status status; /* its texts are the two buffers */
+    struct buffer sandbox_path, reason;
+    bool has_news, is_saved;
+    struct buffer staged_order; /* kept until ORDER_RUN */
+
+    struct tracker tracker;
+    bool is_evicted;
+    int64_t announce_at, poll_at, measure_at, kill_at;
+    int64_t measuring_since; /* 0 unless a measurement is under way */
+};
+
+static const char *set_text(struct buffer *buffer, const char *text)
+{
+    buffer_truncate(buffer, 0);
+    buffer_add_text(buffer, text);
+    return buffer_text(buffer);
+}
+
+static void save(struct custody *custody)
+{
+    AUTO_BUFFER struct buffer encoded = {0};
+    status_encode(&custody->status, &encoded);
+    custody->is_saved = record_write(custody->result_fd, &(off_t){0}, buffer_bytes(&encoded));
+}
+
+static void publish(struct custody *custody, enum keeper_phase phase)
+{
+    custody->status.phase = phase;
+    custody->has_news = true;
+    save(custody);
+}
+
+static void end(struct custody *custody, enum attempt_outcome outcome, const char *reason)
+{
+    struct keeper_status *status = &custody->status;
+    int64_t disk_kb = 0;
+    if (!status->staged)
+        sandbox_close(custody->sandbox, &disk_kb);
+    else if (status->pid)
+        disk_kb = sandbox_measure(custody->sandbox);
+    status->usage.disk_kb = MAX(status->usage.disk_kb, disk_kb);
+    status->outcome = outcome;
+    status->reason = set_text(&custody->reason, reason);
+    buffer_release(&custody->staged_order);
+    publish(custody, PHASE_ENDED);
+}
+
+static void start(struct custody *custody, const struct job_order *job)
+{
+    struct keeper_status *status = &custody->status;
+    int64_t now = clock_steady_ms();
+    if (now >= status->lease_end) {
+        end(custody, OUTCOME_EVICTED, LEASE_ENDED);
+        return;
+    }
+    status->phase = PHASE_RUNNING;
+    status->started_at = now;
+    save(custody);
+
+    struct error err;
+    status->pid = launch_job(job, status->sandbox, &status->hold_code, &err);
+    if (!status->pid) {
+        status->hold_subcode = err.os_errno;
+        end(custody, status->hold_code ? OUTCOME_HELD : OUTCOME_MACHINE_FAULT, err.text);
+        return;
+    }
+    tracker_begin(&custody->tracker, (pid_t)status->pid);
+    custody->is_evicted = false;
+    custody->announce_at = now + ANNOUNCE_DELAY_MS;
+    custody->poll_at = custody->measure_at = now + FIRST_POLL_MS;
+    custody->kill_at = NEVER;
+    custody->measuring_since = 0;
+}
+
+static void take_job(struct custody *custody, const struct job_order *job, struct bytes frame)
+{
+    struct keeper_status *status = &custody->status;
+    sandbox_close(custody->sandbox, NULL);
+    *status = (struct keeper_status){.serial = job->serial, .lease_end = job->lease_end, .staged = job->staged};
+    struct error err;
+    if (*custody->fault.text) {
+        end(custody, OUTCOME_MACHINE_FAULT, custody->fault.text);
+        return;
+    }
+    if (!sandbox_open(custody->sandbox, job->job_ad, job->machine_ad, &err)) {
+        end(custody, OUTCOME_MACHINE_FAULT, err.text);
+        return;
+    }
+    status->sandbox = set_text(&custody->sandbox_path, sandbox_path(custody->sandbox));
+    if (job->staged) {
+        buffer_truncate(&custody->staged_order, 0);
+        buffer_add(&custody->staged_order, frame.data, frame.size);
+        publish(custody, PHASE_PREPARED);
+    } else {
+        start(custody, job);
+    }
+}
+
+static void run_staged(struct custody *custody)
+{
+    AUTO_BUFFER struct buffer frame = custody->staged_order;
+    custody->staged_order = (struct buffer){0};
+    struct order order;
+    if (order_decode(buffer_bytes(&frame), &order))
+        start(custody, &order.job);
+}
+
+/* A job whose first process has already ended by itself keeps its result. */
+static void stop(struct custody *custody, const struct stop_order *order)
+{
+    if (custody->tracker.leader_ended)
+        return;
+    if (!custody->is_evicted && order->grace_ms > 0)
+        tracker_signal_leader(&custody->tracker, (int)order->signal);
+    custody->is_evicted = true;
+    custody->kill_at = MIN(custody->kill_at, clock_steady_ms() + order->grace_ms);
+}
+
+static void obey_between_jobs(struct custody *custody, const struct order *order, struct bytes frame)
+{
+    bool is_prepared = custody->status.phase == PHASE_PREPARED;
+    if (order->type == ORDER_JOB) {
+        take_job(custody, &order->job, frame);
+    } else if (order->type == ORDER_RUN && is_prepared) {
+        run_staged(custody);
+    } else if (order->type == ORDER_FINISH) {
+        if (is_prepared)
+            end(custody, OUTCOME_EVICTED, "");
+        sandbox_close(custody->sandbox, NULL);
+    } else if (order->type == ORDER_CLEAR) {
+        sandbox_discard(custody->sandbox);
+        custody->status = (struct keeper_status){0};
+        save(custody);
+    }
+}
+
+void custody_obey(struct custody *custody, const struct order *order, struct bytes frame)
+{
+    struct keeper_status *status = &custody->status;
+    if (order->type == ORDER_LEASE && clock_steady_ms() < status->lease_end)
+        status->lease_end = MAX(status->lease_end, order->lease_end);
+    else if (status->phase != PHASE_RUNNING)
+        obey_between_jobs(custody, order, frame);
+    else if (order->type == ORDER_STOP)
+        stop(custody, &order->stop);
+}
+
+void custody_lose_daemon(struct custody *custody)
+{
+    if (custody->status.phase == PHASE_PREPARED)
+        end(custody, OUTCOME_EVICTED, "the execute daemon stopped before the job had its input");
+}
+
+static void end_run(struct custody *custody, int64_t now)
+{
+    struct keeper_status *status = &custody->status;
+    int how = custody->tracker.wait_status;
+    tracker_measure(&custody->tracker, false, &status->usage);
+    status->ended_at = now;
+    status->by_signal = WIFSIGNALED(how);
+    status->exit_value = status->by_signal ? WTERMSIG(how) : WEXITSTATUS(how);
+    status->core_dumped = status->by_signal && WCOREDUMP(how);
+    end(custody, custody->is_evicted ? OUTCOME_EVICTED : OUTCOME_EXITED,
+        now >= status->lease_end ? LEASE_ENDED : "");
+}
+
+static void watch_usage(struct custody *custody, int64_t now)
+{
+    struct usage *usage = &custody->status.usage, before = *usage;
+    int64_t pause = MIN(MAX(now - custody->status.started_at, FIRST_POLL_MS), LONGEST_POLL_MS);
+    if (now >= custody->poll_at) {
+        tracker_measure(&custody->tracker, true, usage);
+        custody->poll_at = now + pause;
+    }
+    int64_t disk_kb = 0;
+    if (now >= custody->measure_at && !custody->measuring_since)
+        custody->measuring_since = now;
+    if (custody->measuring_since && sandbox_measure_step(custody->sandbox, &disk_kb)) {
+        usage->disk_kb = MAX(usage->disk_kb, disk_kb);
+        custody->measure_at =
+            MAX(custody->poll_at, now + MEASURE_REST_FACTOR * (now - custody->measuring_since));
+        custody->measuring_since = 0;
+    }
+    custody->has_news |= memcmp(usage, &before, sizeof before) != 0;
+}
+
+static void watch_job(struct custody *custody, bool child_ended)
+{
+    int64_t now = clock_steady_ms();
+    if (now >= custody->status.lease_end) {
+        custody->is_evicted = true;
+        custody->kill_at = MIN(custody->kill_at, now);
+    }
+    if (child_ended && !tracker_reap(&custody->tracker)) {
+        end_run(custody, now);
+        return;
+    }
+    if (now >= custody->kill_at || (child_ended && custody->tracker.leader_ended)) {
+        tracker_kill_all();
+        custody->kill_at = now + KILL_AGAIN_MS;
+    }
+    if (now >= custody->announce_at) {
+        custody->announce_at = NEVER;
+        publish(custody, PHASE_RUNNING);
+    }
+    watch_usage(custody, now);
+}
+
+void custody_advance(struct custody *custody, bool child_ended)
+{
+    if (custody->status.phase == PHASE_RUNNING)
+        watch_job(custody, child_ended);
+    trash_advance(&custody->trash);
+}
+
+int64_t custody_due_at(const struct custody *custody)
+{
+    if (!trash_is_empty(&custody->trash))
+        return 0;
+    if (custody->status.phase != PHASE_RUNNING)
+        return NEVER;
+    int64_t lease_end = custody->status.lease_end > clock_steady_ms() || !custody->is_evicted
+                            ? custody->status.lease_end
+                            : NEVER;
+    return MIN(MIN(MIN(custody->announce_at, custody->kill_at), MIN(custody->poll_at, custody->measure_at)),
+               lease_end);
+}
+
+/* The recorded session is trusted only if its number has had no time to be reused. */
+static void succeed(struct custody *custody, bool just_died)
+{
+    struct keeper_status *status = &custody->status;
+    AUTO_BUFFER struct buffer saved = {0};
+    if (!record_read(custody->result_fd, &(off_t){0}, &saved) || !status_decode(buffer_bytes(&saved), status))
+        *status = (struct keeper_status){.sandbox = "", .reason = ""};
+    status->sandbox = set_text(&custody->sandbox_path, status->sandbox);
+    status->reason = set_text(&custody->reason, status->reason);
+    custody->is_saved = true;
+
+    if (status->phase == PHASE_RUNNING)
+        orphans_kill(status->sandbox, just_died ? (pid_t)status->pid : 0);
+    sandbox_inherit(custody->sandbox, status->staged || status->phase == PHASE_RUNNING ? status->sandbox : "");
+    if (status->phase == PHASE_RUNNING || status->phase == PHASE_PREPARED) {
+        status->ended_at = just_died ? clock_steady_ms() : status->started_at;
+        end(custody, just_died ? OUTCOME_MACHINE_FAULT : OUTCOME_EVICTED, "the job's keeper process died");
+    }
+}
+
+struct custody *custody_new(const struct setup_order *setup, int result_fd)
+{
+    struct custody *custody = NEW(struct custody);
+    custody->result_fd = result_fd;
+    custody->trash.fd = -1;
+    custody->sandbox = sandbox_new(setup, &custody->trash);
+    (void)tracker_set_up(&custody->fault);
+    if (setup->succeeds)
+        succeed(custody, setup->just_died);
+    return custody;
+}
+
+void custody_free(struct custody *custody)
+{
+    if (!custody)
+        return;
+    if (!*sandbox_path(custody->sandbox))
+        sandbox_discard(custody->sandbox);
+    sandbox_free(custody->sandbox);
+    while (!trash_is_empty(&custody->trash))
+        trash_advance(&custody->trash);
+    trash_release(&custody->trash);
+    buffer_release(&custody->sandbox_path);
+    buffer_release(&custody->reason);
+    buffer_release(&custody->staged_order);
+    fd_release(&custody->result_fd);
+    free(custody);
+}
+
+const struct keeper_status *custody_status(const struct custody *custody)
+{
+    return &custody->status;
+}
+
+bool custody_take_news(struct custody *custody)
+{
+    bool has_news = custody->has_news;
+    custody->has_news = false;
+    return has_news;
+}
+
+bool custody_can_leave(const struct custody *custody)
+{
+    const struct keeper_status *status = &custody->status;
+    return status->phase == PHASE_IDLE || (status->phase == PHASE_ENDED && custody->is_saved);
+}

@@ -1,0 +1,200 @@
+/* launch.c: the child borrows our memory until its exec, as with vfork, so nothing is copied and it reports a
+ * failure by writing it down. Until then it calls nothing but the kernel. */
+#include "keeper/launch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+
+#include "base/file.h"
+#include "base/job.h"
+#include "base/text.h"
+
+/* The child's frames never return, so the sanitizer would take what they leave on the stack for overruns. */
+#define IN_CHILD __attribute__((no_sanitize_address))
+
+enum {
+    CHILD_STACK_BYTES = 8 * 1024,
+    LONGEST_SHEBANG = 256
+};
+
+enum step {
+    STEP_NONE,
+    STEP_DIRECTORY,
+    STEP_INPUT,
+    STEP_OUTPUT,
+    STEP_ERROR,
+    STEP_EXEC
+};
+
+struct plan {
+    const struct job_order *job;
+    const char *directory, *program;
+    VEC(const char *) argv, envp;
+    pid_t keeper;
+    enum step failed_step;
+    int failed_errno;
+};
+
+/* Opening must not wait for the other end of a FIFO, since we are suspended meanwhile. */
+IN_CHILD static bool open_stream(int stream, const char *path, int flags)
+{
+    if (!*path)
+        return true;
+    int fd = open(path, flags | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, 0666);
+    return fd >= 0 && fcntl(fd, F_SETFL, flags & O_APPEND) == 0 && dup2(fd, stream) >= 0;
+}
+
+IN_CHILD static enum step become_job(const struct plan *plan)
+{
+    const struct job_order *job = plan->job;
+    const int writing = O_WRONLY | O_CREAT | O_TRUNC | O_APPEND;
+    (void)setsid();
+    (void)prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != plan->keeper)
+        return STEP_EXEC;
+    if (chdir(plan->directory) < 0)
+        return STEP_DIRECTORY;
+    if (!open_stream(STDIN_FILENO, job->input, O_RDONLY))
+        return STEP_INPUT;
+    if (!open_stream(STDOUT_FILENO, job->output, writing))
+        return STEP_OUTPUT;
+    if (job->error_joins_output ? dup2(STDOUT_FILENO, STDERR_FILENO) < 0
+                                : !open_stream(STDERR_FILENO, job->error, writing))
+        return STEP_ERROR;
+
+    if (job->niceness)
+        (void)setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + (int)job->niceness);
+    struct rlimit core;
+    if (job->core_limit >= 0 && getrlimit(RLIMIT_CORE, &core) == 0) {
+        core.rlim_cur = MIN((rlim_t)job->core_limit, core.rlim_max);
+        (void)setrlimit(RLIMIT_CORE, &core);
+    }
+    static const sigset_t none;
+    (void)sigprocmask(SIG_SETMASK, &none, NULL);
+    (void)execve(plan->program, (char *const *)plan->argv.items, (char *const *)plan->envp.items);
+    return STEP_EXEC;
+}
+
+IN_CHILD static int run_child(void *argument)
+{
+    struct plan *plan = argument;
+    plan->failed_step = become_job(plan);
+    plan->failed_errno = errno;
+    return EXIT_FAILURE;
+}
+
+#define LIST_FOREACH(text, list) \
+    for (const char *text = (list).data; text < (list).data + (list).size; text += strlen(text) + 1)
+
+/* "made" holds the variables that only we can complete. */
+static void list_words(struct plan *plan, const char *sandbox, struct buffer *made)
+{
+    const struct job_order *job = plan->job;
+    VEC_PUSH(&plan->argv, plan->program);
+    LIST_FOREACH (argument, job->arguments)
+        VEC_PUSH(&plan->argv, argument);
+    VEC_PUSH(&plan->argv, NULL);
+
+    LIST_FOREACH (variable, job->sandbox_variables) {
+        const char *text = strchrnul(variable, '=');
+        text += *text == '=';
+        buffer_add(made, variable, (size_t)(text - variable));
+        buffer_add_text(made, sandbox);
+        buffer_add(made, text, strlen(text) + 1);
+    }
+    const char *home = job->wants_home ? getenv("HOME") : NULL;
+    if (home) {
+        buffer_add_text(made, "HOME=");
+        buffer_add(made, home, strlen(home) + 1);
+    }
+    LIST_FOREACH (variable, job->variables)
+        VEC_PUSH(&plan->envp, variable);
+    LIST_FOREACH (variable, buffer_bytes(made))
+        VEC_PUSH(&plan->envp, variable);
+    VEC_PUSH(&plan->envp, NULL);
+}
+
+/* The kernel gives the same errors for a script as for its interpreter. */
+static void explain_exec(const char *program, int cause, struct error *err)
+{
+    char head[LONGEST_SHEBANG] = "";
+    AUTO_FD int fd = open(program, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    bool runnable = fd >= 0 && read(fd, head, sizeof head - 1) >= 0 && access(program, X_OK) == 0;
+    char *interpreter = text_after(head, "#!") ? head + 2 + strspn(head + 2, " \t") : NULL;
+    if (interpreter)
+        interpreter[strcspn(interpreter, " \t\n")] = '\0';
+
+    errno = cause;
+    if (runnable && interpreter && cause == ENOENT && strchr(interpreter, '\r'))
+        error_fill_from_errno(err,
+                              "Failed to execute '%s': its first line ends with a carriage return (convert "
+                              "the file with dos2unix), so its interpreter is not found",
+                              program);
+    else if (runnable && interpreter && (cause == ENOENT || cause == EACCES) && access(interpreter, X_OK) < 0)
+        error_fill_from_errno(err, "Failed to execute '%s': invalid interpreter (%s) on its first line", program,
+                              interpreter);
+    else if (runnable && cause == ENOEXEC)
+        error_fill_from_errno(err, "Failed to execute '%s' (a script must begin with a #! line)", program);
+    else
+        error_fill_from_errno(err, "Failed to execute '%s'", program);
+    err->os_errno = cause;
+}
+
+static int64_t explain_stream(const struct plan *plan, const char *stream, const char *name, struct error *err)
+{
+    AUTO_FREE char *path = path_join(plan->directory, name);
+    errno = plan->failed_errno;
+    error_fill_from_errno(err, "Failed to open '%s' as standard %s", path, stream);
+    if (plan->failed_step == STEP_INPUT)
+        return HOLD_UNABLE_TO_OPEN_INPUT;
+    bool sandbox_is_full = !*plan->job->directory && *name != '/' && err->os_errno == ENOSPC;
+    return sandbox_is_full ? 0 : HOLD_UNABLE_TO_OPEN_OUTPUT;
+}
+
+/* Returns the hold code. */
+static int64_t explain(const struct plan *plan, struct error *err)
+{
+    switch (plan->failed_step) {
+    case STEP_DIRECTORY:
+        errno = plan->failed_errno;
+        error_fill_from_errno(err, "Cannot access initial working directory %s", plan->directory);
+        return *plan->job->directory ? HOLD_IWD_ERROR : 0;
+    case STEP_INPUT:
+        return explain_stream(plan, "input", plan->job->input, err);
+    case STEP_OUTPUT:
+        return explain_stream(plan, "output", plan->job->output, err);
+    case STEP_ERROR:
+        return explain_stream(plan, "error", plan->job->error, err);
+    default:
+        explain_exec(plan->program, plan->failed_errno, err);
+        bool is_short = err->os_errno == ENOMEM || err->os_errno == EAGAIN || err->os_errno == ENFILE;
+        return is_short ? 0 : HOLD_FAILED_TO_CREATE_PROCESS;
+    }
+}
+
+pid_t launch_job(const struct job_order *job, const char *sandbox, int64_t *hold_code, struct error *err)
+{
+    struct plan plan = {.job = job, .directory = *job->directory ? job->directory : sandbox, .keeper = getpid()};
+    AUTO_FREE char *program = path_join(plan.directory, job->executable);
+    AUTO_BUFFER struct buffer made = {0};
+    plan.program = program;
+    list_words(&plan, sandbox, &made);
+
+    _Alignas(16) char stack[CHILD_STACK_BYTES];
+    pid_t pid = clone(run_child, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, &plan);
+    *hold_code = 0;
+    if (pid < 0) {
+        error_fill_from_errno(err, "cannot create a process for the job");
+    } else if (plan.failed_step != STEP_NONE) {
+        (void)waitpid(pid, NULL, 0);
+        *hold_code = explain(&plan, err);
+    }
+    VEC_RELEASE(&plan.argv);
+    VEC_RELEASE(&plan.envp);
+    return pid < 0 || plan.failed_step != STEP_NONE ? 0 : pid;
+}

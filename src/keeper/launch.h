@@ -1,0 +1,10 @@
+/* launch.h: starts a job's first process, or says whose fault it is that it could not. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "keeper_protocol/orders.h"
+
+/* The job gets a session of its own, default signals, and our null device for the streams that it lacks. It
+ * is killed if we die. On failure returns 0, and sets "hold_code", to 0 if the machine is at fault. */
+pid_t launch_job(const struct job_order *job, const char *sandbox, int64_t *hold_code, struct error *err);

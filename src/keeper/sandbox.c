@@ -1,0 +1,264 @@
+/* sandbox.c: making, measuring and recycling the scratch directory. */
+#include "keeper/sandbox.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+
+#include "base/file.h"
+#include "keeper/tree.h"
+
+enum {
+    MEASURED_A_TURN = 1024,
+    /* More than this is left to the trash, so that the next job does not wait. */
+    MAX_REMOVED_AT_ONCE = 200
+};
+
+enum fixture_kind {
+    JOB_AD,
+    MACHINE_AD,
+    TMP,
+    TOP,
+    FIXTURE_COUNT
+};
+
+struct fixture {
+    int fd;
+    struct stat as_made; /* its size is kept up to date */
+    ssize_t xattr_size;
+};
+
+struct sandbox {
+    struct trash *trash;
+    char *execute_dir;
+    char *stem;           /* dir_KEEPER */
+    char *names[TOP + 1]; /* of the fixtures inside it, and NULL */
+    int64_t next_number;
+
+    char *path; /* NULL if there is no directory */
+    bool in_use;
+    struct fixture fixtures[FIXTURE_COUNT]; /* an inherited sandbox has only TOP */
+    struct tree_walk *measuring;
+};
+
+struct sandbox *sandbox_new(const struct setup_order *setup, struct trash *trash)
+{
+    struct sandbox *sandbox = NEW(struct sandbox);
+    sandbox->trash = trash;
+    sandbox->execute_dir = xstrdup(setup->execute_dir);
+    sandbox->stem = xasprintf(SANDBOX_PREFIX "%" PRId64, setup->keeper_id);
+    sandbox->names[JOB_AD] = xstrdup(setup->job_ad_name);
+    sandbox->names[MACHINE_AD] = xstrdup(setup->machine_ad_name);
+    sandbox->names[TMP] = xstrdup(setup->tmp_name);
+    sandbox->next_number = 1;
+    for (size_t i = 0; i < FIXTURE_COUNT; i++)
+        sandbox->fixtures[i].fd = -1;
+    return sandbox;
+}
+
+static void let_go(struct sandbox *sandbox)
+{
+    tree_walk_free(TAKE(sandbox->measuring));
+    for (size_t i = 0; i < FIXTURE_COUNT; i++)
+        fd_release(&sandbox->fixtures[i].fd);
+    free(TAKE(sandbox->path));
+    sandbox->in_use = false;
+}
+
+void sandbox_free(struct sandbox *sandbox)
+{
+    if (!sandbox)
+        return;
+    let_go(sandbox);
+    for (size_t i = 0; i < TOP; i++)
+        free(sandbox->names[i]);
+    free(sandbox->execute_dir);
+    free(sandbox->stem);
+    free(sandbox);
+}
+
+static void throw_away(struct sandbox *sandbox)
+{
+    if (sandbox->path)
+        trash_add(sandbox->trash, sandbox->path);
+    let_go(sandbox);
+}
+
+static char *next_path(struct sandbox *sandbox)
+{
+    return xasprintf("%s/%s_%" PRId64, sandbox->execute_dir, sandbox->stem, sandbox->next_number++);
+}
+
+/* The lock tells other keepers that this is no stray. */
+static bool open_top(struct sandbox *sandbox)
+{
+    int fd = open(sandbox->path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    if (fd >= 0)
+        (void)flock(fd, LOCK_EX | LOCK_NB);
+    sandbox->fixtures[TOP].fd = fd;
+    return fd >= 0;
+}
+
+DEFINE_CLEANUP(DIR *, closedir)
+
+void sandbox_inherit(struct sandbox *sandbox, const char *path)
+{
+    CLEANUP(closedir) DIR *listing = opendir(sandbox->execute_dir);
+    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+        const char *rest = text_after(entry->d_name, sandbox->stem);
+        if (!rest || (*rest && *rest != '_'))
+            continue;
+        int64_t number = 0;
+        if (*rest && text_to_int(rest + 1, &number) && number < INT64_MAX / 2)
+            sandbox->next_number = MAX(sandbox->next_number, number + 1);
+        AUTO_FREE char *found = xasprintf("%s/%s", sandbox->execute_dir, entry->d_name);
+        if (!text_equal(found, path))
+            trash_add(sandbox->trash, found);
+    }
+    if (*path) {
+        sandbox->path = xstrdup(path);
+        sandbox->in_use = true;
+        (void)open_top(sandbox);
+    }
+}
+
+static bool make_fixtures(struct sandbox *sandbox)
+{
+    struct fixture *fixtures = sandbox->fixtures;
+    if (!open_top(sandbox) || mkdirat(fixtures[TOP].fd, sandbox->names[TMP], S_IRWXU) < 0)
+        return false;
+    for (size_t i = 0; i < FIXTURE_COUNT; i++) {
+        int flags = i == TMP ? O_RDONLY | O_DIRECTORY : O_WRONLY | O_CREAT | O_EXCL;
+        if (i != TOP)
+            fixtures[i].fd = openat(fixtures[TOP].fd, sandbox->names[i], flags | O_CLOEXEC, 0644);
+        if (fixtures[i].fd < 0 || fstat(fixtures[i].fd, &fixtures[i].as_made) < 0)
+            return false;
+        fixtures[i].xattr_size = flistxattr(fixtures[i].fd, NULL, 0);
+    }
+    return true;
+}
+
+static bool make(struct sandbox *sandbox, struct error *err)
+{
+    AUTO_FREE char *path = next_path(sandbox);
+    if (mkdir(path, S_IRWXU) < 0)
+        return error_from_errno(err, "cannot create the sandbox '%s'", path);
+    sandbox->path = TAKE(path);
+    return make_fixtures(sandbox) || error_from_errno(err, "cannot set up the sandbox '%s'", sandbox->path);
+}
+
+/* Never cut to nothing first: ext4 would flush such a file when it is closed. */
+static bool write_ad(struct sandbox *sandbox, enum fixture_kind kind, struct bytes text, struct error *err)
+{
+    struct fixture *file = &sandbox->fixtures[kind];
+    off_t size = (off_t)text.size;
+    errno = ENOSPC; /* what a short write means */
+    if (pwrite(file->fd, text.data, text.size, 0) != size ||
+        (file->as_made.st_size > size && ftruncate(file->fd, size) < 0))
+        return error_from_errno(err, "cannot write '%s/%s'", sandbox->path, sandbox->names[kind]);
+    file->as_made.st_size = size;
+    return true;
+}
+
+bool sandbox_open(struct sandbox *sandbox, struct bytes job_ad, struct bytes machine_ad, struct error *err)
+{
+    sandbox->in_use = (sandbox->path || make(sandbox, err)) && write_ad(sandbox, JOB_AD, job_ad, err) &&
+                      write_ad(sandbox, MACHINE_AD, machine_ad, err);
+    if (!sandbox->in_use)
+        throw_away(sandbox);
+    return sandbox->in_use;
+}
+
+const char *sandbox_path(const struct sandbox *sandbox)
+{
+    return sandbox->in_use ? sandbox->path : "";
+}
+
+bool sandbox_measure_step(struct sandbox *sandbox, int64_t *kb)
+{
+    if (!sandbox->measuring)
+        sandbox->measuring = tree_walk_new(sandbox->fixtures[TOP].fd, TREE_MEASURE, NULL);
+    if (!tree_walk_advance(sandbox->measuring, MEASURED_A_TURN))
+        return false;
+    *kb = tree_walk_kb(sandbox->measuring);
+    tree_walk_free(TAKE(sandbox->measuring));
+    return true;
+}
+
+int64_t sandbox_measure(struct sandbox *sandbox)
+{
+    int64_t kb = 0;
+    tree_walk_free(TAKE(sandbox->measuring));
+    while (!sandbox_measure_step(sandbox, &kb))
+        continue;
+    return kb;
+}
+
+/* It is looked up by name, since the job may have put another file in its place. */
+static bool is_intact(const struct sandbox *sandbox, enum fixture_kind kind, int64_t *kb)
+{
+    const struct fixture *fixture = &sandbox->fixtures[kind];
+    const struct stat *made = &fixture->as_made;
+    struct stat now;
+    if (fixture->fd < 0 || fstatat(sandbox->fixtures[TOP].fd, kind == TOP ? "" : sandbox->names[kind], &now,
+                                   AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW) < 0)
+        return false;
+    *kb += kind == TOP ? 0 : now.st_blocks / 2;
+    return now.st_ino == made->st_ino && now.st_mode == made->st_mode && now.st_gid == made->st_gid &&
+           (S_ISDIR(now.st_mode) || (now.st_nlink == 1 && now.st_size == made->st_size)) &&
+           flistxattr(fixture->fd, NULL, 0) == fixture->xattr_size;
+}
+
+static bool empty_quickly(int directory, const char *const *spared, int64_t *kb)
+{
+    struct tree_walk *walk = tree_walk_new(directory, TREE_EMPTY, spared);
+    bool emptied = tree_walk_advance(walk, MAX_REMOVED_AT_ONCE) && !tree_walk_missed_any(walk);
+    *kb += tree_walk_kb(walk);
+    tree_walk_free(walk);
+    return emptied;
+}
+
+static bool recycle(struct sandbox *sandbox, int64_t *kb)
+{
+    int64_t fixtures_kb = 0;
+    for (size_t i = 0; i < FIXTURE_COUNT; i++)
+        if (!is_intact(sandbox, (enum fixture_kind)i, &fixtures_kb))
+            return false;
+    if (!empty_quickly(sandbox->fixtures[TOP].fd, (const char *const *)sandbox->names, kb) ||
+        !empty_quickly(sandbox->fixtures[TMP].fd, NULL, kb))
+        return false;
+    *kb += fixtures_kb;
+    return true;
+}
+
+void sandbox_close(struct sandbox *sandbox, int64_t *kb)
+{
+    if (!sandbox->in_use)
+        return;
+    tree_walk_free(TAKE(sandbox->measuring));
+    AUTO_FREE char *path = next_path(sandbox);
+    bool renamed = rename(sandbox->path, path) == 0;
+    if (renamed) {
+        free(sandbox->path);
+        sandbox->path = TAKE(path);
+    }
+    int64_t found_kb = 0;
+    if (!renamed || !recycle(sandbox, &found_kb)) {
+        found_kb += kb ? sandbox_measure(sandbox) : 0;
+        throw_away(sandbox);
+    }
+    sandbox->in_use = false;
+    if (kb)
+        *kb = found_kb;
+}
+
+void sandbox_discard(struct sandbox *sandbox)
+{
+    sandbox_close(sandbox, NULL);
+    throw_away(sandbox);
+}

@@ -1,0 +1,1 @@
+kuntur_module(keeper_protocol kuntur_base)

@@ -1,0 +1,104 @@
+/* orders.h: what the execute daemon tells a keeper, and the status that it gets back.
+ *
+ * A keeper outlives upgrades of the daemon, so fields and values are only ever appended. A field that is
+ * missing reads as zero.
+ */
+#pragma once
+
+#include "base/pack.h"
+#include "keeper_protocol/wire.h"
+
+/* A keeper's sandboxes are EXECUTE/dir_KEEPER_N. */
+#define SANDBOX_PREFIX "dir_"
+/* Every job has this variable, and by it the processes of a dead keeper's job are found. */
+#define SCRATCH_VARIABLE "_CONDOR_SCRATCH_DIR"
+
+enum order_type {
+    ORDER_SETUP,  /* the first. Comes with a listening socket, for later daemons, and the result file */
+    ORDER_JOB,    /* drops the last job's result, makes a sandbox and, unless the job is staged, starts it */
+    ORDER_RUN,    /* starts a staged job: its input is in place */
+    ORDER_STOP,   /* ends the running job */
+    ORDER_LEASE,  /* moves the end of the lease */
+    ORDER_FINISH, /* removes the sandbox of a staged job that is not running */
+    ORDER_CLEAR,  /* drops the result, and leaves nothing in EXECUTE */
+    ORDER_COUNT
+};
+
+struct setup_order {
+    int64_t keeper_id;
+    bool succeeds; /* a keeper with this id has died: take over its result, and clean up after it */
+    bool just_died;
+    const char *execute_dir;
+    const char *job_ad_name, *machine_ad_name, *tmp_name; /* what every sandbox starts with */
+};
+
+/* Lists are strings one after another, each with its NUL. */
+struct job_order {
+    int64_t serial;    /* not 0; every status of this job carries it */
+    int64_t lease_end; /* on the steady clock, which a host's processes share */
+    bool staged;       /* files are moved in before it runs, and out afterwards */
+    const char *directory;                           /* where it runs; "" is the sandbox */
+    const char *executable, *input, *output, *error; /* a stream that is "" is the null device */
+    bool error_joins_output;
+    struct bytes arguments; /* without the program's name */
+    struct bytes variables;
+    struct bytes sandbox_variables; /* NAME=TEXT, which is set to the sandbox's path followed by TEXT */
+    bool wants_home;                /* HOME is to be that of the keeper's user */
+    int64_t niceness;
+    int64_t core_limit; /* in bytes; negative leaves it alone */
+    struct bytes job_ad, machine_ad;
+};
+
+struct stop_order {
+    int64_t signal;   /* for the job's first process */
+    int64_t grace_ms; /* until all its processes are killed */
+};
+
+struct order {
+    enum order_type type;
+    union {
+        struct setup_order setup;
+        struct job_order job;
+        struct stop_order stop;
+        int64_t lease_end;
+    };
+};
+
+enum keeper_phase {
+    PHASE_IDLE,
+    PHASE_PREPARED, /* a staged job's sandbox is ready for input */
+    PHASE_RUNNING,
+    PHASE_ENDED, /* it has an outcome, and no process of the job is left */
+};
+
+struct usage {
+    int64_t user_cpu_us, system_cpu_us;
+    int64_t resident_kb, image_kb, disk_kb; /* peaks */
+};
+
+/* The whole state of a keeper, so any one may be skipped. */
+struct keeper_status {
+    bool is_greeting; /* the first to a daemon that connected, or from a successor */
+    int64_t serial;
+    int64_t phase; /* enum keeper_phase */
+    int64_t lease_end;
+    const char *sandbox;
+    int64_t pid; /* also the job's session; 0 if it was never started */
+    int64_t started_at, ended_at; /* on the steady clock */
+    int64_t outcome;              /* enum attempt_outcome */
+    bool by_signal, core_dumped;
+    int64_t exit_value;
+    int64_t hold_code, hold_subcode;
+    const char *reason;
+    struct usage usage;
+    bool staged;
+};
+
+/* Both add a frame, which leaves at the next flush. */
+void order_send(struct wire *wire, const struct order *order);
+void status_send(struct wire *wire, const struct keeper_status *status);
+void status_encode(const struct keeper_status *status, struct buffer *out);
+
+/* Text and lists point into the input. */
+bool order_decode(struct bytes input, struct order *order);
+bool status_decode(struct bytes input, struct keeper_status *status);
