@@ -4,10 +4,10 @@
 
 #include "access/journal.h"
 #include "access/sweep.h"
-#include "access/worker.h"
 #include "base/clock.h"
 #include "classad/codec.h"
 #include "protocol/rows.h"
+#include "service/workers.h"
 
 enum {
     CLUSTERS_CACHED = 256
@@ -36,7 +36,8 @@ struct history_query {
 };
 
 struct history_reader {
-    struct worker *worker;
+    struct task page;
+    struct workers *worker;
     TAILQ_HEAD(, history_query) line;
     struct history_query *reading;
 
@@ -89,9 +90,9 @@ static bool visit_row(const struct history_row *row, void *context)
            !slice_is_over(query->page_began, query->scanned);
 }
 
-static void read_page(void *context)
+static void read_page(struct task *task)
 {
-    struct history_reader *reader = context;
+    struct history_reader *reader = (struct history_reader *)task;
     struct history_query *query = reader->reading;
     query->page_began = clock_steady_ms();
     if (!reader->history)
@@ -108,7 +109,7 @@ static void read_next(struct history_reader *reader)
     reader->reading = TAILQ_FIRST(&reader->line);
     TAILQ_REMOVE(&reader->line, reader->reading, link);
     reader->reading->in_line = false;
-    worker_run(reader->worker);
+    workers_start(reader->worker, &reader->page);
 }
 
 static void join_line(struct history_query *query)
@@ -148,9 +149,9 @@ static void send_page(struct history_query *query)
         join_line(query);
 }
 
-static void on_page_read(void *context)
+static void on_page_read(struct task *task)
 {
-    struct history_reader *reader = context;
+    struct history_reader *reader = (struct history_reader *)task;
     struct history_query *query = TAKE(reader->reading);
     if (query->client)
         send_page(query);
@@ -182,13 +183,14 @@ struct history_reader *history_reader_new(struct access *access, const char *dat
     TAILQ_INIT(&reader->line);
     reader->path = xstrdup(database_path);
     reader->evaluator = evaluator_new();
-    reader->worker = worker_new(access->service->loop, read_page, on_page_read, reader);
+    reader->page = (struct task){.run = read_page, .done = on_page_read};
+    reader->worker = workers_new(access->service->loop);
     return reader;
 }
 
 void history_reader_free(struct history_reader *reader)
 {
-    worker_free(reader->worker);
+    workers_free(reader->worker);
     query_free(reader->reading);
     for (size_t i = 0; i < CLUSTERS_CACHED; i++)
         classad_unref(reader->clusters[i].ad);

@@ -3,11 +3,11 @@
 #include "access/attempt.h"
 #include "access/demand.h"
 #include "access/outbox.h"
-#include "access/worker.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "classad/codec.h"
 #include "service/alarm.h"
+#include "service/workers.h"
 
 enum {
     RETRY_MS = 500,
@@ -27,9 +27,10 @@ struct commit {
 };
 
 struct journal {
+    struct task write;
     struct access *access;
     struct store *store;
-    struct worker *writer;
+    struct workers *writer;
     struct alarm *alarm;
     struct commit open, sealed;
     bool wanted; /* the open commit has something in it */
@@ -102,26 +103,26 @@ static void finish(struct journal *journal)
 static void start_commit(void *context)
 {
     struct journal *journal = context;
-    if (worker_is_busy(journal->writer))
+    if (workers_are_busy(journal->writer))
         return;
     if (!journal->full)
         seal(journal);
     if (journal->sealed.batch.size)
-        worker_run(journal->writer);
+        workers_start(journal->writer, &journal->write);
     else
         finish(journal);
 }
 
-static void write_batch(void *context)
+static void write_batch(struct task *task)
 {
-    struct journal *journal = context;
+    struct journal *journal = (struct journal *)task;
     journal->committed =
         store_commit(journal->store, buffer_bytes(&journal->sealed.batch), &journal->failure);
 }
 
-static void on_written(void *context)
+static void on_written(struct task *task)
 {
-    struct journal *journal = context;
+    struct journal *journal = (struct journal *)task;
     bool was_full = journal->full;
     journal->full = !journal->committed;
     if (journal->committed) {
@@ -143,14 +144,15 @@ struct journal *journal_new(struct access *access, struct store *store)
     struct journal *journal = NEW(struct journal);
     journal->access = access;
     journal->store = store;
-    journal->writer = worker_new(access->service->loop, write_batch, on_written, journal);
+    journal->write = (struct task){.run = write_batch, .done = on_written};
+    journal->writer = workers_new(access->service->loop);
     journal->alarm = alarm_new(access->service->loop, start_commit, journal);
     return journal;
 }
 
 void journal_free(struct journal *journal)
 {
-    worker_free(journal->writer);
+    workers_free(journal->writer);
     store_close(journal->store);
     alarm_free(journal->alarm);
     commit_release(&journal->open);
@@ -162,7 +164,7 @@ void journal_free(struct journal *journal)
 
 static struct commit *open_commit(struct journal *journal)
 {
-    if (!journal->wanted && !journal->full && !worker_is_busy(journal->writer))
+    if (!journal->wanted && !journal->full && !workers_are_busy(journal->writer))
         alarm_soon(journal->alarm);
     journal->wanted = true;
     return &journal->open;
@@ -196,7 +198,7 @@ void journal_after_commit(struct journal *journal, access_callback *callback, ui
 
 bool journal_is_idle(const struct journal *journal)
 {
-    return !journal->wanted && !journal->full && !worker_is_busy(journal->writer);
+    return !journal->wanted && !journal->full && !workers_are_busy(journal->writer);
 }
 
 bool journal_check_space(const struct journal *journal, struct error *err)

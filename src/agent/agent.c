@@ -81,8 +81,7 @@ void agent_serve(const struct config *config, int fd, struct error *err)
         error_from_errno(err, "cannot create an event loop");
         return;
     }
-    if (!(agent.workers = workers_new(agent.loop, err)))
-        return;
+    agent.workers = workers_new(agent.loop);
     agent.daemon = conn_adopt(agent.loop, fd, &handler, &agent);
     agent.logs = log_writer_new(agent.workers, agent.daemon);
     agent.server = file_server_new(agent.workers, config, agent.daemon);

@@ -2,9 +2,9 @@
  * that the access point confirms. */
 #pragma once
 
-#include "agent/workers.h"
 #include "config/config.h"
 #include "net/conn.h"
+#include "service/workers.h"
 
 struct file_server;
 

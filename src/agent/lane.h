@@ -5,9 +5,11 @@
  */
 #pragma once
 
+#include <stdatomic.h>
+#include <stddef.h>
 #include <stdint.h>
 
-#include "agent/workers.h"
+#include "service/workers.h"
 
 struct lane;
 

@@ -2,8 +2,8 @@
  * is. */
 #pragma once
 
-#include "agent/workers.h"
 #include "net/conn.h"
+#include "service/workers.h"
 
 struct log_writer;
 

@@ -1,10 +1,10 @@
 /* main.c: kuntur-agent, which the master starts for a daemon. */
 #include <malloc.h>
 #include <signal.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 
 #include "agent/agent.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "service/service.h"
 
@@ -17,12 +17,7 @@ static void prepare_process(void)
     (void)signal(SIGXFSZ, SIG_IGN);
     /* The threads mostly wait, and an arena each would cost more memory than all else. */
     (void)mallopt(M_ARENA_MAX, 2);
-
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        (void)setrlimit(RLIMIT_NOFILE, &files);
-    }
+    fd_raise_limit();
 }
 
 int main(void)

@@ -2,9 +2,9 @@
  * daemon asks. */
 #pragma once
 
-#include "agent/workers.h"
 #include "config/config.h"
 #include "net/conn.h"
+#include "service/workers.h"
 
 struct mover;
 

@@ -21,6 +21,9 @@ static inline int fd_take(int *fd)
     return taken;
 }
 
+/* Lets this process have as many descriptors as its hard limit allows. */
+void fd_raise_limit(void);
+
 /* Sets errno on failure. */
 bool fd_write_all(int fd, const void *data, size_t size);
 

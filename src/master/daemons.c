@@ -1,6 +1,7 @@
 #include "master/daemons.h"
 
 #include <event2/event.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -8,9 +9,15 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "master/helper_log.h"
 #include "master/spawn.h"
 #include "net/role.h"
 #include "service/setup.h"
+
+enum {
+    /* A daemon that was killed a few times is not one that cannot run. */
+    PROMPT_RESTARTS = 3
+};
 
 static const char *title_of(const struct daemon *daemon)
 {
@@ -24,11 +31,11 @@ bool daemon_is_running(const struct daemon *daemon)
 
 int64_t restart_delay_ms(const struct config *config, int crashes)
 {
-    if (crashes <= 1)
+    if (crashes <= PROMPT_RESTARTS)
         return 0;
     double ceiling = (double)MIN(config_int(config, KNOB_MASTER_BACKOFF_CEILING), INT32_MAX);
     double growing = 1;
-    for (int i = 2; i < crashes && growing < ceiling; i++)
+    for (int i = PROMPT_RESTARTS + 1; i < crashes && growing < ceiling; i++)
         growing *= MAX(config_real(config, KNOB_MASTER_BACKOFF_FACTOR), 1);
     return (int64_t)(1000 * MIN((double)config_int(config, KNOB_MASTER_BACKOFF_CONSTANT) + growing, ceiling));
 }
@@ -41,7 +48,10 @@ static void note_crash(struct daemon *daemon, const struct error *why)
     int64_t delay = restart_delay_ms(config, ++daemon->crashes);
     daemon->all->observer.on_crash(why, daemon->all->observer.context);
     if (daemon->is_wanted) {
-        log_error("%s; starting it again in %lld seconds", why->text, (long long)delay / 1000);
+        if (delay)
+            log_error("%s; starting it again in %lld s", why->text, (long long)delay / 1000);
+        else
+            log_error("%s; starting it again", why->text);
         daemon->is_resting = true;
         alarm_within(daemon->timer, delay);
     }
@@ -104,21 +114,26 @@ bool daemons_any_child(void)
     return waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0;
 }
 
-static pid_t spawn_for(const struct daemon *daemon, const char *program, int socket, int port,
-                       struct error *err)
+/* Its standard error is for what libraries and sanitizers say as it dies. */
+static pid_t spawn_daemon(const struct daemon *daemon, int socket, struct error *err)
 {
-    const char *log = service_log_path(daemon->all->service->config, daemon->role);
-    return spawn_program(&(struct spawn){daemon->all->programs, program, log, socket, port}, err);
+    const struct daemons *all = daemon->all;
+    AUTO_FD int log = open(service_log_path(all->service->config, daemon->role),
+                           O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0644);
+    int port = daemon->role == ROLE_PORT ? all->port_fd : -1;
+    return spawn_program(&(struct spawn){all->programs, role_names(daemon->role)->program, log, socket, port},
+                         err);
 }
 
 /* The master has given up root, so every helper runs under the pool's account, whoever it works for. */
 static void spawn_helper(const struct daemon *daemon, const struct msg_spawn_helper *request, int socket)
 {
     const char *program = helper_program((enum helper_kind)request->kind);
+    struct spawn spawn = {daemon->all->programs, program, helper_log_fd(daemon->all->helper_log), socket, -1};
     struct error err;
     if (socket < 0)
         log_error("cannot start %s: the master has run out of descriptors", program);
-    else if (!spawn_for(daemon, program, socket, -1, &err))
+    else if (!spawn_program(&spawn, &err))
         log_error("%s", err.text);
     else
         log_debug("started %s for '%s'", program, request->user);
@@ -161,8 +176,7 @@ static bool launch(struct daemon *daemon, struct error *err)
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return error_from_errno(err, "cannot make a socket for the %s", title_of(daemon));
     AUTO_FD int ours = ends[0], theirs = ends[1];
-    daemon->pid = spawn_for(daemon, role_names(daemon->role)->program, theirs,
-                            daemon->role == ROLE_PORT ? daemon->all->port_fd : -1, err);
+    daemon->pid = spawn_daemon(daemon, theirs, err);
     if (!daemon->pid)
         return false;
     daemon->link = conn_adopt(daemon->all->service->loop, fd_take(&ours), &handler, daemon);
@@ -267,6 +281,7 @@ struct daemons *daemons_new(struct service *service, const char *programs, int p
         .programs = programs,
         .port_fd = port_fd,
         .observer = observer,
+        .helper_log = helper_log_new(service->loop),
         .child_ended = evsignal_new(service->loop, SIGCHLD, on_child_ended, daemons),
         .review = alarm_new(service->loop, review, daemons),
     };
@@ -277,8 +292,8 @@ struct daemons *daemons_new(struct service *service, const char *programs, int p
             .timer = alarm_new(service->loop, on_timer, daemon),
         };
     event_add(daemons->child_ended, NULL);
-    event_active(daemons->child_ended, EV_SIGNAL,
-                 1); /* for helpers that ended while the master was restarting */
+    /* Helpers may have ended while the master was restarting. */
+    event_active(daemons->child_ended, EV_SIGNAL, 1);
     return daemons;
 }
 
@@ -291,6 +306,7 @@ void daemons_free(struct daemons *daemons)
         alarm_free(daemon->timer);
         free(daemon->complaint);
     }
+    helper_log_free(daemons->helper_log);
     event_free(daemons->child_ended);
     alarm_free(daemons->review);
     free(daemons);

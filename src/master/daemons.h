@@ -46,6 +46,7 @@ struct daemons {
     int port_fd;          /* or -1 */
     struct daemons_observer observer;
     struct daemon each[ROLE_COUNT]; /* ROLE_MASTER's is never listed */
+    struct helper_log *helper_log;
     struct event *child_ended;
     struct alarm *review;
 };

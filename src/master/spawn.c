@@ -38,12 +38,11 @@ static void plan_session(posix_spawnattr_t *attributes)
 pid_t spawn_program(const struct spawn *spawn, struct error *err)
 {
     AUTO_FREE char *path = path_join(spawn->directory, spawn->program);
-    AUTO_FD int log = open(spawn->log, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0644);
     /* Out of the way of the numbers that are filled before it. */
     AUTO_FD int port = spawn->port < 0 ? -1 : fcntl(spawn->port, F_DUPFD_CLOEXEC, SERVICE_PORT_FD);
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
-    plan_descriptors(&actions, log, spawn->socket, port);
+    plan_descriptors(&actions, spawn->log, spawn->socket, port);
     plan_session(&attributes);
     pid_t pid = 0;
     errno = posix_spawn(&pid, path, &actions, &attributes, (char *[]){(char *)spawn->program, NULL}, environ);

@@ -1,1 +1,1 @@
-kuntur_module(service kuntur_net)
+kuntur_module(service kuntur_net Threads::Threads)

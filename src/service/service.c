@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "base/file.h"
@@ -80,20 +79,11 @@ static bool outwait_predecessor(struct life *life, struct error *err)
     return life->lock >= 0;
 }
 
-static void raise_descriptor_limit(void)
-{
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        (void)setrlimit(RLIMIT_NOFILE, &limit);
-    }
-}
-
 static bool start(struct life *life, enum role role, struct error *err)
 {
     static const struct conn_handler orders = {.on_message = on_order, .on_close = on_master_lost};
     struct service *service = &life->service;
-    raise_descriptor_limit();
+    fd_raise_limit();
     if (!service_begin(service, role, config_load(role_names(role)->subsystem, err), err) ||
         !outwait_predecessor(life, err) || !service_connect(service, err))
         return false;

@@ -5,8 +5,7 @@
 static void grows_from_nothing_to_the_ceiling(void **state)
 {
     (void)state;
-    static const int64_t seconds[][2] = {{1, 0},     {2, 10},    {3, 11},       {4, 13},
-                                         {13, 2057}, {14, 3600}, {100000, 3600}};
+    static const int64_t seconds[][2] = {{1, 0}, {3, 0}, {4, 1}, {5, 2}, {9, 32}, {10, 60}, {100000, 60}};
     struct error err;
     CLEANUP(config_free) struct config *config = config_parse("MASTER", "", &err);
     assert_non_null(config);

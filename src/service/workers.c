@@ -1,9 +1,10 @@
 /* workers.c: a pool with as many threads as tasks. Finished tasks reach the loop through an eventfd. */
-#include "agent/workers.h"
+#include "service/workers.h"
 
 #include <errno.h>
 #include <event2/event.h>
 #include <pthread.h>
+#include <signal.h>
 #include <sys/eventfd.h>
 
 #include "base/file.h"
@@ -11,7 +12,6 @@
 #include "service/alarm.h"
 
 enum {
-    STACK_BYTES = 256 << 10,
     IDLE_SECONDS = 10,
     RETRY_MS = 1000,
 };
@@ -20,16 +20,19 @@ struct workers {
     struct event_base *loop;
     struct alarm *retry;
     int signal_fd;
+    struct event *signalled;
     size_t started; /* and not yet done */
 
     pthread_mutex_t mutex; /* guards the rest */
-    pthread_cond_t wake;
+    pthread_cond_t wake, all_gone;
     struct task_list ready, finished;
     size_t ready_count;
     size_t free_threads; /* those that will look for a task before they do anything else */
+    size_t threads;
+    bool is_closing;
 };
 
-/* NULL after a long wait in vain. */
+/* NULL when the thread is to end: it no longer counts, and must not touch the pool again. */
 static struct task *await_task(struct workers *workers)
 {
     struct timespec deadline;
@@ -37,12 +40,14 @@ static struct task *await_task(struct workers *workers)
     deadline.tv_sec += IDLE_SECONDS;
 
     pthread_mutex_lock(&workers->mutex);
-    for (int waited = 0; !workers->ready_count && waited != ETIMEDOUT;)
+    for (int waited = 0; !workers->ready_count && !workers->is_closing && waited != ETIMEDOUT;)
         waited = pthread_cond_timedwait(&workers->wake, &workers->mutex, &deadline);
     struct task *task = TAILQ_FIRST(&workers->ready);
     if (task) {
         TAILQ_REMOVE(&workers->ready, task, link);
         workers->ready_count--;
+    } else if (--workers->threads == 0) {
+        pthread_cond_signal(&workers->all_gone);
     }
     workers->free_threads--;
     pthread_mutex_unlock(&workers->mutex);
@@ -66,11 +71,14 @@ static void *work(void *context)
     return NULL;
 }
 
+/* Signals are the loop's business. */
 static int add_thread(struct workers *workers)
 {
+    sigset_t all;
+    sigfillset(&all);
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    pthread_attr_setsigmask_np(&attributes, &all);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     pthread_t thread;
     int failure = pthread_create(&thread, &attributes, work, workers);
@@ -82,8 +90,10 @@ static void provide_threads(struct workers *workers)
 {
     int failure = 0;
     pthread_mutex_lock(&workers->mutex);
-    while (workers->free_threads < workers->ready_count && !(failure = add_thread(workers)))
+    while (workers->free_threads < workers->ready_count && !(failure = add_thread(workers))) {
         workers->free_threads++;
+        workers->threads++;
+    }
     pthread_mutex_unlock(&workers->mutex);
 
     if (failure) {
@@ -116,16 +126,16 @@ static void on_finished(evutil_socket_t fd, short what, void *context)
     }
 }
 
-struct workers *workers_new(struct event_base *loop, struct error *err)
+struct workers *workers_new(struct event_base *loop)
 {
-    int signal_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (signal_fd < 0) {
-        error_from_errno(err, "cannot create an event descriptor");
-        return NULL;
-    }
     struct workers *workers = NEW(struct workers);
     workers->loop = loop;
-    workers->signal_fd = signal_fd;
+    workers->signal_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    workers->signalled = event_new(loop, workers->signal_fd, EV_READ | EV_PERSIST, on_finished, workers);
+    if (workers->signal_fd < 0 || !workers->signalled || event_add(workers->signalled, NULL) < 0) {
+        log_error("cannot prepare threads: the system is out of descriptors or memory");
+        abort();
+    }
     workers->retry = alarm_new(loop, on_retry, workers);
     TAILQ_INIT(&workers->ready);
     TAILQ_INIT(&workers->finished);
@@ -136,9 +146,28 @@ struct workers *workers_new(struct event_base *loop, struct error *err)
     pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
     pthread_cond_init(&workers->wake, &attributes);
     pthread_condattr_destroy(&attributes);
-
-    event_add(event_new(loop, signal_fd, EV_READ | EV_PERSIST, on_finished, workers), NULL);
+    pthread_cond_init(&workers->all_gone, NULL);
     return workers;
+}
+
+void workers_free(struct workers *workers)
+{
+    if (!workers)
+        return;
+    pthread_mutex_lock(&workers->mutex);
+    workers->is_closing = true;
+    pthread_cond_broadcast(&workers->wake);
+    while (workers->threads)
+        pthread_cond_wait(&workers->all_gone, &workers->mutex);
+    pthread_mutex_unlock(&workers->mutex);
+
+    pthread_cond_destroy(&workers->all_gone);
+    pthread_cond_destroy(&workers->wake);
+    pthread_mutex_destroy(&workers->mutex);
+    alarm_free(workers->retry);
+    event_free(workers->signalled);
+    fd_release(&workers->signal_fd);
+    free(workers);
 }
 
 struct event_base *workers_loop(const struct workers *workers)

@@ -2,11 +2,8 @@
  */
 #pragma once
 
-#include <stdatomic.h>
-#include <stddef.h>
+#include <stdbool.h>
 #include <sys/queue.h>
-
-#include "base/error.h"
 
 struct event_base;
 struct workers;
@@ -20,10 +17,12 @@ struct task {
 };
 TAILQ_HEAD(task_list, task);
 
-/* They last as long as the process: a thread that hangs on a path cannot be ended. */
-struct workers *workers_new(struct event_base *loop, struct error *err);
+struct workers *workers_new(struct event_base *loop);
+/* Waits for the tasks that have been started, however long they hang, and does not call their "done". */
+void workers_free(struct workers *workers);
 struct event_base *workers_loop(const struct workers *workers);
 
-/* The task never waits for another: limits are the business of lane.h. */
+/* The task never waits for another: any limit is the caller's business. */
 void workers_start(struct workers *workers, struct task *task);
+/* Whether any task's "done" is yet to be called. */
 bool workers_are_busy(const struct workers *workers);
