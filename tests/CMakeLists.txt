@@ -14,6 +14,9 @@ function(add_programs kind)
     if(kind STREQUAL unit)
       add_test(NAME ${module}/${name} COMMAND ${program})
     endif()
+    if(module STREQUAL agent)
+      add_dependencies(${program} kuntur-agent) # they run it
+    endif()
   endforeach()
 endfunction()
 

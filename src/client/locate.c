@@ -2,7 +2,9 @@
 #include <time.h>
 
 #include "base/clock.h"
+#include "classad/eval.h"
 #include "client/client.h"
+#include "net/role.h"
 
 enum {
     RESTART_PATIENCE_MS = 10 * 1000,
@@ -10,33 +12,38 @@ enum {
     LONGEST_PAUSE_MS = 200,
 };
 
-static bool is_configured_here(const struct config *config, enum role role)
-{
-    AUTO_STRINGS struct strings daemons = {0};
-    strings_split(&daemons, config_string(config, KNOB_DAEMON_LIST), LIST_SEPARATORS);
-    if (role == ROLE_ACCESS)
-        return strings_contain_nocase(&daemons, "SCHEDD");
-    return strings_contain_nocase(&daemons, "COLLECTOR") || strings_contain_nocase(&daemons, "NEGOTIATOR");
-}
+enum outlook {
+    OUTLOOK_NO_MASTER,
+    OUTLOOK_TURNED_OFF,
+    OUTLOOK_COMING,
+};
 
-static bool master_is_running(const struct config *config)
+static enum outlook ask_master(const struct config *config, enum role role)
 {
     struct error ignored;
-    AUTO_CHANNEL struct channel *master = channel_open(config, NULL, ROLE_MASTER, &ignored);
-    return master != NULL;
+    AUTO_CHANNEL struct channel *master =
+        role_is_listed(config, role) ? channel_open(config, NULL, ROLE_MASTER, &ignored) : NULL;
+    if (!master)
+        return OUTLOOK_NO_MASTER;
+    const struct message *answer = client_call(master, MSG(who), MSG_DAEMONS, &ignored);
+    attr_id name = attr_of(role_names(role)->subsystem);
+    bool is_off = answer && text_equal(classad_get_string(answer->daemons.ad, name, ""), "Hold");
+    return is_off ? OUTLOOK_TURNED_OFF : OUTLOOK_COMING;
 }
 
-static void explain_absence(const struct config *config, enum role role, struct error *err)
+static void explain_absence(const struct config *config, enum role role, enum outlook outlook,
+                            struct error *err)
 {
     const struct error cause = *err;
-    const char *daemon = role == ROLE_ACCESS ? "access point" : "manager";
-    bool is_ours = is_configured_here(config, role);
-    if (is_ours && master_is_running(config))
+    const char *daemon = role_names(role)->title;
+    if (outlook == OUTLOOK_TURNED_OFF)
+        error_set(err, ERROR_UNAVAILABLE, "the %s is turned off; 'condor_on' starts it", daemon);
+    else if (outlook == OUTLOOK_COMING)
         error_set(err, ERROR_UNAVAILABLE, "the %s does not answer (%s); its log is in %s", daemon, cause.text,
                   config_string(config, KNOB_LOG));
     else if (config_is_personal(config))
         error_set(err, ERROR_UNAVAILABLE, "no pool is running; start your own with 'kuntur up'");
-    else if (is_ours)
+    else if (role_is_listed(config, role))
         error_set(err, ERROR_UNAVAILABLE,
                   "the pool is not running on this host (%s); start it with 'condor_master'", cause.text);
     else if (role == ROLE_ACCESS)
@@ -59,12 +66,13 @@ static struct channel *open_our_own(const struct config *config, enum role role,
         struct channel *channel = channel_open(config, NULL, role, err);
         if (channel || err->kind != ERROR_UNAVAILABLE)
             return channel;
-        if (clock_steady_ms() >= deadline || !is_configured_here(config, role) || !master_is_running(config))
-            break;
+        enum outlook outlook = ask_master(config, role);
+        if (outlook != OUTLOOK_COMING || clock_steady_ms() >= deadline) {
+            explain_absence(config, role, outlook, err);
+            return NULL;
+        }
         (void)nanosleep(&(struct timespec){.tv_nsec = pause_ms * 1000000}, NULL);
     }
-    explain_absence(config, role, err);
-    return NULL;
 }
 
 struct channel *client_open_manager(const struct config *config, const char *pool, struct error *err)

@@ -114,6 +114,13 @@ bool daemons_any_child(void)
     return waitid(P_ALL, 0, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0;
 }
 
+static pid_t spawn_child(const struct daemons *all, const char *program, int log, int socket, int port,
+                         struct error *err)
+{
+    const char *run = config_string(all->service->config, KNOB_RUN);
+    return spawn_program(&(struct spawn){all->programs, program, run, log, socket, port}, err);
+}
+
 /* Its standard error is for what libraries and sanitizers say as it dies. */
 static pid_t spawn_daemon(const struct daemon *daemon, int socket, struct error *err)
 {
@@ -121,19 +128,17 @@ static pid_t spawn_daemon(const struct daemon *daemon, int socket, struct error 
     AUTO_FD int log = open(service_log_path(all->service->config, daemon->role),
                            O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0644);
     int port = daemon->role == ROLE_PORT ? all->port_fd : -1;
-    return spawn_program(&(struct spawn){all->programs, role_names(daemon->role)->program, log, socket, port},
-                         err);
+    return spawn_child(all, role_names(daemon->role)->program, log, socket, port, err);
 }
 
 /* The master has given up root, so every helper runs under the pool's account, whoever it works for. */
 static void spawn_helper(const struct daemon *daemon, const struct msg_spawn_helper *request, int socket)
 {
     const char *program = helper_program((enum helper_kind)request->kind);
-    struct spawn spawn = {daemon->all->programs, program, helper_log_fd(daemon->all->helper_log), socket, -1};
     struct error err;
     if (socket < 0)
         log_error("cannot start %s: the master has run out of descriptors", program);
-    else if (!spawn_program(&spawn, &err))
+    else if (!spawn_child(daemon->all, program, helper_log_fd(daemon->all->helper_log), socket, -1, &err))
         log_error("%s", err.text);
     else
         log_debug("started %s for '%s'", program, request->user);

@@ -1,4 +1,4 @@
-/* helper_log.h: what agents and keepers write to their standard error goes into the master's log, and so is
+/* helper_log.h: what helpers write to their standard error goes into the master's log, and so is
  * bounded with it. A helper never waits for the master: a line that finds no room, or no master, is lost. */
 #pragma once
 

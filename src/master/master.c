@@ -315,7 +315,6 @@ static bool move_in(struct master *master, struct error *err)
     if (!config)
         return false;
     config_export(config);
-    (void)setenv(RUN_VARIABLE, config_string(config, KNOB_RUN), 1);
     (void)umask(S_IWGRP | S_IWOTH);
     if (!(master->programs = home_settle(config, err)))
         return false;

@@ -6,6 +6,7 @@
 #include <spawn.h>
 
 #include "base/file.h"
+#include "net/local.h"
 
 const char *helper_program(enum helper_kind kind)
 {
@@ -38,6 +39,7 @@ static void plan_session(posix_spawnattr_t *attributes)
 pid_t spawn_program(const struct spawn *spawn, struct error *err)
 {
     AUTO_FREE char *path = path_join(spawn->directory, spawn->program);
+    AUTO_FREE char *title = xasprintf(PROCESS_TITLE_FORMAT, spawn->program, spawn->run);
     /* Out of the way of the numbers that are filled before it. */
     AUTO_FD int port = spawn->port < 0 ? -1 : fcntl(spawn->port, F_DUPFD_CLOEXEC, SERVICE_PORT_FD);
     posix_spawn_file_actions_t actions;
@@ -45,7 +47,7 @@ pid_t spawn_program(const struct spawn *spawn, struct error *err)
     plan_descriptors(&actions, spawn->log, spawn->socket, port);
     plan_session(&attributes);
     pid_t pid = 0;
-    errno = posix_spawn(&pid, path, &actions, &attributes, (char *[]){(char *)spawn->program, NULL}, environ);
+    errno = posix_spawn(&pid, path, &actions, &attributes, (char *[]){title, NULL}, environ);
     bool started = !errno || error_from_errno(err, "cannot run '%s'", path);
     (void)posix_spawn_file_actions_destroy(&actions);
     (void)posix_spawnattr_destroy(&attributes);

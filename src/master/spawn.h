@@ -7,9 +7,10 @@
 
 struct spawn {
     const char *directory, *program;
-    int log;    /* becomes its standard error, unless it is -1 */
-    int socket; /* becomes descriptor 3 */
-    int port;   /* becomes descriptor 4, unless it is -1 */
+    const char *run; /* $(RUN), for its title */
+    int log;         /* becomes its standard error, unless it is -1 */
+    int socket;      /* becomes descriptor 3 */
+    int port;        /* becomes descriptor 4, unless it is -1 */
 };
 
 /* Borrows the descriptors. Returns 0 on failure. */

@@ -5,8 +5,9 @@
 
 #include "net/role.h"
 
-/* Holds $(RUN) in the environment of every process that a master starts, so that strays can be found. */
-#define RUN_VARIABLE "KUNTUR_RUN"
+/* The argv[0] of every process that a master starts, from its program and $(RUN), so that strays can be
+ * found. The environment would not do: a keeper hides its own. */
+#define PROCESS_TITLE_FORMAT "%s (%s)"
 
 enum local_file {
     LOCAL_CLIENTS, /* the socket whose callers are known by their credentials */

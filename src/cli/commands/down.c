@@ -30,35 +30,73 @@ static bool read_proc(pid_t pid, const char *name, struct buffer *text)
     return file_read(path, MAX_PROC_FILE_BYTES, text, &ignored);
 }
 
-/* A zombie does not count: reaping it is up to its parent. */
-static bool is_our_program(pid_t pid)
+/* False for a zombie too: reaping it is up to its parent. */
+static bool read_parent(pid_t pid, pid_t *parent)
 {
     AUTO_BUFFER struct buffer stat = {0};
     const char *name_end = read_proc(pid, "stat", &stat) ? strrchr(buffer_text(&stat), ')') : NULL;
-    return name_end && !text_after(name_end, ") Z") && strstr(buffer_text(&stat), " (kuntur-");
+    if (!name_end || text_after(name_end, ") Z"))
+        return false;
+    *parent = (pid_t)strtol(name_end + strlen(") S "), NULL, 10);
+    return true;
 }
 
-static bool has_variable(pid_t pid, const char *setting)
+static bool is_alive(pid_t pid)
 {
-    AUTO_BUFFER struct buffer environment = {0};
-    if (read_proc(pid, "environ", &environment))
-        for (size_t at = 0; at < environment.size; at += strlen(environment.data + at) + 1)
-            if (text_equal(environment.data + at, setting))
+    return read_parent(pid, &(pid_t){0});
+}
+
+/* Adds the processes that we may signal, and of which the test is true. */
+static void find_processes(bool (*test)(pid_t pid, const void *context), const void *context,
+                           struct pids *pids)
+{
+    DIR *proc = opendir("/proc");
+    int64_t pid;
+    for (const struct dirent *entry; proc && (entry = readdir(proc));)
+        if (text_to_int(entry->d_name, &pid) && kill((pid_t)pid, 0) == 0 && test((pid_t)pid, context))
+            VEC_PUSH(pids, (pid_t)pid);
+    if (proc)
+        (void)closedir(proc);
+}
+
+static bool was_started_by_master(pid_t pid, const void *run)
+{
+    AUTO_BUFFER struct buffer title = {0};
+    if (!read_proc(pid, "cmdline", &title) || !text_after(buffer_text(&title), "kuntur-"))
+        return false;
+    AUTO_FREE char *program = xstrndup(title.data, strcspn(title.data, " "));
+    AUTO_FREE char *expected = xasprintf(PROCESS_TITLE_FORMAT, program, (const char *)run);
+    return text_equal(title.data, expected);
+}
+
+static bool is_child_of_any(pid_t pid, const void *context)
+{
+    const struct pids *parents = context;
+    pid_t parent;
+    if (read_parent(pid, &parent))
+        VEC_FOREACH (each, parents)
+            if (*each == parent)
                 return true;
     return false;
 }
 
-static void find_strays(const struct config *config, struct pids *pids)
+/* A keeper inherits all that its job orphans, so this reaches every process of the job. Being stopped, the
+ * keeper does not take the killing for the job's own end, and the job runs again after the next start. */
+static void kill_jobs_of(const struct pids *strays)
 {
-    AUTO_FREE char *setting = xasprintf(RUN_VARIABLE "=%s", config_string(config, KNOB_RUN));
-    DIR *proc = opendir("/proc");
-    int64_t pid;
-    for (const struct dirent *entry; proc && (entry = readdir(proc));)
-        if (text_to_int(entry->d_name, &pid) && is_our_program((pid_t)pid) &&
-            has_variable((pid_t)pid, setting))
-            VEC_PUSH(pids, (pid_t)pid);
-    if (proc)
-        (void)closedir(proc);
+    VEC_FOREACH (pid, strays)
+        (void)kill(*pid, SIGSTOP);
+    struct pids children = {0};
+    for (int64_t deadline = clock_steady_ms() + PATIENCE_MS; strays->count && clock_steady_ms() < deadline;) {
+        children.count = 0;
+        find_processes(is_child_of_any, strays, &children);
+        if (!children.count)
+            break;
+        VEC_FOREACH (pid, &children)
+            (void)kill(*pid, SIGKILL);
+        (void)usleep(POLL_US);
+    }
+    VEC_RELEASE(&children);
 }
 
 /* Returns whether all have gone in time. Those that have not stay in the list. */
@@ -69,7 +107,7 @@ static bool signal_and_wait(struct pids *pids, int number)
         (void)kill(*pid, SIGCONT);
     }
     for (int64_t deadline = clock_steady_ms() + PATIENCE_MS; pids->count && clock_steady_ms() < deadline;) {
-        if (is_our_program(pids->items[pids->count - 1]))
+        if (is_alive(pids->items[pids->count - 1]))
             (void)usleep(POLL_US);
         else
             pids->count--;
@@ -89,7 +127,8 @@ static bool stop_pool(const struct config *config, bool fast, struct error *err)
     if (!fast && !signal_and_wait(&pids, SIGTERM))
         (void)fprintf(stderr, "Jobs are still running after %d seconds: killing them.\n", PATIENCE_MS / 1000);
     (void)(signal_and_wait(&pids, SIGQUIT) || signal_and_wait(&pids, SIGKILL));
-    find_strays(config, &pids);
+    find_processes(was_started_by_master, config_string(config, KNOB_RUN), &pids);
+    kill_jobs_of(&pids);
     bool was_running = master || pids.count;
     bool is_down =
         signal_and_wait(&pids, SIGTERM) || signal_and_wait(&pids, SIGKILL) ||

@@ -3,20 +3,38 @@
 
 #include "base/version.h"
 #include "cli/command.h"
+#include "cli/options/option_table.h"
+#include "config/config.h"
+
+enum {
+    OPTION_ARCH = OPTION_FIRST_OWN,
+    OPTION_OPSYS,
+};
+
+static bool print_part(void *context, const struct option_use *use, struct error *err)
+{
+    (void)context;
+    if (use->id == OPTION_OPERAND)
+        return error_set(err, ERROR_INVALID, "unexpected '%s': the options are -arch and -opsys", use->typed);
+    CLEANUP(config_free) struct config *detected = config_parse("TOOL", "", err);
+    if (detected)
+        (void)puts(config_lookup(detected, use->id == OPTION_ARCH ? "ARCH" : "OPSYSANDVER"));
+    return detected;
+}
 
 static int run(int argc, char **argv)
 {
-    if (argc < 2) {
-        (void)puts(CONDOR_VERSION_STRING "\n" CONDOR_PLATFORM_STRING);
-        return 0;
-    }
-    if (option_is(argv[1], "help", 1)) {
-        (void)printf("Usage: %s\nPrints the HTCondor version that Kuntur presents, and its own.\n", argv[0]);
-        return 0;
-    }
+    static const struct option_row options[] = {
+        {"arch", 1, OPTION_ARCH, "", "print this host's architecture instead"},
+        {"opsys", 1, OPTION_OPSYS, "", "print its operating system instead"},
+        {0},
+    };
+    static const struct option_parser parser = {"[OPTION]...", {options}, print_part};
     struct error err;
-    error_set(&err, ERROR_UNSUPPORTED, "%s takes no arguments: '%s' is not supported", argv[0], argv[1]);
-    return command_fail(&err);
+    bool answered;
+    if (argc < 2)
+        (void)puts(CONDOR_VERSION_STRING "\n" CONDOR_PLATFORM_STRING);
+    return options_parse(&parser, argc, argv, NULL, &answered, &err) ? 0 : command_fail(&err);
 }
 
 const struct command command_version = {

@@ -112,19 +112,25 @@ static bool show_jobs(struct request *request, struct error *err)
 
 static void print_daemon_table(const struct config *config, const struct classad *daemons)
 {
-    static const char format[] = "%-12s %-17s %-7s %-24s %s\n";
+    static const char format[] = "%-12s %-6s %-6s %-6s %-6s %-24s %s\n";
+    static const struct {
+        const char *label;
+        enum role role;
+    } rows[] = {{"Collector", ROLE_MANAGER}, {"Master", ROLE_MASTER},   {"Negotiator", ROLE_MANAGER},
+                {"Schedd", ROLE_ACCESS},     {"SharedPort", ROLE_PORT}, {"Startd", ROLE_EXECUTE}};
     (void)printf("\nLOG directory \"%s\"\n\n", config_string(config, KNOB_LOG));
-    (void)printf(format, "Daemon", "State", "PID", "Addr", "Executable");
-    (void)printf(format, "------", "-----", "---", "----", "----------");
-    for (enum role role = 0; role < ROLE_COUNT; role++) {
-        const struct role_names *names = role_names(role);
+    (void)printf(format, "Daemon", "Alive", "PID", "PPID", "Exit", "Addr", "Executable");
+    (void)printf(format, "------", "-----", "---", "----", "----", "----", "----------");
+    AUTO_FREE char *master = xasprintf("%lld", (long long)classad_get_int(daemons, ATTR("MASTER_PID"), 0));
+    for (size_t i = 0; i < COUNT_OF(rows); i++) {
+        const struct role_names *names = role_names(rows[i].role);
         AUTO_FREE char *pid_name = xasprintf("%s_PID", names->subsystem);
-        AUTO_FREE char *address_name = xasprintf("%s_Addr", names->subsystem);
-        AUTO_FREE char *pid = xasprintf("%lld", (long long)classad_get_int(daemons, attr_of(pid_name), 0));
-        const char *state = classad_get_string(daemons, attr_of(names->subsystem), NULL);
-        if (state)
-            (void)printf(format, names->subsystem, state, pid,
-                         classad_get_string(daemons, attr_of(address_name), ""), names->program);
+        int64_t number = classad_get_int(daemons, attr_of(pid_name), -1);
+        AUTO_FREE char *pid = xasprintf("%lld", (long long)number);
+        if (number >= 0)
+            (void)printf(format, rows[i].label, number ? "yes" : "no", number ? pid : "no",
+                         number && rows[i].role != ROLE_MASTER ? master : "no", number ? "no" : "yes",
+                         classad_get_string(daemons, ATTR("MASTER_Addr"), ""), names->program);
     }
 }
 

@@ -17,6 +17,7 @@ enum {
     OPTION_ADDRESS,
     OPTION_CONSTRAINT,
     OPTION_ALL,
+    OPTION_FULL,
     OPTION_DAEMON,
     OPTION_FIRST_DAEMON, /* then in the order of "daemons" */
 };
@@ -47,7 +48,8 @@ static const struct option_row target_options[] = {
     {"schedd", 2, OPTION_FIRST_DAEMON + 2, "", "the access point"},
     {"collector", 3, OPTION_FIRST_DAEMON + 3, "", "the manager"},
     {"negotiator", 2, OPTION_FIRST_DAEMON + 4, "", NULL},
-    {"debug", 2, OPTION_IGNORED, "[:FLAGS]", NULL},
+    {"full", 2, OPTION_FULL, "", NULL},
+    OPTION_LACKED("kbdd", 1),
     OPTION_LACKED("annex-name", 2),
     OPTION_LACKED("annex-slots", 7),
     {0},
@@ -96,6 +98,8 @@ static bool apply(void *context, const struct option_use *use, struct error *err
     case OPTION_ALL:
         request->all = true;
         return true;
+    case OPTION_FULL: /* as every reconfiguration is */
+        return true;
     case OPTION_DAEMON:
         return choose_daemon(request, value, err);
     default:
@@ -119,9 +123,11 @@ static void print_sent(const struct msg_control *order, const char *target)
         (void)printf("Sent \"Restart%s\" command", restart_manners[order->mode]);
     else
         (void)printf("Sent \"Reconfig\" command");
-    if (*order->daemon)
+    bool is_masters_job = order->action == CONTROL_ON || order->action == CONTROL_OFF || !*order->daemon;
+    const char *recipient = is_masters_job ? "master" : order->daemon;
+    if (is_masters_job && *order->daemon)
         (void)printf(" for \"%s\"", order->daemon);
-    (void)printf(" to %s%s\n", target ? "master " : "local master", target ?: "");
+    (void)printf(" to %s %s\n", target ? recipient : "local", target ?: recipient);
 }
 
 /* "target" is NULL for this host. */
