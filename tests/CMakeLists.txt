@@ -14,7 +14,7 @@ function(add_programs kind)
     if(kind STREQUAL unit)
       add_test(NAME ${module}/${name} COMMAND ${program})
     endif()
-    if(module STREQUAL agent)
+    if(kind STREQUAL unit AND module STREQUAL agent)
       add_dependencies(${program} kuntur-agent) # they run it
     endif()
   endforeach()

@@ -151,7 +151,7 @@ bool log_file_replay(const char *path, struct bytes events, int64_t synced_offse
 
     /* The unfinished text is not ours: end it, or readers would lose our first event in it. */
     AUTO_BUFFER struct buffer text = {0};
-    buffer_add_text(&text, EVENT_END + (tail.data[tail.size - 1] == '\n'));
+    buffer_add_text(&text, &EVENT_END[tail.data[tail.size - 1] == '\n']);
     buffer_add(&text, search.missing.data, search.missing.size);
     return log_file_append(path, buffer_bytes(&text), end, err);
 }

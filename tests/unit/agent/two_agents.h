@@ -9,6 +9,7 @@
 #include "classad/eval.h"
 #include "net/address.h"
 #include "net/local.h"
+#include "net/wire.h"
 #include "unit/agent/rig.h"
 
 #define TICKET_TEXT "0123456789abcdef0123456789abcdefalice node7"
@@ -30,6 +31,9 @@ struct rig {
 static inline void pass_connection_on(struct rig *rig)
 {
     struct line caller = {.fd = accept4(rig->listener, NULL, NULL, SOCK_CLOEXEC)};
+    char magic[PREAMBLE_MAGIC_BYTES];
+    if (!rig->local_socket)
+        assert_int_equal(recv(caller.fd, magic, sizeof magic, MSG_WAITALL), sizeof magic);
     assert_int_equal(line_receive(&caller)->type, MSG_CALL);
     rig->connections++;
     line_send(&rig->access.line, MSG(transfer_connection, TICKET), caller.fd);
