@@ -132,6 +132,13 @@ static void find_channel(struct lane_task *task)
         move->local_socket = channel_local_socket(move->mover->config, move->address, ROLE_ACCESS);
 }
 
+/* A plan that cannot be made is left for the access point to report. */
+static bool has_no_input(const struct classad *job)
+{
+    CLEANUP(plan_free) struct plan *plan = plan_input(job, &(struct error){0});
+    return plan && !plan->items.count;
+}
+
 bool mover_start(struct mover *mover, const struct msg_move_files *request, struct error *err)
 {
     if (intmap_get(&mover->moves, request->move))
@@ -150,6 +157,8 @@ bool mover_start(struct mover *mover, const struct msg_move_files *request, stru
     if (!move->plan) {
         move->transfer.is_output = true;
         transfer_note_trouble(&move->transfer, &trouble);
+    }
+    if (!move->plan || (!request->output && has_no_input(request->ad))) {
         finish(&move->task);
         return true;
     }

@@ -258,8 +258,10 @@ void wire_trim(struct wire *wire)
 bool wire_secure(struct wire *wire, struct tls *tls, struct error *err)
 {
     struct bytes sealed = wire_unread(wire);
-    AUTO_FREE char *storage = buffer_take(&wire->in);
+    char *storage = buffer_take(&wire->in);
     wire->in_used = 0;
     wire->tls = tls;
-    return tls_unseal(tls, sealed, &wire->in, err);
+    bool unsealed = tls_unseal(tls, sealed, &wire->in, err);
+    free(storage);
+    return unsealed;
 }

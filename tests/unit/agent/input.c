@@ -47,6 +47,14 @@ static void large_and_many_files_arrive_intact_over_one_connection(void **state)
     assert_int_equal(rig->connections, 1);
 }
 
+static void nothing_to_fetch_needs_no_access_point(void **state)
+{
+    struct rig *rig = *state;
+    set(rig, "TransferExecutable", "false");
+    assert_moved(move_input(rig));
+    assert_int_equal(rig->connections, 0);
+}
+
 static void bad_input_holds_the_job(void **state)
 {
     sh("cd iwd; echo x >secret; chmod 0 secret; mkfifo pipe; mkdir loop dangling clash\n"
@@ -163,6 +171,7 @@ int main(void)
         ON_BOTH_CHANNELS(files_arrive_flat_and_directories_whole),
         ON_BOTH_CHANNELS(relative_paths_can_be_preserved),
         ON_BOTH_CHANNELS(large_and_many_files_arrive_intact_over_one_connection),
+        ON_BOTH_CHANNELS(nothing_to_fetch_needs_no_access_point),
         ON_BOTH_CHANNELS(bad_input_holds_the_job),
         ON_BOTH_CHANNELS(input_past_its_limit_holds_the_job),
         ON_BOTH_CHANNELS(output_to_a_url_holds_the_job_before_it_runs),
