@@ -13,7 +13,8 @@ enum {
 static void end_file(struct receiver *receiver, bool is_whole)
 {
     struct error trouble;
-    if (receiver->is_writing && !receiver->sink->end_file(receiver->sink, is_whole, &trouble))
+    if (receiver->sink && receiver->is_writing &&
+        !receiver->sink->end_file(receiver->sink, is_whole, &trouble))
         transfer_note_trouble(receiver->transfer, &trouble);
     receiver->is_writing = false;
 }

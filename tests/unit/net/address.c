@@ -37,7 +37,7 @@ static void refuses_nonsense(void **state)
 static bool is_local(const char *daemons, const char *address, enum role role)
 {
     struct error err;
-    struct route route;
+    struct route route = {0};
     AUTO_FREE char *text = xasprintf("RUN = /dev/null\nCONDOR_HOST = cm\nDAEMON_LIST = %s\n", daemons);
     CLEANUP(config_free) struct config *config = config_parse("TOOL", text, &err);
     assert_true(config && address_route(config, address, role, &route, &err));
