@@ -270,7 +270,7 @@ static bool on_request(struct conn *conn, const struct message *message, void *c
 {
     struct master *master = context;
     if (message->type == MSG_WHO) {
-        AUTO_AD struct classad *ad = report_daemons(master->daemons);
+        AUTO_AD struct classad *ad = report_daemons(master->daemons, master->phase == PHASE_RESTARTING);
         conn_send(conn, MSG(daemons, .ad = ad));
         return true;
     }

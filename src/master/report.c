@@ -13,7 +13,7 @@ struct standing {
 
 static const struct standing alive = {"Alive", "NumAlive"};
 
-static struct standing standing_of(const struct daemon *daemon)
+static struct standing standing_of(const struct daemon *daemon, bool is_wanted)
 {
     static const char *const endings[] = {
         [ENDING_PEACEFUL] = "Shutdown,Peaceful", [ENDING_GRACEFUL] = "Shutdown,Graceful",
@@ -21,8 +21,7 @@ static struct standing standing_of(const struct daemon *daemon)
         [ENDING_KILL] = "Shutdown,Kill",
     };
     if (!daemon_is_running(daemon))
-        return daemon->is_wanted ? (struct standing){"Dead", "NumDead"}
-                                 : (struct standing){"Hold", "NumHold"};
+        return is_wanted ? (struct standing){"Dead", "NumDead"} : (struct standing){"Hold", "NumHold"};
     if (daemon->ending)
         return (struct standing){endings[daemon->ending], alive.total};
     return daemon->is_ready ? alive : (struct standing){"Startup", "NumStartup"};
@@ -50,7 +49,7 @@ static void add_daemon(struct classad *ad, const char *name, struct standing sta
     count(ad, "NumDaemons");
 }
 
-struct classad *report_daemons(const struct daemons *daemons)
+struct classad *report_daemons(const struct daemons *daemons, bool master_restarts)
 {
     static const char *const totals[] = {"NumAlive", "NumDead", "NumHold", "NumHung", "NumStartup"};
     const char *address = net_address(daemons->service->net);
@@ -58,17 +57,19 @@ struct classad *report_daemons(const struct daemons *daemons)
     for (size_t i = 0; i < COUNT_OF(totals); i++)
         classad_set_int(ad, attr_of(totals[i]), 0);
     add_daemon(ad, role_names(ROLE_MASTER)->subsystem, alive, getpid(), address);
-    bool is_ready = true;
+    bool is_ready = !master_restarts;
     DAEMONS_FOREACH (daemon, daemons) {
         const struct role_names *names = role_names(daemon->role);
         if (!daemon->is_listed && !daemon_is_running(daemon))
             continue;
-        add_daemon(ad, names->subsystem, standing_of(daemon), daemon->pid, address);
+        struct standing standing = standing_of(daemon, daemon->is_wanted || master_restarts);
+        add_daemon(ad, names->subsystem, standing, daemon->pid, address);
         if (names->alias)
-            add_daemon(ad, names->alias, standing_of(daemon), daemon->pid, address);
-        if (daemon->role == ROLE_EXECUTE && daemon->is_ready && !daemon->ending)
+            add_daemon(ad, names->alias, standing, daemon->pid, address);
+        bool serves = daemon->is_ready && !daemon->ending;
+        if (daemon->role == ROLE_EXECUTE && serves)
             classad_set_string(ad, ATTR("STARTD_State"), "Ready");
-        is_ready = is_ready && (daemon->is_ready || !daemon->is_wanted);
+        is_ready = is_ready && (serves || !daemon->is_wanted);
     }
     classad_set_bool(ad, ATTR("IsReady"), is_ready);
     return ad;

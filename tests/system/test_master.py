@@ -163,6 +163,16 @@ def test_off_and_on(pool):
     pool.eventually(pool.processes, [])
 
 
+@NO_MACHINE
+@pytest.mark.parametrize("words", [[], ["-fast"], ["-schedd"]])
+def test_the_command_after_a_restart_meets_the_new_daemon(pool, words):
+    before = pool.pid("access")
+    pool.run("condor_restart", *words)
+    ad = who(pool)
+    assert ad["SCHEDD"] == "Alive" and ad["SCHEDD_PID"] != str(before)
+    assert pool.jobs() == []
+
+
 def test_restarts_leave_a_job_running(pool):
     cluster = pool.submit(SLEEPER + "queue")
     pool.eventually(lambda: pool.lines("condor_q", "-af", "NumJobStarts"), ["1"])

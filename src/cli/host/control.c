@@ -1,9 +1,12 @@
 #include "cli/host/control.h"
 
 #include <stdio.h>
+#include <unistd.h>
 
+#include "base/clock.h"
 #include "classad/eval.h"
 #include "cli/command.h"
+#include "cli/host/daemons.h"
 #include "cli/options/option_table.h"
 #include "cli/options/selection.h"
 #include "client/client.h"
@@ -20,6 +23,11 @@ enum {
     OPTION_FULL,
     OPTION_DAEMON,
     OPTION_FIRST_DAEMON, /* then in the order of "daemons" */
+};
+
+enum {
+    RESTART_PATIENCE_MS = 10000,
+    RESTART_POLL_US = 5000,
 };
 
 static const char *const daemons[] = {"master", "startd", "schedd", "collector", "negotiator"};
@@ -144,13 +152,29 @@ static bool send_order(struct channel *channel, struct msg_control order, const 
     return true;
 }
 
+/* So that a script's next command meets the new daemons. The order has been taken either way. */
+static void await_restart(const struct config *config)
+{
+    for (int64_t deadline = clock_steady_ms() + RESTART_PATIENCE_MS; clock_steady_ms() < deadline;) {
+        AUTO_AD struct classad *report = host_daemons(config, NULL, &(struct error){0});
+        if (report && classad_get_bool(report, ATTR("IsReady"), false))
+            return;
+        (void)usleep(RESTART_POLL_US);
+    }
+    (void)fputs("WARNING: the daemons are not ready yet; 'condor_who -daemons' shows which\n", stderr);
+}
+
 static bool order_directly(const struct config *config, const struct request *request, const char *address,
                            struct error *err)
 {
     AUTO_CHANNEL struct channel *channel = channel_open(config, address, ROLE_MASTER, err);
     if (!channel && !address && err->kind == ERROR_UNAVAILABLE)
         return error_prefix(err, "Can't connect to local master; 'kuntur up' starts it");
-    return channel && send_order(channel, request->order, address, err);
+    if (!channel || !send_order(channel, request->order, address, err))
+        return false;
+    if (!address && request->order.action == CONTROL_RESTART && request->order.mode != STOP_PEACEFUL)
+        await_restart(config);
+    return true;
 }
 
 struct search {
