@@ -98,7 +98,7 @@ bool options_parse(const struct option_parser *parser, int argc, char **argv, vo
     *answered = false;
     for (int i = 1; i < argc && !*answered; i++) {
         struct option_use use = {OPTION_OPERAND, argv[i], "", &argv[i + 1], 0};
-        if (argv[i][0] == '-') {
+        if (argv[i][0] == '-' && argv[i][1]) {
             const struct option_row *row = find_row(parser, argv[i], err);
             if (!row)
                 return false;

@@ -1,0 +1,87 @@
+/* condor_submit: queues the jobs that a submit file describes, all of them or none. */
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "cli/command.h"
+#include "cli/submit/delivery.h"
+
+static bool read_text(struct submit *submit, const char *name, const char *text, struct error *err)
+{
+    AUTO_SOURCE struct source source = {0};
+    return source_from_text(&source, name, (struct bytes){text, strlen(text)}, err) &&
+           submit_read(submit, &source, err);
+}
+
+static bool read_description(struct submit *submit, const struct submit_request *request, struct error *err)
+{
+    VEC_FOREACH (setting, &request->settings)
+        if (!read_text(submit, "the command line", *setting, err))
+            return false;
+    const char *file = request->file ? request->file : request->queue.size ? NULL : "-";
+    AUTO_SOURCE struct source source = {0};
+    if (file && !(source_from_file(&source, file, err) && submit_read(submit, &source, err)))
+        return false;
+    if (request->queue.size && submit_queue_statements(submit))
+        return error_set(err, ERROR_INVALID,
+                         "%s has a queue statement, and so has the command line: keep one", source.name);
+    return read_text(submit, "-queue", buffer_text(&request->queue), err) && submit_finish(submit, err);
+}
+
+static void print_warnings(const struct strings *warnings)
+{
+    VEC_FOREACH (warning, warnings)
+        (void)fprintf(stderr, "WARNING: %s\n", *warning);
+}
+
+static bool submit_jobs(const struct submit_request *request, const struct config *config, struct error *err)
+{
+    AUTO_FREE char *directory = getcwd(NULL, 0);
+    if (!directory)
+        return error_from_errno(err, "cannot find the current directory");
+    const struct submit_options options = {
+        .config = config,
+        .directory = directory,
+        .file_name = request->file && !text_equal(request->file, "-") ? request->file : NULL,
+        .environment = environ,
+        .now = clock_wall_seconds(),
+        .max_jobs = (uint64_t)MAX(request->max_jobs, 0),
+        .appended = &request->appended,
+        .batch_name = request->batch_name,
+        .batch_id = request->batch_id,
+        .allow_missing_features = request->ads_file != NULL,
+        .allow_crlf_script = request->allow_crlf_script,
+        .skip_file_checks = request->skip_file_checks,
+        .warn_of_unused =
+            config_bool(config, KNOB_WARN_ON_UNUSED_SUBMIT_FILE_MACROS) != request->toggle_unused,
+    };
+    CLEANUP(delivery_free) struct delivery *delivery = delivery_new(request, config);
+    struct submit_sink sink = delivery_sink(delivery);
+    CLEANUP(submit_free) struct submit *submit = submit_new(&options, &sink);
+    AUTO_STRINGS struct strings from_pool = {0};
+    bool queued = read_description(submit, request, err) && delivery_commit(delivery, &from_pool, err);
+    delivery_free(TAKE(delivery));
+    print_warnings(submit_warnings(submit));
+    print_warnings(&from_pool);
+    return queued;
+}
+
+static int run(int argc, char **argv)
+{
+    __attribute__((cleanup(submit_request_release))) struct submit_request request = {0};
+    struct error err;
+    bool answered;
+    if (!submit_request_parse(&request, argc, argv, &answered, &err))
+        return command_fail(&err);
+    if (answered)
+        return 0;
+    CLEANUP(config_free) struct config *config = config_load("SUBMIT", &err);
+    return config && submit_jobs(&request, config, &err) ? 0 : command_fail(&err);
+}
+
+const struct command command_submit = {
+    .name = "submit",
+    .htcondor_name = "condor_submit",
+    .summary = "Queue the jobs of a submit file",
+    .run = run,
+};

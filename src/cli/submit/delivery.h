@@ -1,0 +1,18 @@
+/* delivery.h: where condor_submit's jobs go, to an access point or a file, and what it says about them. */
+#pragma once
+
+#include "cli/submit/request.h"
+#include "submit/submit.h"
+
+struct delivery;
+
+/* Both are borrowed. Nothing is opened until there is a job. */
+struct delivery *delivery_new(const struct submit_request *request, const struct config *config);
+/* Before delivery_commit, this abandons the jobs. */
+void delivery_free(struct delivery *delivery);
+DEFINE_CLEANUP(struct delivery *, delivery_free)
+
+struct submit_sink delivery_sink(struct delivery *delivery);
+
+/* Queues the jobs, and reports them on standard output. */
+bool delivery_commit(struct delivery *delivery, struct strings *warnings, struct error *err);

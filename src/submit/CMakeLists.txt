@@ -1,0 +1,1 @@
+kuntur_module(submit kuntur_config kuntur_classad kuntur_base)

@@ -1,0 +1,121 @@
+/* When the job may run and leave, and whose share it uses. */
+#include <ctype.h>
+
+#include "base/job.h"
+#include "submit/constant.h"
+#include "submit/rules/rules.h"
+
+void rule_hold(struct draft *draft)
+{
+    bool held = draft_bool(draft, CMD_hold, false);
+    draft_set_int(draft, ATTR("JobStatus"), held ? JOB_HELD : JOB_IDLE);
+    if (held) {
+        draft_set_string(draft, ATTR("HoldReason"), "submitted on hold at user's request");
+        draft_set_int(draft, ATTR("HoldReasonCode"), HOLD_SUBMITTED_ON_HOLD);
+    }
+}
+
+static void add_alternative(struct draft *draft, enum submit_command_id command, struct buffer *out)
+{
+    const char *text = draft_text(draft, command);
+    if (text && draft_parse(draft, draft_setting(draft, command), text))
+        buffer_printf(out, strchr(text, '?') && strchr(text, ':') ? " || (%s)" : " || %s", text);
+}
+
+void rule_retries(struct draft *draft)
+{
+    const char *own = draft_text(draft, CMD_on_exit_remove), *until = draft_text(draft, CMD_retry_until);
+    const char *success = draft_text(draft, CMD_success_exit_code);
+    struct setting *setting = draft_setting(draft, CMD_on_exit_remove);
+    if (!until && !success && !draft_text(draft, CMD_max_retries)) {
+        if (own)
+            draft_set_expr(draft, ATTR("OnExitRemove"), setting, own);
+        return;
+    }
+    draft_set_int(draft, ATTR("JobMaxRetries"),
+                  draft_int(draft, CMD_max_retries, config_int(draft->config, KNOB_DEFAULT_JOB_MAX_RETRIES)));
+    if (success)
+        draft_set_int(draft, ATTR("JobSuccessExitCode"), draft_int(draft, CMD_success_exit_code, 0));
+    if (!draft_text(draft, CMD_on_exit_hold))
+        draft_set_bool(draft, ATTR("OnExitHold"), false);
+
+    AUTO_BUFFER struct buffer rule = {0};
+    buffer_printf(&rule, "NumJobCompletions > JobMaxRetries || ExitCode =?= %s",
+                  success ? "JobSuccessExitCode" : "0");
+    int64_t hopeless = 0;
+    if (until && !isalpha((unsigned char)*until) && constant_int(until, &hopeless))
+        buffer_printf(&rule, " || ExitCode =?= %lld", (long long)hopeless);
+    else
+        add_alternative(draft, CMD_retry_until, &rule);
+    add_alternative(draft, CMD_on_exit_remove, &rule);
+    draft_set_expr(draft, ATTR("OnExitRemove"), setting, buffer_text(&rule));
+}
+
+void rule_lease(struct draft *draft)
+{
+    const char *text = draft_text_or(draft, CMD_job_lease_duration, KNOB_JOB_DEFAULT_LEASE_DURATION);
+    if (text)
+        draft_set_expr(draft, ATTR("JobLeaseDuration"), draft_setting(draft, CMD_job_lease_duration), text);
+}
+
+void rule_notification(struct draft *draft)
+{
+    static const char *const occasions[] = {"never", "always", "complete", "error", "start", NULL};
+    const char *text = draft_text_or(draft, CMD_notification, KNOB_JOB_DEFAULT_NOTIFICATION);
+    draft_set_int(draft, ATTR("JobNotification"),
+                  text ? (int64_t)draft_choose(draft, CMD_notification, text, occasions) : 0);
+}
+
+static const char *name_for_accounts(struct draft *draft, enum submit_command_id command)
+{
+    const char *name = draft_text(draft, command);
+    if (name && strpbrk(name, " \t\n\""))
+        draft_fail(draft, command, "write the name without blanks or quotes");
+    return name;
+}
+
+void rule_accounting(struct draft *draft)
+{
+    const char *group = name_for_accounts(draft, CMD_accounting_group);
+    const char *user = name_for_accounts(draft, CMD_accounting_group_user);
+    if (draft_bool(draft, CMD_nice_user, false)) {
+        if (group)
+            draft_warn(draft, CMD_nice_user,
+                       "this has no effect beside accounting_group: remove one of the two");
+        else
+            group = config_string(draft->config, KNOB_NICE_USER_ACCOUNTING_GROUP_NAME);
+        draft_set_int(draft, ATTR("MaxJobRetirementTime"), 0);
+    }
+    if (!group && !user)
+        return;
+    user = user ? user : draft->owner;
+    AUTO_FREE char *both = group ? xasprintf("%s.%s", group, user) : xstrdup(user);
+    draft_set_string(draft, ATTR("AccountingGroup"), both);
+    draft_set_string(draft, ATTR("AcctGroupUser"), user);
+    if (group)
+        draft_set_string(draft, ATTR("AcctGroup"), group);
+}
+
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void rule_concurrency(struct draft *draft)
+{
+    const char *text = draft_text(draft, CMD_concurrency_limits);
+    if (!text)
+        return;
+    if (draft_text(draft, CMD_concurrency_limits_expr))
+        draft_fail(draft, CMD_concurrency_limits, "concurrency_limits_expr is set too: keep one of them");
+    AUTO_FREE char *lower = xstrdup(text);
+    for (char *c = lower; *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+    AUTO_STRINGS struct strings limits = {0};
+    AUTO_BUFFER struct buffer list = {0};
+    strings_split(&limits, lower, LIST_SEPARATORS);
+    if (limits.count)
+        qsort(limits.items, limits.count, sizeof *limits.items, compare_texts);
+    strings_join(&limits, ",", &list);
+    draft_set_string(draft, ATTR("ConcurrencyLimits"), buffer_text(&list));
+}
