@@ -48,6 +48,7 @@ static bool compare_version(const char *wanted, int *order)
 {
     const char *ours = CONDOR_VERSION;
     *order = 0;
+    wanted += *wanted == 'v' || *wanted == 'V';
     for (int part = 0; part < 3 && isdigit((unsigned char)*wanted); part++) {
         char *wanted_end = NULL, *ours_end = NULL;
         long a = strtol(ours, &ours_end, 10), b = strtol(wanted, &wanted_end, 10);
@@ -67,7 +68,8 @@ static bool test_version(const char *test, bool *holds, struct error *err)
         const char *sign;
         bool older, same, newer;
     } comparisons[] = {{"==", false, true, false}, {"!=", true, false, true}, {"<=", true, true, false},
-                       {">=", false, true, true},  {"<", true, false, false}, {">", false, false, true}};
+                       {">=", false, true, true},  {"<", true, false, false}, {">", false, false, true},
+                       {"=", false, true, false}};
     test += strspn(test, " \t");
     for (size_t i = 0; i < COUNT_OF(comparisons); i++) {
         const char *version = text_after(test, comparisons[i].sign);

@@ -29,6 +29,21 @@ static const struct {
     {"IsMPI", "(TARGET.JobUniverse == $(MPI))"},
     {"IsVM", "(TARGET.JobUniverse == $(VM))"},
 
+    /* For files that build on a default, as "PREEMPT = $(PREEMPT) || ..." does. A row in knobs/ wins. */
+    {"START", "True"},
+    {"SUSPEND", "False"},
+    {"CONTINUE", "True"},
+    {"PREEMPT", "False"},
+    {"KILL", "False"},
+    {"WANT_SUSPEND", "False"},
+    {"MAX_JOBS_RUNNING", "10000"},
+    {"MAX_JOBS_PER_OWNER", "100000"},
+    {"MAX_JOBS_SUBMITTED", "2147483647"},
+    {"COLLECTOR_PORT", "9618"},
+    {"UPDATE_INTERVAL", "300"},
+    {"POLLING_INTERVAL", "5"},
+    {"SCHEDD_INTERVAL", "300"},
+
     {"IsMaster", SUBSYSTEM_IS("MASTER")},
     {"IsCollector", SUBSYSTEM_IS("COLLECTOR")},
     {"IsNegotiator", SUBSYSTEM_IS("NEGOTIATOR")},

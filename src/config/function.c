@@ -177,7 +177,7 @@ static bool call_eval(struct call *call)
     if (result.value.type == VALUE_STRING)
         buffer_add_text(call->out, result.value.string);
     else
-        value_print(result.value, CLASSAD_OLD, call->out);
+        value_print(result.value, CLASSAD_NEW, call->out);
     return true;
 }
 

@@ -16,6 +16,10 @@
 /* Set by config_export, so that a personal pool's daemons need not share their parent's user and home. */
 #define PERSONAL_VARIABLE "KUNTUR_PERSONAL_DIR"
 
+enum {
+    MOST_LIST_CHANGES = 100
+};
+
 DEFINE_CLEANUP(pcre2_code *, pcre2_code_free)
 DEFINE_CLEANUP(pcre2_match_data *, pcre2_match_data_free)
 
@@ -126,39 +130,60 @@ static bool read_local_file(struct config *config, const char *name, struct erro
     return read_knob(config, KNOB_REQUIRE_LOCAL_CONFIG_FILE, &required, err) && required.real == 0;
 }
 
-/* Reads each item of a list that is not yet in "done". What is read may change the list. */
-static bool read_list(struct config *config, enum knob_id knob, struct strings *done,
-                      bool (*read_item)(struct config *config, const char *item, struct error *err),
-                      struct error *err)
+/* LOCAL_CONFIG_FILE or LOCAL_CONFIG_DIR, which what is read may change. */
+struct source_list {
+    enum knob_id knob;
+    bool (*read_item)(struct config *config, const char *item, struct error *err);
+    bool change_drops_rest; /* of the list as it was */
+    struct strings done;
+};
+
+/* Reads the items that earlier rounds have not. */
+static bool read_round(struct config *config, struct source_list *list, struct error *err)
 {
-    for (int round = 0; round < STATEMENT_MAX_NESTING; round++) {
-        AUTO_KNOB_VALUE struct knob_value list = {0};
-        if (!read_knob(config, knob, &list, err))
+    AUTO_KNOB_VALUE struct knob_value before = {0};
+    if (!read_knob(config, list->knob, &before, err))
+        return false;
+    AUTO_STRINGS struct strings items = {0};
+    strings_split(&items, before.text, is_command(before.text) ? "" : LIST_SEPARATORS);
+    size_t done_earlier = list->done.count;
+    VEC_FOREACH (item, &items) {
+        if (strings_contain(&(struct strings){.items = list->done.items, .count = done_earlier}, *item))
+            continue;
+        strings_add(&list->done, *item);
+        AUTO_KNOB_VALUE struct knob_value after = {0};
+        if (!list->read_item(config, *item, err) || !read_knob(config, list->knob, &after, err))
             return false;
-        AUTO_STRINGS struct strings items = {0};
-        strings_split(&items, list.text, is_command(list.text) ? "" : LIST_SEPARATORS);
-        size_t done_before = done->count;
-        VEC_FOREACH (item, &items) {
-            if (strings_contain(done, *item))
-                continue;
-            strings_add(done, *item);
-            if (!read_item(config, *item, err))
-                return false;
-        }
-        if (done->count == done_before)
+        if (list->change_drops_rest && !text_equal(before.text, after.text))
+            break;
+    }
+    return true;
+}
+
+static bool read_list(struct config *config, struct source_list *list, struct error *err)
+{
+    for (int round = 0; round < MOST_LIST_CHANGES; round++) {
+        size_t done_earlier = list->done.count;
+        if (!read_round(config, list, err))
+            return false;
+        if (list->done.count == done_earlier)
             return true;
     }
     error_set(err, ERROR_LIMIT, "the files that it names keep changing it: the limit is %d times",
-              STATEMENT_MAX_NESTING);
-    return blame_knob(config, knob, err);
+              MOST_LIST_CHANGES);
+    return blame_knob(config, list->knob, err);
 }
 
 static bool read_local_sources(struct config *config, struct error *err)
 {
-    AUTO_STRINGS struct strings directories = {0}, files = {0};
-    return read_list(config, KNOB_LOCAL_CONFIG_DIR, &directories, read_directory, err) &&
-           read_list(config, KNOB_LOCAL_CONFIG_FILE, &files, read_local_file, err) &&
-           read_list(config, KNOB_LOCAL_CONFIG_DIR, &directories, read_directory, err);
+    struct source_list directories = {.knob = KNOB_LOCAL_CONFIG_DIR, .read_item = read_directory};
+    struct source_list files = {
+        .knob = KNOB_LOCAL_CONFIG_FILE, .read_item = read_local_file, .change_drops_rest = true};
+    bool read = read_list(config, &directories, err) && read_list(config, &files, err) &&
+                read_list(config, &directories, err);
+    strings_release(&directories.done);
+    strings_release(&files.done);
+    return read;
 }
 
 /* The caller owns the result, which is NULL if the user has no home. */

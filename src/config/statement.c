@@ -128,7 +128,7 @@ static bool read_include(struct reading *reading, char *options, char *argument)
     char *rest = NULL;
     bool optional = (rest = after_word(options, "ifexist")) || (rest = after_word(options, "ifexists"));
     options = rest ? rest : options;
-    bool is_command = (rest = after_word(options, "command"));
+    bool is_command = (rest = after_word(options, "command")) || (rest = after_word(options, "output"));
     options = rest ? rest : options;
     const char *into = is_command ? after_word(options, "into") : NULL;
     if (into ? !*into : *options)

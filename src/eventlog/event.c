@@ -377,7 +377,7 @@ static void add_body(const struct log_event *event, struct buffer *out)
         break;
     case EVENT_CLUSTER_SUBMIT:
     case EVENT_CLUSTER_REMOVE:
-        assert(!"events of whole clusters are only read");
+        assert(false && "events of whole clusters are only read");
     }
 }
 

@@ -17,15 +17,16 @@ static const char usage[] =
     "  -summary[:detected]  what differs from the defaults, file by file\n"
     "  -writeconfig[:upgrade] FILE  write the settings as one file; - is standard output\n"
     "  -config              list the files that were read\n"
-    "  -macro               expand the arguments as text, as in '$(LOG)/old'\n"
+    "  -macro[:path]        expand the arguments as text, as in '$(LOG)/old'; :path drops doubled slashes\n"
     "  -subsystem NAME, -local-name NAME  see the configuration as that daemon does\n"
     "  -root-config FILE    read this file in place of CONDOR_CONFIG\n";
 
 struct request {
     struct config_options source;
     struct setting_view view;
-    bool raw, expand, evaluate, dump, files, macro, help, version, mixed_case;
-    const char *summary, *write, *write_to; /* the first two are modifiers */
+    bool raw, expand, evaluate, dump, files, help, version, without_effect;
+    const char *summary, *write, *macro; /* the modifiers of those options */
+    const char *write_to;
     struct strings names;
 };
 
@@ -61,8 +62,8 @@ static bool take_option(struct request *request, char ***argv, struct error *err
         {"default", 3, .flag = &request->view.defaults},
         {"dump", 1, .flag = &request->dump},
         {"config", 3, .flag = &request->files},
-        {"macro", 3, .flag = &request->macro},
-        {"mixedcase", 3, .flag = &request->mixed_case}, /* names always keep their case */
+        {"macro", 3, .modifiers = &request->macro},
+        {"mixedcase", 3, .flag = &request->without_effect}, /* names always keep their case */
         {"summary", 3, .modifiers = &request->summary},
         {"writeconfig", 3, .modifiers = &request->write, .value = &request->write_to},
         {"subsystem", 3, .value = &request->source.subsystem},
@@ -110,7 +111,10 @@ static bool show_texts(const struct request *request, struct error *err)
         AUTO_BUFFER struct buffer expanded = {0};
         if (!macros_expand(config_macros(request->view.config), *text, &expanded, NULL, err))
             return false;
-        (void)puts(expanded.data);
+        for (const char *at = expanded.data; *at; at++)
+            if (!*request->macro || at[0] != '/' || at[1] != '/')
+                (void)putchar(*at);
+        (void)putchar('\n');
     }
     return true;
 }

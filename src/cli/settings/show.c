@@ -80,7 +80,7 @@ static void add_assignment(const char *name, const char *value, struct buffer *o
 
 static void add_note(const char *label, const char *text, struct buffer *out)
 {
-    buffer_printf(out, " # %s: ", label);
+    buffer_printf(out, " # %s:%s", label, strchr(text, '\n') ? "\n #   " : " ");
     add_lines(text, " #   ", out);
 }
 
@@ -310,6 +310,8 @@ bool settings_show_template(const char *which, struct error *err)
     }
     AUTO_STRINGS struct strings names = {0};
     template_names(category, &names);
+    if (names.count)
+        qsort(names.items, names.count, sizeof *names.items, compare_names);
     buffer_printf(&out, "use %s%saccepts\n", row ? row->category : "", row ? " " : "");
     VEC_FOREACH (choice, &names)
         buffer_printf(&out, "  %s\n", *choice);

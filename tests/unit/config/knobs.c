@@ -55,22 +55,26 @@ static void a_bad_value_gives_the_default_and_fails_validation(void **state)
 {
     (void)state;
     CLEANUP(config_free)
-    struct config *config = parse("TOOL", "NO_DNS = true\nREQUIRE_LOCAL_CONFIG_FILE = perhaps\nCOUNT_HYPERTHREAD_CPUS =\nDAEMON_LIST =");
+    struct config *config =
+        parse("TOOL",
+              "NO_DNS = true\nREQUIRE_LOCAL_CONFIG_FILE = perhaps\nCOUNT_HYPERTHREAD_CPUS =\nDAEMON_LIST =");
     assert_true(config_bool(config, KNOB_REQUIRE_LOCAL_CONFIG_FILE));
     assert_true(config_bool(config, KNOB_COUNT_HYPERTHREAD_CPUS));
     assert_string_equal(config_string(config, KNOB_DAEMON_LIST), "");
     AUTO_STRINGS struct strings warnings = {0};
     struct error err;
     assert_false(config_validate(config, &warnings, &err));
-    assert_string_equal(err.text, "<Text>, line 2: REQUIRE_LOCAL_CONFIG_FILE must be true or false, not 'perhaps'");
+    assert_string_equal(err.text,
+                        "<Text>, line 2: REQUIRE_LOCAL_CONFIG_FILE must be true or false, not 'perhaps'");
 }
 
 static void only_what_would_matter_draws_a_warning(void **state)
 {
     (void)state;
     CLEANUP(config_free)
-    struct config *config = parse("SCHEDD", "NO_DNS = true\nOUR_SITE = x\nNEGOTIATOR_CYCLE_DELAY = 1\nSTARTD.vm_type = kvm\n"
-                                            "use FEATURE : Ganglia\nHOSTNAME = other");
+    struct config *config =
+        parse("SCHEDD", "NO_DNS = true\nOUR_SITE = x\nNEGOTIATOR_CYCLE_DELAY = 1\nSTARTD.vm_type = kvm\n"
+                        "use FEATURE : Ganglia\nHOSTNAME = other");
     AUTO_STRINGS struct strings warnings = {0};
     AUTO_BUFFER struct buffer text = {0};
     struct error err;
@@ -85,7 +89,8 @@ static void names_are_listed_as_the_daemon_sees_them(void **state)
 {
     (void)state;
     CLEANUP(config_free)
-    struct config *config = parse("COLLECTOR", "X_1 = a\nCOLLECTOR.X_1 = b\nNEGOTIATOR.x_2 = c\nSTARTD.X_3 = d\nX_4 =");
+    struct config *config =
+        parse("COLLECTOR", "X_1 = a\nCOLLECTOR.X_1 = b\nNEGOTIATOR.x_2 = c\nSTARTD.X_3 = d\nX_4 =");
     AUTO_STRINGS struct strings names = {0};
     AUTO_BUFFER struct buffer text = {0};
     config_names(config, "X_", &names);
@@ -98,7 +103,8 @@ static void names_are_listed_as_the_daemon_sees_them(void **state)
 static void settings_steer_detection(void **state)
 {
     (void)state;
-    CLEANUP(config_free) struct config *named = parse("TOOL", "NETWORK_HOSTNAME = a.example\nNETWORK_INTERFACE = 127.*");
+    CLEANUP(config_free)
+    struct config *named = parse("TOOL", "NETWORK_HOSTNAME = a.example\nNETWORK_INTERFACE = 127.*");
     assert_string_equal(config_lookup(named, "HOSTNAME"), "a");
     assert_string_equal(config_string(named, KNOB_UID_DOMAIN), "a.example");
     assert_string_equal(config_lookup(named, "IP_ADDRESS"), "127.0.0.1");
@@ -140,14 +146,14 @@ static void a_policy_template_holds_the_job_that_it_should(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-cmocka_unit_test(numbers_may_be_expressions_and_sizes_have_units),
-cmocka_unit_test(defaults_are_valid_and_draw_no_warning),
-cmocka_unit_test(a_bad_value_gives_the_default_and_fails_validation),
-cmocka_unit_test(only_what_would_matter_draws_a_warning),
-cmocka_unit_test(names_are_listed_as_the_daemon_sees_them),
-cmocka_unit_test(settings_steer_detection),
-cmocka_unit_test(systems_have_htcondors_names),
-cmocka_unit_test(a_policy_template_holds_the_job_that_it_should),
+        cmocka_unit_test(numbers_may_be_expressions_and_sizes_have_units),
+        cmocka_unit_test(defaults_are_valid_and_draw_no_warning),
+        cmocka_unit_test(a_bad_value_gives_the_default_and_fails_validation),
+        cmocka_unit_test(only_what_would_matter_draws_a_warning),
+        cmocka_unit_test(names_are_listed_as_the_daemon_sees_them),
+        cmocka_unit_test(settings_steer_detection),
+        cmocka_unit_test(systems_have_htcondors_names),
+        cmocka_unit_test(a_policy_template_holds_the_job_that_it_should),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
