@@ -1,0 +1,7 @@
+/* Any text as ads in XML. */
+#include "checks.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    return check_text(data, size, CLASSAD_FORMAT_XML);
+}
