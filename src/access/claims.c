@@ -91,6 +91,16 @@ bool claims_offer(struct machine *machine, const struct msg_claim_offer *offer, 
     return true;
 }
 
+void claims_update(struct machine *machine, const struct msg_claim_update *update)
+{
+    struct claim *claim = intmap_get(&machine->claims, update->claim);
+    if (!claim)
+        return;
+    slot_offer_release(&claim->offer);
+    claim->offer = slot_offer_of(update->slot, machine->access->service->config);
+    claim->class_id = 0;
+}
+
 void claims_report(struct machine *machine, const struct msg_job_report *report)
 {
     struct access *access = machine->access;

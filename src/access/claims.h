@@ -22,6 +22,7 @@ struct claim {
 };
 
 bool claims_offer(struct machine *machine, const struct msg_claim_offer *offer, struct error *err);
+void claims_update(struct machine *machine, const struct msg_claim_update *update);
 void claims_report(struct machine *machine, const struct msg_job_report *report);
 void claims_drop_all(struct machine *machine);
 

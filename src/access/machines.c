@@ -123,6 +123,9 @@ static bool on_message(struct conn *conn, const struct message *message, void *c
         return true;
     case MSG_CLAIM_OFFER:
         return claims_offer(machine, &message->claim_offer, err);
+    case MSG_CLAIM_UPDATE:
+        claims_update(machine, &message->claim_update);
+        return true;
     case MSG_LEASE_RENEWAL:
         conn_send(conn, message);
         return true;

@@ -1,10 +1,10 @@
 #include "access/match_record.h"
 
+#include <math.h>
+
 #include "classad/print.h"
 
 enum {
-    MEMORY_STEP_MB = 128,
-    DISK_STEP_KB = 1024,
     MOST_STARTS_REMEMBERED = 100,
     MOST_RESOURCES = 64
 };
@@ -24,15 +24,11 @@ static attr_id machine_attr(attr_id attr, int64_t starts_ago)
 static void add_resource(struct slot_offer *offer, const char *name)
 {
     attr_id amount = attr_of(name);
-    struct slot_resource resource = {attr_joined("Request", name, ""), attr_joined("", name, "Provisioned"),
-                                     0, 1};
-    if (!amount || !resource.request || !resource.provisioned || text_equal_nocase(name, "Swap"))
+    struct slot_resource resource = {attr_joined("Consumption", name, ""),
+                                     attr_joined("", name, "Provisioned"), 0};
+    if (!amount || !resource.consumption || !resource.provisioned || text_equal_nocase(name, "Swap"))
         return;
     resource.amount = classad_get_int(offer->slot, amount, 0);
-    if (text_equal_nocase(name, "Memory"))
-        resource.step = MEMORY_STEP_MB;
-    if (text_equal_nocase(name, "Disk"))
-        resource.step = DISK_STEP_KB;
     VEC_PUSH(&offer->resources, resource);
     classad_set_int(offer->record, resource.provisioned, resource.amount);
 }
@@ -95,9 +91,9 @@ void slot_offer_release(struct slot_offer *offer)
 bool slot_offer_suits(const struct slot_offer *offer, struct evaluator *evaluator, const struct classad *job)
 {
     VEC_FOREACH (resource, &offer->resources) {
-        double wanted = value_to_real(eval_attr(evaluator, resource->request, job, offer->slot), 0);
-        double spare = (double)resource->amount - wanted;
-        if (spare < 0 || (offer->is_dynamic && spare >= (double)resource->step))
+        if (offer->is_dynamic &&
+            ceil(value_to_real(eval_attr(evaluator, resource->consumption, offer->slot, job), 0)) <
+                (double)resource->amount)
             return false;
     }
     return eval_match(evaluator, job, offer->slot);

@@ -7,9 +7,8 @@
 #include "config/config.h"
 
 struct slot_resource {
-    attr_id request, provisioned;
+    attr_id consumption, provisioned;
     int64_t amount;
-    int64_t step; /* by which requests are rounded up */
 };
 
 /* A slot's ad, with what is the same for every job that runs there worked out once. */

@@ -110,7 +110,8 @@ static void take_job(struct custody *custody, const struct job_order *job, struc
 {
     struct keeper_status *status = &custody->status;
     sandbox_close(custody->sandbox, NULL);
-    *status = (struct keeper_status){.serial = job->serial, .lease_end = job->lease_end, .staged = job->staged};
+    *status =
+        (struct keeper_status){.serial = job->serial, .lease_end = job->lease_end, .staged = job->staged};
     struct error err;
     if (*custody->fault.text) {
         end(custody, OUTCOME_MACHINE_FAULT, custody->fault.text);
@@ -157,10 +158,6 @@ static void obey_between_jobs(struct custody *custody, const struct order *order
         take_job(custody, &order->job, frame);
     } else if (order->type == ORDER_RUN && is_prepared) {
         run_staged(custody);
-    } else if (order->type == ORDER_FINISH) {
-        if (is_prepared)
-            end(custody, OUTCOME_EVICTED, "");
-        sandbox_close(custody->sandbox, NULL);
     } else if (order->type == ORDER_CLEAR) {
         sandbox_discard(custody->sandbox);
         custody->status = (struct keeper_status){0};
@@ -273,7 +270,8 @@ static void succeed(struct custody *custody, bool just_died)
 
     if (status->phase == PHASE_RUNNING)
         orphans_kill(status->sandbox, just_died ? (pid_t)status->pid : 0);
-    sandbox_inherit(custody->sandbox, status->staged || status->phase == PHASE_RUNNING ? status->sandbox : "");
+    sandbox_inherit(custody->sandbox,
+                    status->staged || status->phase == PHASE_RUNNING ? status->sandbox : "");
     if (status->phase == PHASE_RUNNING || status->phase == PHASE_PREPARED) {
         status->ended_at = just_died ? clock_steady_ms() : status->started_at;
         end(custody, just_died ? OUTCOME_MACHINE_FAULT : OUTCOME_EVICTED, "the job's keeper process died");

@@ -108,7 +108,8 @@ static void turn(struct keeper *keeper)
     bool connected = keeper->daemon.fd >= 0;
     struct pollfd watched[] = {
         {keeper->signals, POLLIN, 0},
-        {connected ? keeper->daemon.fd : keeper->listener, keeper->daemon.out.size ? POLLIN | POLLOUT : POLLIN, 0},
+        {connected ? keeper->daemon.fd : keeper->listener,
+         keeper->daemon.out.size ? POLLIN | POLLOUT : POLLIN, 0},
     };
     (void)poll(watched, COUNT_OF(watched), timeout_ms(keeper));
 

@@ -136,8 +136,8 @@ static void explain_exec(const char *program, int cause, struct error *err)
                               "the file with dos2unix), so its interpreter is not found",
                               program);
     else if (runnable && interpreter && (cause == ENOENT || cause == EACCES) && access(interpreter, X_OK) < 0)
-        error_fill_from_errno(err, "Failed to execute '%s': invalid interpreter (%s) on its first line", program,
-                              interpreter);
+        error_fill_from_errno(err, "Failed to execute '%s': invalid interpreter (%s) on its first line",
+                              program, interpreter);
     else if (runnable && cause == ENOEXEC)
         error_fill_from_errno(err, "Failed to execute '%s' (a script must begin with a #! line)", program);
     else
@@ -145,7 +145,8 @@ static void explain_exec(const char *program, int cause, struct error *err)
     err->os_errno = cause;
 }
 
-static int64_t explain_stream(const struct plan *plan, const char *stream, const char *name, struct error *err)
+static int64_t explain_stream(const struct plan *plan, const char *stream, const char *name,
+                              struct error *err)
 {
     AUTO_FREE char *path = path_join(plan->directory, name);
     errno = plan->failed_errno;
@@ -179,7 +180,8 @@ static int64_t explain(const struct plan *plan, struct error *err)
 
 pid_t launch_job(const struct job_order *job, const char *sandbox, int64_t *hold_code, struct error *err)
 {
-    struct plan plan = {.job = job, .directory = *job->directory ? job->directory : sandbox, .keeper = getpid()};
+    struct plan plan = {
+        .job = job, .directory = *job->directory ? job->directory : sandbox, .keeper = getpid()};
     AUTO_FREE char *program = path_join(plan.directory, job->executable);
     AUTO_BUFFER struct buffer made = {0};
     plan.program = program;

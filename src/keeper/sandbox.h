@@ -1,8 +1,9 @@
 /* sandbox.h: a keeper's scratch directory under EXECUTE.
  *
- * Making and removing a directory and its files would cost half as much as starting a job. So when a job ends,
- * its sandbox gets a new name and is emptied, and if its fixtures (the directory itself, the two ad files and the
- * directory for temporary files) are as they were made, it serves the next job. Otherwise it is thrown away.
+ * Making and removing a directory and its files would cost half as much as starting a job. So when a job
+ * ends, its sandbox gets a new name and is emptied, and if its fixtures (the directory itself, the two ad
+ * files and the directory for temporary files) are as they were made, it serves the next job. Otherwise it is
+ * thrown away.
  */
 #pragma once
 

@@ -42,8 +42,8 @@ bool tracker_reap(struct tracker *tracker)
             return pid == 0;
         tracker->reaped.user_cpu_us += microseconds(used.ru_utime);
         tracker->reaped.system_cpu_us += microseconds(used.ru_stime);
-        /* The leader shared our memory until its exec, so its peak is never below ours. That does no harm only
-         * because a keeper is smaller than any program that loads the C library. */
+        /* The leader shared our memory until its exec, so its peak is never below ours. That does no harm
+         * only because a keeper is smaller than any program that loads the C library. */
         tracker->reaped.resident_kb = MAX(tracker->reaped.resident_kb, used.ru_maxrss);
         if (pid == tracker->leader && !tracker->leader_ended) {
             tracker->leader_ended = true;

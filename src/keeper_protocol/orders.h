@@ -14,13 +14,12 @@
 #define SCRATCH_VARIABLE "_CONDOR_SCRATCH_DIR"
 
 enum order_type {
-    ORDER_SETUP,  /* the first. Comes with a listening socket, for later daemons, and the result file */
-    ORDER_JOB,    /* drops the last job's result, makes a sandbox and, unless the job is staged, starts it */
-    ORDER_RUN,    /* starts a staged job: its input is in place */
-    ORDER_STOP,   /* ends the running job */
-    ORDER_LEASE,  /* moves the end of the lease */
-    ORDER_FINISH, /* removes the sandbox of a staged job that is not running */
-    ORDER_CLEAR,  /* drops the result, and leaves nothing in EXECUTE */
+    ORDER_SETUP, /* the first. Comes with a listening socket, for later daemons, and the result file */
+    ORDER_JOB,   /* drops the last job's result, makes a sandbox and, unless the job is staged, starts it */
+    ORDER_RUN,   /* starts a staged job: its input is in place */
+    ORDER_STOP,  /* ends the running job */
+    ORDER_LEASE, /* moves the end of the lease */
+    ORDER_CLEAR, /* drops the result, and leaves nothing in EXECUTE */
     ORDER_COUNT
 };
 
@@ -34,10 +33,10 @@ struct setup_order {
 
 /* Lists are strings one after another, each with its NUL. */
 struct job_order {
-    int64_t serial;    /* not 0; every status of this job carries it */
-    int64_t lease_end; /* on the steady clock, which a host's processes share */
-    bool staged;       /* files are moved in before it runs, and out afterwards */
-    const char *directory;                           /* where it runs; "" is the sandbox */
+    int64_t serial;        /* not 0; every status of this job carries it */
+    int64_t lease_end;     /* on the steady clock, which a host's processes share */
+    bool staged;           /* files are moved in before it runs, and out afterwards */
+    const char *directory; /* where it runs; "" is the sandbox */
     const char *executable, *input, *output, *error; /* a stream that is "" is the null device */
     bool error_joins_output;
     struct bytes arguments; /* without the program's name */
@@ -83,7 +82,7 @@ struct keeper_status {
     int64_t phase; /* enum keeper_phase */
     int64_t lease_end;
     const char *sandbox;
-    int64_t pid; /* also the job's session; 0 if it was never started */
+    int64_t pid;                  /* also the job's session; 0 if it was never started */
     int64_t started_at, ended_at; /* on the steady clock */
     int64_t outcome;              /* enum attempt_outcome */
     bool by_signal, core_dumped;

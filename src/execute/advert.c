@@ -1,0 +1,191 @@
+#include "execute/advert.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "execute/claims.h"
+#include "execute/links.h"
+#include "execute/slot_rollup.h"
+#include "service/alarm.h"
+#include "service/uplink.h"
+
+enum {
+    PAUSE_MS = 100,
+    ROLLUP_PAUSE_MS = 500
+};
+
+struct settlement {
+    uint64_t grant;
+    char *refusal; /* NULL if it was accepted */
+};
+
+struct advert {
+    struct execute *execute;
+    struct uplink *uplink;
+    TAILQ_HEAD(, slot) changed; /* a dynamic slot that is new comes after its parent */
+    VEC(struct settlement) settlements;
+    struct alarm *flush, *rollup;
+    int64_t flushed_at;
+};
+
+void advert_send(struct advert *advert, const struct message *message)
+{
+    uplink_send(advert->uplink, message);
+}
+
+static void send_slot(struct advert *advert, struct slot *slot)
+{
+    struct msg_advertise message = {.ad_type = "Machine", .name = slot->name, .replace = true};
+    AUTO_AD struct classad *changes = NULL;
+    if (slot->parent) {
+        message.parent = slot->parent->name;
+        message.ad = slot->ad;
+    } else if (!slot->advertised) {
+        message.ad = slot->advertised = classad_flat_copy(slot->ad);
+    } else {
+        message.ad = changes = classad_difference(slot->ad, slot->advertised);
+        message.replace = false;
+        if (!classad_own_count(changes))
+            return;
+        classad_set_parent(changes, NULL);
+        classad_update(slot->advertised, changes);
+    }
+    advert_send(advert, MSG_FROM(advertise, message));
+}
+
+static void drop_settlements(struct advert *advert)
+{
+    VEC_FOREACH (settlement, &advert->settlements)
+        free(settlement->refusal);
+    advert->settlements.count = 0;
+}
+
+static void flush(void *context)
+{
+    struct advert *advert = context;
+    advert->flushed_at = clock_steady_ms();
+    for (struct slot *slot = NULL; (slot = TAILQ_FIRST(&advert->changed));) {
+        TAILQ_REMOVE(&advert->changed, slot, changed_link);
+        slot->is_changed = false;
+        if (uplink_is_joined(advert->uplink))
+            send_slot(advert, slot);
+    }
+    VEC_FOREACH (settlement, &advert->settlements)
+        advert_send(advert, MSG(grant_settled, .grant = settlement->grant, .accepted = !settlement->refusal,
+                                .reason = settlement->refusal));
+    drop_settlements(advert);
+}
+
+static struct advert *note_change(struct slot *slot)
+{
+    struct advert *advert = slot->execute->advert;
+    if (!slot->is_changed)
+        TAILQ_INSERT_TAIL(&advert->changed, slot, changed_link);
+    slot->is_changed = true;
+    return advert;
+}
+
+void advert_now(struct slot *slot)
+{
+    alarm_soon(note_change(slot)->flush);
+}
+
+void advert_soon(struct slot *slot)
+{
+    if (slot->is_changed)
+        return;
+    struct advert *advert = note_change(slot);
+    alarm_within(advert->flush, advert->flushed_at + PAUSE_MS - clock_steady_ms());
+}
+
+static void roll_up(void *context)
+{
+    const struct advert *advert = context;
+    VEC_FOREACH (slot, &advert->execute->slots) {
+        if (!(*slot)->has_changed_children)
+            continue;
+        (*slot)->has_changed_children = false;
+        slot_rollup_publish(*slot);
+        advert_soon(*slot);
+    }
+}
+
+void advert_children_changed(struct slot *parent)
+{
+    if (!parent->has_changed_children)
+        alarm_within(parent->execute->advert->rollup, ROLLUP_PAUSE_MS);
+    parent->has_changed_children = true;
+}
+
+void advert_withdraw(struct slot *slot)
+{
+    struct advert *advert = slot->execute->advert;
+    if (slot->is_changed)
+        TAILQ_REMOVE(&advert->changed, slot, changed_link);
+    classad_unref(TAKE(slot->advertised));
+    advert_send(advert, MSG(withdraw, .ad_type = "Machine", .name = slot->name));
+}
+
+static void on_join(void *context)
+{
+    struct advert *advert = context;
+    drop_settlements(advert);
+    VEC_FOREACH (slot, &advert->execute->slots) {
+        classad_unref(TAKE((*slot)->advertised));
+        send_slot(advert, *slot);
+        CHILDREN_FOREACH (child, *slot)
+            send_slot(advert, child);
+    }
+}
+
+static void take_grant(struct advert *advert, const struct msg_grant *grant)
+{
+    struct error err;
+    bool accepted = claims_accept_grant(advert->execute, grant, &err);
+    if (!accepted)
+        log_debug("refused a grant of %s to %s: %s", grant->slot, grant->submitter, err.text);
+    VEC_PUSH(&advert->settlements, (struct settlement){grant->grant, accepted ? NULL : xstrdup(err.text)});
+    alarm_soon(advert->flush);
+}
+
+static bool on_message(const struct message *message, void *context, struct error *err)
+{
+    struct advert *advert = context;
+    struct execute *execute = advert->execute;
+    if (message->type == MSG_GRANT) {
+        take_grant(advert, &message->grant);
+    } else if (message->type == MSG_RECALL) {
+        const struct slot *slot = slots_find(execute, message->recall.slot);
+        if (slot && slot->claim)
+            slot->claim->is_recalled = true;
+    } else if (message->type == MSG_DIAL_ACCESS) {
+        link_connect(
+            links_get(execute->links, message->dial_access.access_name, message->dial_access.access_address));
+    } else {
+        return message_unexpected(message, err);
+    }
+    return true;
+}
+
+struct advert *advert_new(struct execute *execute)
+{
+    static const struct uplink_handler handler = {.on_join = on_join, .on_message = on_message};
+    struct advert *advert = NEW(struct advert);
+    advert->execute = execute;
+    TAILQ_INIT(&advert->changed);
+    advert->flush = alarm_new(execute->service->loop, flush, advert);
+    advert->rollup = alarm_new(execute->service->loop, roll_up, advert);
+    advert->uplink = uplink_new(execute->service, &handler, advert);
+    return advert;
+}
+
+void advert_free(struct advert *advert)
+{
+    if (!advert)
+        return;
+    uplink_free(advert->uplink);
+    alarm_free(advert->flush);
+    alarm_free(advert->rollup);
+    drop_settlements(advert);
+    VEC_RELEASE(&advert->settlements);
+    free(advert);
+}

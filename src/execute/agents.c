@@ -1,0 +1,117 @@
+#include "execute/agents.h"
+
+#include "base/log.h"
+
+struct agent {
+    struct agents *agents;
+    char *user;
+    struct conn *conn;
+    struct intmap runs; /* by move; a run does not end while it has one */
+};
+
+struct agents {
+    struct execute *execute;
+    struct strmap by_user;
+    uint64_t last_move;
+};
+
+struct agents *agents_new(struct execute *execute)
+{
+    struct agents *agents = NEW(struct agents);
+    agents->execute = execute;
+    return agents;
+}
+
+static void agent_free(struct agent *agent)
+{
+    intmap_release(&agent->runs);
+    free(agent->user);
+    free(agent);
+}
+
+void agents_free(struct agents *agents)
+{
+    struct agent *agent = NULL;
+    for (size_t at = 0; (agent = strmap_next(&agents->by_user, &at, NULL));) {
+        conn_close(agent->conn);
+        agent_free(agent);
+    }
+    strmap_release(&agents->by_user);
+    free(agents);
+}
+
+static bool on_message(struct conn *conn, const struct message *message, void *context, struct error *err)
+{
+    (void)conn;
+    struct agent *agent = context;
+    struct run *run =
+        message->type == MSG_FILES_MOVED ? intmap_remove(&agent->runs, message->files_moved.move) : NULL;
+    if (!run)
+        return message_unexpected(message, err);
+    run_hear_agent(run, &message->files_moved);
+    return true;
+}
+
+static void on_close(struct conn *conn, const struct error *why, void *context)
+{
+    (void)conn;
+    struct agent *agent = context;
+    log_warning("lost the agent of %s: %s", agent->user, why->text);
+    strmap_remove(&agent->agents->by_user, agent->user);
+    struct run *run = NULL;
+    for (size_t at = 0; (run = intmap_next(&agent->runs, &at));)
+        run_hear_agent(run, &(struct msg_files_moved){.unreachable = true,
+                                                      .reason = "the agent that moves the job's files died"});
+    agent_free(agent);
+}
+
+static const char *user_of(const struct run *run)
+{
+    return classad_get_string(run->ad, ATTR("Owner"), "");
+}
+
+static struct agent *agent_for(struct agents *agents, const char *user, struct error *err)
+{
+    static const struct conn_handler handler = {.on_message = on_message, .on_close = on_close};
+    struct agent *agent = strmap_get(&agents->by_user, user);
+    if (agent)
+        return agent;
+    int fd = service_spawn(agents->execute->service, HELPER_AGENT, user, err);
+    if (fd < 0)
+        return NULL;
+    agent = NEW(struct agent);
+    *agent = (struct agent){.agents = agents, .user = xstrdup(user)};
+    agent->conn = conn_adopt(agents->execute->service->loop, fd, &handler, agent);
+    strmap_put(&agents->by_user, user, agent);
+    return agent;
+}
+
+static bool has_failed(const struct run *run)
+{
+    return run->by_signal || run->exit_value != classad_get_int(run->ad, ATTR("JobSuccessExitCode"), 0);
+}
+
+bool agents_move(struct run *run, struct error *err)
+{
+    struct agents *agents = run->claim->slot->execute->agents;
+    struct agent *agent = agent_for(agents, user_of(run), err);
+    if (!agent)
+        return false;
+    bool is_output = run->phase == RUN_RETURNING;
+    run->move = ++agents->last_move;
+    intmap_put(&agent->runs, run->move, run);
+    conn_send(agent->conn,
+              MSG(move_files, .move = run->move, .output = is_output,
+                  .job_failed = is_output && has_failed(run), .job = run->job, .attempt = run->attempt,
+                  .cluster = classad_parent(run->ad), .ad = run->ad, .sandbox = run->sandbox,
+                  .access_address = run->claim->link->address, .ticket = buffer_bytes(&run->ticket),
+                  .manifest = buffer_bytes(&run->manifest)));
+    return true;
+}
+
+void agents_cancel(const struct run *run)
+{
+    const struct agent *agent = strmap_get(&run->claim->slot->execute->agents->by_user, user_of(run));
+    if (agent)
+        conn_send(agent->conn, MSG(move_cancel, .move = run->move));
+}

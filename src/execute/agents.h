@@ -1,0 +1,11 @@
+/* agents.h: the user agents that fill sandboxes and send their output home. */
+#pragma once
+
+#include "execute/run.h"
+
+struct agents *agents_new(struct execute *execute);
+void agents_free(struct agents *agents);
+
+/* In the direction that the run's phase calls for. The run hears how it went, also if the agent dies. */
+bool agents_move(struct run *run, struct error *err);
+void agents_cancel(const struct run *run);

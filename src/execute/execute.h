@@ -1,0 +1,35 @@
+/* execute.h: the execute daemon, which divides a machine into slots and runs jobs in them.
+ *
+ * It only decides: keepers start and watch the jobs, and agents move their files. A job outlives this daemon,
+ * and the next one takes it over from its record.
+ */
+#pragma once
+
+#include "classad/eval.h"
+#include "execute/inventory.h"
+#include "service/service.h"
+
+struct execute {
+    struct service *service;
+    struct evaluator *evaluator;
+    struct inventory inventory;
+    struct classad *ad;       /* what is true of the whole machine; the ancestor of every slot's */
+    uint64_t ads_version;     /* rises when slots' ads change in anything but their claims and jobs */
+    VEC(struct slot *) slots; /* static and partitionable, in order of id */
+    struct intmap claims;     /* by id */
+    int64_t last_serial;
+    char *boot_id;
+
+    struct job_site *site;
+    struct monitor *monitor;
+    struct advert *advert;
+    struct links *links;
+    struct keepers *keepers;
+    struct agents *agents;
+
+    struct alarm *tick, *stop_check;
+    bool is_stopping;
+    int64_t stop_by; /* once its jobs have ended: how long it waits for their results to be taken */
+};
+
+extern const struct service_hooks execute_hooks;

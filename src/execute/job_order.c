@@ -1,0 +1,172 @@
+#include "execute/job_order.h"
+
+#include <signal.h>
+
+#include "base/words.h"
+#include "classad/print.h"
+#include "execute/job_site.h"
+#include "execute/keepers.h"
+#include "transfer/layout.h"
+
+enum {
+    NICEST = 19
+};
+
+/* A job may compute it from other attributes. NULL if it is not a string. */
+static const char *string_in(const struct run *run, attr_id attr)
+{
+    const struct slot *slot = run->claim->slot;
+    struct value value = eval_attr(slot->execute->evaluator, attr, run->ad, slot->ad);
+    return value.type == VALUE_STRING ? value.string : NULL;
+}
+
+static void add_item(struct buffer *list, const char *text)
+{
+    buffer_add(list, text, strlen(text) + 1);
+}
+
+static bool list_arguments(const struct run *run, struct buffer *list, struct error *err)
+{
+    AUTO_STRINGS struct strings words = {0};
+    const char *quoted = string_in(run, ATTR("Arguments"));
+    if (quoted && !words_parse_quoted(quoted, &words, err))
+        return error_prefix(err, "the job's Arguments");
+    if (!quoted || !*quoted)
+        words_parse_plain(string_in(run, ATTR("Args")) ?: "", &words);
+    VEC_FOREACH (word, &words)
+        add_item(list, *word);
+    return true;
+}
+
+static bool list_has_name(struct bytes list, const char *variable)
+{
+    size_t length = strcspn(variable, "=");
+    for (const char *item = list.data; item < list.data + list.size; item += strlen(item) + 1)
+        if (strncmp(item, variable, length) == 0 && item[length] == '=')
+            return true;
+    return false;
+}
+
+static void add_variable(struct buffer *list, const char *name, const char *value)
+{
+    buffer_add_text(list, name);
+    buffer_add_char(list, '=');
+    add_item(list, value);
+}
+
+/* What no job can set for itself. */
+static void list_slot_variables(const struct run *run, struct buffer *list)
+{
+    const struct slot *slot = run->claim->slot;
+    const struct job_site *site = slot->execute->site;
+    add_item(list, "BATCH_SYSTEM=HTCondor");
+    AUTO_FREE char *name = xstrndup(slot->name, strcspn(slot->name, "@"));
+    add_variable(list, "_CONDOR_SLOT", name);
+    if (!run->is_staged)
+        add_variable(list, "_CONDOR_JOB_IWD", classad_get_string(run->ad, ATTR("Iwd"), "/"));
+    for (size_t i = RESOURCE_GPUS; i < site->resource_count; i++) {
+        const char *ids = classad_get_string(slot->ad, slot->execute->inventory.items[i].assigned, NULL);
+        for (size_t k = 0; ids && k < site->id_variables[i].count; k++)
+            add_variable(list, site->id_variables[i].items[k], ids);
+    }
+}
+
+static bool read_job_environment(const struct run *run, struct strings *environment, struct error *err)
+{
+    VEC_FOREACH (variable, &run->claim->slot->execute->site->environment)
+        strings_add(environment, *variable);
+    const char *quoted = string_in(run, ATTR("Environment"));
+    bool is_valid = quoted && *quoted
+                        ? environment_parse_quoted(quoted, environment, err)
+                        : environment_parse_plain(string_in(run, ATTR("Env")) ?: "", environment, err);
+    environment_merge_repeats(environment);
+    return is_valid || error_prefix(err, "the job's Environment");
+}
+
+static bool list_variables(const struct run *run, struct buffer *list, struct job_order *order,
+                           struct error *err)
+{
+    const struct slot *slot = run->claim->slot;
+    const struct job_site *site = slot->execute->site;
+    AUTO_STRINGS struct strings own = {0};
+    if (!read_job_environment(run, &own, err))
+        return false;
+    order->sandbox_variables = buffer_bytes(&site->sandbox_variables);
+    if (!run->is_staged)
+        order->sandbox_variables.size = site->size_without_last;
+
+    list_slot_variables(run, list);
+    size_t fixed = list->size;
+    VEC_FOREACH (variable, &own)
+        if (!list_has_name((struct bytes){list->data, fixed}, *variable) &&
+            !list_has_name(order->sandbox_variables, *variable))
+            add_item(list, *variable);
+
+    size_t chosen = list->size;
+    AUTO_FREE char *cores = xasprintf("%lld", (long long)MAX(slot->free[RESOURCE_CPUS].amount, 1));
+    VEC_FOREACH (name, &site->thread_variables)
+        if (!list_has_name((struct bytes){list->data + fixed, chosen - fixed}, *name))
+            add_variable(list, *name, cores);
+    order->variables = buffer_bytes(list);
+    order->wants_home = config_bool(slot->execute->service->config, KNOB_STARTER_SETS_HOME_ENV) &&
+                        !list_has_name((struct bytes){list->data, chosen}, "HOME");
+    return true;
+}
+
+static const char *stream_path(const struct layout_file *file)
+{
+    return text_equal(file->path, NULL_FILE) ? "" : file->path;
+}
+
+static int64_t niceness_of(const struct run *run)
+{
+    const struct slot *slot = run->claim->slot;
+    const struct expr *expr = config_expr(slot->execute->service->config, KNOB_JOB_RENICE_INCREMENT);
+    int64_t niceness =
+        expr ? value_to_int(eval_expr(slot->execute->evaluator, expr, run->ad, slot->ad), 0) : 0;
+    return MAX(MIN(niceness, NICEST), 0);
+}
+
+bool job_order_send(struct run *run, struct error *err)
+{
+    AUTO_LAYOUT struct layout layout = layout_of_job(run->ad, run->is_staged);
+    struct order order = {
+        .type = ORDER_JOB,
+        .job = {.serial = run->serial,
+                .lease_end = run->lease_end,
+                .staged = run->is_staged,
+                .directory = run->is_staged ? "" : classad_get_string(run->ad, ATTR("Iwd"), "/"),
+                .executable = layout.executable.path,
+                .input = stream_path(&layout.input),
+                .output = stream_path(&layout.output),
+                .error = stream_path(&layout.error),
+                .error_joins_output = layout.error_joins_output,
+                .niceness = niceness_of(run),
+                .core_limit = classad_get_int(run->ad, ATTR("CoreSize"), -1),
+                .machine_ad = claim_machine_ad(run->claim)}};
+    AUTO_BUFFER struct buffer arguments = {0}, variables = {0}, job_ad = {0};
+    if (!list_arguments(run, &arguments, err) || !list_variables(run, &variables, &order.job, err))
+        return false;
+    classad_print_long(run->ad, NULL, &job_ad);
+    order.job.arguments = buffer_bytes(&arguments);
+    order.job.job_ad = buffer_bytes(&job_ad);
+    keeper_order(run->claim->keeper, &order);
+    return true;
+}
+
+static int signal_in(const struct classad *job, attr_id attr)
+{
+    const char *text = classad_get_string(job, attr, "");
+    int64_t number = classad_get_int(job, attr, 0);
+    const char *name = text_after_nocase(text, "SIG") ?: text;
+    for (int signal = 1; signal < NSIG && *name; signal++)
+        if (sigabbrev_np(signal) && text_equal_nocase(sigabbrev_np(signal), name))
+            return signal;
+    (void)text_to_int(text, &number);
+    return number > 0 && number < NSIG ? (int)number : 0;
+}
+
+int job_soft_signal(const struct classad *job)
+{
+    return signal_in(job, ATTR("KillSig")) ?: SIGTERM;
+}

@@ -1,0 +1,97 @@
+#include "execute/job_site.h"
+
+#include "base/words.h"
+#include "keeper_protocol/orders.h"
+#include "transfer/layout.h"
+
+/* In double quotes it has the syntax of a submit file's quoted environment. */
+static bool read_environment(const char *text, struct strings *environment, struct error *err)
+{
+    size_t length = strlen(text);
+    if (length < 2 || text[0] != '"' || text[length - 1] != '"')
+        return environment_parse_plain(text, environment, err);
+    AUTO_BUFFER struct buffer inner = {0};
+    for (size_t i = 1; i < length - 1; i += text[i] == '"' ? 2 : 1)
+        buffer_add_char(&inner, text[i]);
+    return environment_parse_quoted(buffer_text(&inner), environment, err);
+}
+
+static void list_sandbox_variables(struct job_site *site)
+{
+    static const char *const variables[] = {
+        SCRATCH_VARIABLE "=",
+        "_CONDOR_JOB_AD=/" SANDBOX_JOB_AD,
+        "_CONDOR_MACHINE_AD=/" SANDBOX_MACHINE_AD,
+        "TMPDIR=/" SANDBOX_TMP,
+        "TMP=/" SANDBOX_TMP,
+        "TEMP=/" SANDBOX_TMP,
+        "APPTAINER_CACHEDIR=/" SANDBOX_TMP,
+        "SINGULARITY_CACHEDIR=/" SANDBOX_TMP,
+        "_CONDOR_JOB_IWD=",
+    };
+    for (size_t i = 0; i < COUNT_OF(variables); i++) {
+        site->size_without_last = site->sandbox_variables.size;
+        buffer_add(&site->sandbox_variables, variables[i], strlen(variables[i]) + 1);
+    }
+}
+
+static void list_id_variables(struct job_site *site, const struct config *config,
+                              const struct inventory *inventory)
+{
+    site->resource_count = inventory->count;
+    site->id_variables = xcalloc(inventory->count, sizeof *site->id_variables);
+    for (size_t i = RESOURCE_GPUS; i < inventory->count; i++) {
+        const char *attribute = attr_name(inventory->items[i].assigned);
+        AUTO_FREE char *knob = xasprintf("ENVIRONMENT_FOR_%s", attribute);
+        AUTO_FREE char *own = xasprintf("_CONDOR_%s", attribute);
+        strings_add(&site->id_variables[i], own);
+        strings_split(&site->id_variables[i], config_lookup(config, knob) ?: "", LIST_SEPARATORS);
+    }
+}
+
+/* A job's attribute must not take the place of one of the slot's own. */
+static void list_published(struct job_site *site, const struct execute *execute)
+{
+    AUTO_ATTR_SET struct attr_set wanted = {0}, ours = {0};
+    attr_set_add_list(&wanted, "GlobalJobId JobUniverse NiceUser ExecutableSize ImageSize ResidentSetSize "
+                               "MemoryUsage DiskUsage CpusUsage");
+    attr_set_add_list(&wanted, config_string(execute->service->config, KNOB_STARTD_JOB_ATTRS));
+    attr_set_add_list(&ours, "Name Requirements Rank Start State Activity Submitter MyType TargetType");
+    VEC_FOREACH (resource, &execute->inventory)
+        attr_set_add(&ours, resource->amount);
+    VEC_FOREACH (attr, &wanted)
+        if (!attr_set_contains(&ours, *attr) && !classad_has(execute->ad, *attr))
+            attr_set_add(&site->published, *attr);
+}
+
+struct job_site *job_site_new(const struct execute *execute, struct error *err)
+{
+    const struct config *config = execute->service->config;
+    struct job_site *site = NEW(struct job_site);
+    if (!read_environment(config_string(config, KNOB_STARTER_JOB_ENVIRONMENT), &site->environment, err)) {
+        AUTO_FREE char *origin = config_origin(config, "STARTER_JOB_ENVIRONMENT");
+        error_prefix(err, "%s: STARTER_JOB_ENVIRONMENT", origin);
+        job_site_free(site);
+        return NULL;
+    }
+    strings_split(&site->thread_variables, config_string(config, KNOB_STARTER_NUM_THREADS_ENV_VARS),
+                  LIST_SEPARATORS);
+    list_sandbox_variables(site);
+    list_id_variables(site, config, &execute->inventory);
+    list_published(site, execute);
+    return site;
+}
+
+void job_site_free(struct job_site *site)
+{
+    if (!site)
+        return;
+    strings_release(&site->environment);
+    strings_release(&site->thread_variables);
+    for (size_t i = 0; i < site->resource_count; i++)
+        strings_release(&site->id_variables[i]);
+    free(site->id_variables);
+    attr_set_release(&site->published);
+    buffer_release(&site->sandbox_variables);
+    free(site);
+}

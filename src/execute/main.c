@@ -1,0 +1,6 @@
+#include "execute/execute.h"
+
+int main(int argc, char **argv)
+{
+    return service_main(ROLE_EXECUTE, &execute_hooks, argc, argv);
+}

@@ -1,0 +1,89 @@
+/* run.h: one attempt of a job on this machine, from its order to its result.
+ *
+ * A job with a shared file system is only ever EXECUTING. It is ENDED once neither its processes nor its
+ * agent can touch its sandbox any more.
+ */
+#pragma once
+
+#include "execute/claims.h"
+#include "keeper_protocol/orders.h"
+
+enum run_phase {
+    RUN_PREPARING, /* the keeper makes the sandbox */
+    RUN_FETCHING,
+    RUN_EXECUTING,
+    RUN_RETURNING,
+    RUN_ENDED,
+};
+
+enum run_stop {
+    RUN_NOT_STOPPED,
+    RUN_VACATING,
+    RUN_KILLING
+};
+
+struct ending {
+    enum attempt_outcome outcome;
+    int64_t code, subcode;
+    char *reason;
+};
+
+struct run {
+    struct claim *claim;
+    struct job_id job;
+    uint64_t attempt;
+    int64_t serial; /* by which the keeper knows it */
+    struct classad *ad;
+    bool is_staged;
+    struct buffer ticket, manifest;
+    int64_t lease_ms, lease_end;
+
+    enum run_phase phase;
+    enum run_stop stop;
+    unsigned stages;
+    struct ending ending; /* set as soon as it is known, by a stop request too; reported once ENDED */
+    char *sandbox;
+    int64_t pid, began_at, started_at, ended_at; /* "began" is when the order came, "started" the process */
+    bool by_signal, core_dumped;
+    int64_t exit_value;
+    struct usage usage;
+    int64_t input_bytes, output_bytes;
+
+    uint64_t move; /* 0 unless its agent is at work */
+    int failed_moves;
+    struct alarm *retry, *delayed_report;
+};
+
+static inline bool run_is_active(const struct run *run)
+{
+    return run && run->phase != RUN_ENDED;
+}
+
+/* Takes a reference to the ad, and becomes the claim's run. */
+struct run *run_new(struct claim *claim, struct job_id job, uint64_t attempt, struct classad *ad);
+void run_free(struct run *run);
+
+/* Any of the calls below may end the run, and with it a claim that was released. */
+void run_start(struct claim *claim, const struct msg_run_job *order);
+
+struct stop_request {
+    enum stop_mode mode;
+    int64_t vacate_ms;
+    bool drops_output;               /* even that of a job that has ended by itself */
+    int64_t hold_code, hold_subcode; /* with a code, the job is held rather than evicted */
+    const char *reason;
+};
+
+void run_stop(struct run *run, const struct stop_request *request);
+/* Ends it with this outcome, when its processes are known to be gone or were never started. */
+void run_fail(struct run *run, enum attempt_outcome outcome, const char *reason);
+
+void run_hear_keeper(struct run *run, const struct keeper_status *status);
+void run_hear_agent(struct run *run, const struct msg_files_moved *moved);
+/* Gives up a result that nobody has come for by the end of the lease. */
+void run_check_lease(struct run *run);
+
+void run_renew_lease(struct run *run, int64_t from);
+int64_t run_running_ms(const struct run *run);
+/* Its texts are the run's. */
+struct msg_job_report run_report(const struct run *run);

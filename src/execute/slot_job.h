@@ -1,0 +1,9 @@
+/* slot_job.h: what a slot's ad says of the job that runs there. */
+#pragma once
+
+#include "execute/run.h"
+
+void slot_job_publish(const struct run *run);
+/* Also brings the job's own ad up to date, for policy to read. */
+void slot_job_publish_usage(struct run *run);
+void slot_job_clear(struct slot *slot);

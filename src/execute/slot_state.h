@@ -1,0 +1,10 @@
+/* slot_state.h: State and Activity. They are worked out from what a slot is doing, and never stored apart. */
+#pragma once
+
+#include "execute/slots.h"
+
+/* After any change to the slot's claim, to its job, or to whether the slot is open. */
+void slot_settle(struct slot *slot);
+
+/* Whether its own Requirements are true of the job. */
+bool slot_accepts(const struct slot *slot, const struct classad *job);
