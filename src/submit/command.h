@@ -8,12 +8,13 @@ enum submit_type {
     SUBMIT_TYPE_LIST,
     SUBMIT_TYPE_PATH, /* made absolute against initialdir */
     SUBMIT_TYPE_BOOL,
+    SUBMIT_TYPE_BOOL_ON, /* true unless stated */
     SUBMIT_TYPE_INT,
     SUBMIT_TYPE_EXPR,
     SUBMIT_TYPE_SIGNAL,
 };
 
-/* A value of "false" or "never" asks for nothing, and so is neither warned of nor refused. */
+/* A value that asks for nothing, such as "false" or "never", is neither warned of nor refused. */
 enum submit_support {
     SUBMIT_WORKS,
     SUBMIT_NOT_NEEDED, /* accepted in silence */

@@ -1,10 +1,12 @@
 #include "submit/draft.h"
 
+#include <ctype.h>
+
 #include "submit/constant.h"
 
 enum {
-    MOST_WARNINGS = 3, /* of one setting */
-    MOST_EXPRESSIONS = 1024,
+    MOST_WARNINGS = 3,                 /* of one setting */
+    MOST_EXPRESSION_BYTES = 32 * 1024, /* of the texts whose parse is kept */
     SHOWN_BYTES = 200,
 };
 
@@ -15,6 +17,7 @@ static void forget_expressions(struct draft *draft)
         expr_unref(expr);
     strmap_release(&draft->expressions);
     draft->expressions = (struct strmap){0};
+    draft->expression_bytes = 0;
 }
 
 void draft_release(struct draft *draft)
@@ -164,11 +167,20 @@ static void report_missing(struct draft *draft, enum submit_command_id command,
     }
 }
 
+static bool asks_for_nothing(const struct submit_command *row, const char *text)
+{
+    bool usual = row->type == SUBMIT_TYPE_BOOL_ON, value = !usual;
+    return text_equal_nocase(text, "never") ||
+           (isalpha((unsigned char)*text) && constant_bool(text, &value) && value == usual);
+}
+
 void draft_use_command(struct draft *draft, enum submit_command_id command)
 {
     const struct submit_command *row = submit_command_get(command);
-    const char *text = row->support >= SUBMIT_WARNED ? draft_text(draft, command) : NULL;
-    if (text && !text_equal_nocase(text, "false") && !text_equal_nocase(text, "never"))
+    const char *text = row->support >= SUBMIT_WARNED && !draft->missing_reported[command]
+                           ? draft_text(draft, command)
+                           : NULL;
+    if (text && !asks_for_nothing(row, text))
         report_missing(draft, command, &(struct submit_feature){row->name, row->support, row->reason},
                        &draft->missing_reported[command]);
 }
@@ -199,8 +211,9 @@ struct expr *draft_parse(struct draft *draft, const struct setting *setting, con
         draft_fail_at(draft, setting, "%s; %s", err.text, advice_on_expression(text));
         return NULL;
     }
-    if (MAP_COUNT(&draft->expressions) >= MOST_EXPRESSIONS)
+    if (draft->expression_bytes > MOST_EXPRESSION_BYTES)
         forget_expressions(draft);
+    draft->expression_bytes += strlen(text);
     strmap_put(&draft->expressions, text, expr);
     return expr;
 }

@@ -42,7 +42,8 @@ struct draft {
     bool failed;
     struct error error;
 
-    struct strmap expressions;              /* parsed, by their text */
+    struct strmap expressions; /* parsed, by their text */
+    size_t expression_bytes;
     struct buffer directory, path, scratch; /* the first two are draft_directory's and draft_path's */
 };
 

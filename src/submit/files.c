@@ -40,7 +40,7 @@ static struct file_facts look(const char *path, int rights)
     if (stat(path, &status) < 0)
         return (struct file_facts){.problem = errno};
     bool is_directory = S_ISDIR(status.st_mode);
-    if (rights == W_OK && !is_directory)
+    if ((rights & X_OK) && !is_directory)
         return (struct file_facts){.problem = ENOTDIR};
     rights = is_directory ? X_OK | (rights & W_OK) : rights;
     return (struct file_facts){.problem = faccessat(AT_FDCWD, path, rights, AT_EACCESS) < 0 ? errno : 0,
@@ -81,7 +81,12 @@ struct file_facts *files_examine(struct files *files, const char *path)
 
 struct file_facts *files_examine_destination(struct files *files, const char *directory)
 {
-    return recall(files, &files->writable, directory, W_OK);
+    return recall(files, &files->writable, directory, W_OK | X_OK);
+}
+
+bool files_may_overwrite(const struct files *files, const char *path)
+{
+    return !look_as_owner(files, path, W_OK).problem;
 }
 
 struct file_facts *files_examine_program(struct files *files, const char *path)
@@ -99,15 +104,16 @@ struct file_facts *files_examine_program(struct files *files, const char *path)
 
 int64_t files_measure_kib(struct files *files, const char *path)
 {
-    const struct file_facts *facts = files_examine(files, path);
-    if (!facts->is_directory)
+    struct file_facts *facts = files_examine(files, path);
+    if (!facts->is_directory || facts->measured)
         return facts->kib;
     FTS *walk = fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
     if (!walk)
         return 0;
-    int64_t kib = 0;
+    facts->kib = 0;
+    facts->measured = true;
     for (const FTSENT *entry; (entry = fts_read(walk));)
-        kib += entry->fts_info == FTS_F ? kib_of(entry->fts_statp) : 0;
+        facts->kib += entry->fts_info == FTS_F ? kib_of(entry->fts_statp) : 0;
     (void)fts_close(walk);
-    return kib;
+    return facts->kib;
 }

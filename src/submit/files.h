@@ -11,6 +11,7 @@ struct file_facts {
     bool reported; /* for the caller, so that one file draws one warning */
     /* Only files_examine_program sets these two. */
     bool examined, has_crlf_interpreter;
+    bool measured; /* "kib" covers all that is in the directory */
     int64_t kib;
 };
 
@@ -29,6 +30,8 @@ struct file_facts *files_examine(struct files *files, const char *path);
 struct file_facts *files_examine_program(struct files *files, const char *path);
 /* Whether files can be made in the directory. */
 struct file_facts *files_examine_destination(struct files *files, const char *directory);
+
+bool files_may_overwrite(const struct files *files, const char *path);
 
 /* The size of a file, or of everything beneath a directory. */
 int64_t files_measure_kib(struct files *files, const char *path);

@@ -155,6 +155,8 @@ static bool queue_job(struct submit *submit, struct error *err)
     const struct submit_sink *sink = &submit->sink;
     set_counter(submit, COUNTER_PROCESS, submit->jobs);
     AUTO_AD struct classad *job = factory_next_job(submit->factory, err);
+    if (!job && submit->options.warn_of_unused)
+        typos_report(submit->macros, submit->built_in_macros, true, &submit->warnings);
     if (!job || (!submit->jobs && !sink->cluster(sink->context, classad_parent(job), err)) ||
         !sink->job(sink->context, job, err))
         return keep_place(submit, err);
@@ -187,6 +189,8 @@ static bool queue_items(struct submit *submit, const struct queue_statement *que
         if (!macros_set(submit->macros, queue->variables.items[i], "", origin, err))
             return false;
         variables[i] = macros_define_live(submit->macros, queue->variables.items[i]);
+        variables[i]->used |=
+            text_equal_nocase(variables[i]->name, "Item"); /* the user may not have named it */
         for (size_t k = 0; k < COUNT_OF(counter_names); k++)
             if (submit->counter_macros[k] == variables[i])
                 submit->counter_macros[k] = NULL;
@@ -290,7 +294,7 @@ bool submit_finish(struct submit *submit, struct error *err)
                          "%s has no queue statement, so there is no job: end it with 'queue'",
                          name ? name : "the description");
     if (submit->options.warn_of_unused && submit->jobs)
-        typos_report(submit->macros, submit->built_in_macros, &submit->warnings);
+        typos_report(submit->macros, submit->built_in_macros, false, &submit->warnings);
     return true;
 }
 

@@ -26,13 +26,13 @@ static void mark_references(struct macros *macros, const char *text)
 }
 
 /* The warning that the macro deserves, or NULL. The caller owns it. */
-static char *doubt_about(const struct macro *macro)
+static char *doubt_about(const struct macro *macro, bool only_near)
 {
     enum submit_command_id id;
     int rank;
     const char *resource = custom_resource_of(macro->name);
-    if ((macro->used && !resource) || text_equal_nocase(macro->name, "Item") ||
-        text_after_nocase(macro->name, "MY.") || submit_command_find(macro->name, &id, &rank))
+    if ((macro->used && !resource) || text_after_nocase(macro->name, "MY.") ||
+        submit_command_find(macro->name, &id, &rank))
         return NULL;
     const char *nearest = submit_command_nearest(macro->name);
     if (resource) {
@@ -42,6 +42,8 @@ static char *doubt_about(const struct macro *macro)
                                    resource, nearest)
                        : NULL;
     }
+    if (only_near && !nearest)
+        return NULL;
     AUTO_FREE char *question = nearest ? xasprintf("Did you mean %s?", nearest) : xstrdup("Is it a typo?");
     if (macro->live)
         return xasprintf("the Queue variable '%.100s' was unused by condor_submit. %s", macro->name,
@@ -50,13 +52,13 @@ static char *doubt_about(const struct macro *macro)
                      question);
 }
 
-void typos_report(struct macros *macros, size_t first, struct strings *warnings)
+void typos_report(struct macros *macros, size_t first, bool only_near, struct strings *warnings)
 {
     const struct macro *macro;
     for (size_t at = first; (macro = macros_next(macros, &at));)
         mark_references(macros, macro->value);
     for (size_t at = first, count = 0; count < MOST_REPORTED && (macro = macros_next(macros, &at));) {
-        AUTO_FREE char *doubt = doubt_about(macro);
+        AUTO_FREE char *doubt = doubt_about(macro, only_near);
         if (!doubt)
             continue;
         AUTO_FREE char *place = macro_origin_text(macro->origin);

@@ -3,5 +3,6 @@
 
 #include "config/macro.h"
 
-/* Call it once all jobs are built. Only entries from number "first" on are the user's. */
-void typos_report(struct macros *macros, size_t first, struct strings *warnings);
+/* Call it once all jobs are built, or with "only_near" when that failed, to report just what resembles a
+ * command. Only entries from number "first" on are the user's. */
+void typos_report(struct macros *macros, size_t first, bool only_near, struct strings *warnings);

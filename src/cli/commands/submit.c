@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "cli/command.h"
+#include "cli/submit/advice.h"
 #include "cli/submit/delivery.h"
 
 static bool read_text(struct submit *submit, const char *name, const char *text, struct error *err)
@@ -25,7 +26,11 @@ static bool read_description(struct submit *submit, const struct submit_request 
     if (request->queue.size && submit_queue_statements(submit))
         return error_set(err, ERROR_INVALID,
                          "%s has a queue statement, and so has the command line: keep one", source.name);
-    return read_text(submit, "-queue", buffer_text(&request->queue), err) && submit_finish(submit, err);
+    if (request->queue.size)
+        return read_text(submit, "-queue", buffer_text(&request->queue), err) && submit_finish(submit, err);
+    /* As in HTCondor, a description that is piped in needs no queue statement. */
+    bool implies_queue = !request->file && !submit_queue_statements(submit);
+    return (!implies_queue || read_text(submit, source.name, "queue", err)) && submit_finish(submit, err);
 }
 
 static void print_warnings(const struct strings *warnings)
@@ -60,9 +65,11 @@ static bool submit_jobs(const struct submit_request *request, const struct confi
     CLEANUP(submit_free) struct submit *submit = submit_new(&options, &sink);
     AUTO_STRINGS struct strings from_pool = {0};
     bool queued = read_description(submit, request, err) && delivery_commit(delivery, &from_pool, err);
-    delivery_free(TAKE(delivery));
+    delivery_clear_progress(delivery);
     print_warnings(submit_warnings(submit));
     print_warnings(&from_pool);
+    if (queued && delivery_fit(delivery))
+        advice_give(delivery_fit(delivery), config, request->pool);
     return queued;
 }
 

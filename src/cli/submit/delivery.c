@@ -20,6 +20,7 @@ struct delivery {
     const struct config *config;
     struct submission *submission; /* one of these two */
     FILE *ads;
+    struct fit *fit;
 
     struct account owner;
     int32_t cluster;
@@ -39,7 +40,7 @@ struct delivery *delivery_new(const struct submit_request *request, const struct
     return delivery;
 }
 
-static void clear_progress(struct delivery *delivery)
+void delivery_clear_progress(struct delivery *delivery)
 {
     if (delivery->shows_progress)
         (void)fputs("\r\033[K", stderr);
@@ -59,8 +60,9 @@ void delivery_free(struct delivery *delivery)
 {
     if (!delivery)
         return;
-    clear_progress(delivery);
+    delivery_clear_progress(delivery);
     submission_free(delivery->submission);
+    fit_free(delivery->fit);
     if (delivery->ads && delivery->ads != stdout)
         (void)fclose(delivery->ads);
     VEC_FOREACH (ad, &delivery->listed)
@@ -95,6 +97,7 @@ static bool reserve(void *context, struct submit_reservation *reservation, struc
         delivery->submission ? submission_new_cluster(delivery->submission, err) : NULL;
     if (!reserved)
         return false;
+    delivery->fit = fit_new((int32_t)reserved->cluster);
     const struct passwd *other = geteuid() == 0 ? getpwnam(reserved->owner) : NULL;
     *reservation = (struct submit_reservation){.cluster = delivery->cluster = (int32_t)reserved->cluster,
                                                .owner = reserved->owner,
@@ -139,6 +142,8 @@ static bool take_job(void *context, struct classad *ad, struct error *err)
         write_ad(delivery, ad);
     else if (!submission_add_job(delivery->submission, ad, err))
         return false;
+    if (delivery->fit)
+        fit_add_job(delivery->fit, ad);
     if (delivery->request->style == STYLE_VERBOSE)
         VEC_PUSH(&delivery->listed, classad_ref(ad));
     if (++delivery->jobs % PROGRESS_EVERY_JOBS == 0)
@@ -149,6 +154,11 @@ static bool take_job(void *context, struct classad *ad, struct error *err)
 struct submit_sink delivery_sink(struct delivery *delivery)
 {
     return (struct submit_sink){reserve, take_cluster, take_job, delivery};
+}
+
+struct fit *delivery_fit(const struct delivery *delivery)
+{
+    return delivery->fit;
 }
 
 static void print_ads(struct delivery *delivery)
@@ -173,7 +183,8 @@ static void report(struct delivery *delivery)
             (void)printf("%d.0 - %d.%llu\n", delivery->cluster, delivery->cluster, jobs - 1);
         return;
     }
-    (void)fputs(request->ads_file ? "Dry-Run job(s)" : "Submitting job(s)", stdout);
+    if (request->style != STYLE_VERBOSE || !request->file || !text_equal(request->file, "-"))
+        (void)fputs(request->ads_file ? "Dry-Run job(s)" : "Submitting job(s)", stdout);
     if (request->style == STYLE_VERBOSE) {
         print_ads(delivery);
         return;
@@ -192,7 +203,7 @@ bool delivery_commit(struct delivery *delivery, struct strings *warnings, struct
         return error_from_errno(err, "cannot write the ads to '%s'", delivery->request->ads_file);
     if (delivery->submission && !submission_commit(delivery->submission, warnings, err))
         return false;
-    clear_progress(delivery);
+    delivery_clear_progress(delivery);
     report(delivery);
     (void)fflush(stdout);
     return true;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/submit/request.h"
+#include "submit/fit.h"
 #include "submit/submit.h"
 
 struct delivery;
@@ -13,6 +14,11 @@ void delivery_free(struct delivery *delivery);
 DEFINE_CLEANUP(struct delivery *, delivery_free)
 
 struct submit_sink delivery_sink(struct delivery *delivery);
+
+/* A sample of the jobs that went to an access point, or NULL if none did. */
+struct fit *delivery_fit(const struct delivery *delivery);
+/* Takes the count of jobs off the terminal, before something else is written there. */
+void delivery_clear_progress(struct delivery *delivery);
 
 /* Queues the jobs, and reports them on standard output. */
 bool delivery_commit(struct delivery *delivery, struct strings *warnings, struct error *err);

@@ -123,7 +123,11 @@ bool submit_request_parse(struct submit_request *request, int argc, char **argv,
                           struct error *err)
 {
     static const struct option_parser parser = {"[OPTION]... [NAME=VALUE]... [FILE]", {rows, NULL}, apply};
-    return options_parse(&parser, argc, argv, request, answered, err);
+    if (!options_parse(&parser, argc, argv, request, answered, err))
+        return false;
+    if (request->style == STYLE_USUAL && request->file && text_equal(request->file, "-"))
+        request->style = STYLE_VERBOSE;
+    return true;
 }
 
 void submit_request_release(struct submit_request *request)

@@ -94,9 +94,12 @@ void rule_command(struct draft *draft, enum submit_command_id command)
     attr_id attr = attr_of(row->attribute);
     switch (row->type) {
     case SUBMIT_TYPE_PATH:
+        if (command == CMD_log)
+            check_log(draft, text);
         draft_set_string(draft, attr, draft_path(draft, text));
         break;
     case SUBMIT_TYPE_BOOL:
+    case SUBMIT_TYPE_BOOL_ON:
         draft_set_bool(draft, attr, draft_bool(draft, command, false));
         break;
     case SUBMIT_TYPE_INT:

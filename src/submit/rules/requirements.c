@@ -15,7 +15,8 @@ struct conditions {
 
 bool requirements_read(attr_id attr)
 {
-    return text_after_nocase(attr_name(attr), "Request") || text_after_nocase(attr_name(attr), "Require");
+    const char *name = attr_name(attr);
+    return (text_after_nocase(name, "Request") || text_after_nocase(name, "Require"));
 }
 
 static bool is_vanilla(enum submit_feature_id universe)

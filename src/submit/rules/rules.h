@@ -29,6 +29,7 @@ enum transfer_mode {
 };
 
 enum transfer_mode transfer_mode_of(struct draft *draft);
+void check_log(struct draft *draft, const char *name);
 void rule_transfer_mode(struct draft *draft);
 void rule_input(struct draft *draft);
 void rule_output(struct draft *draft);

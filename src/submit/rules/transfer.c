@@ -1,6 +1,7 @@
 /* The job's standard streams, and the files that travel with it. */
 #include <ctype.h>
 
+#include "base/file.h"
 #include "classad/eval.h"
 #include "submit/rules/rules.h"
 #include "submit/size.h"
@@ -87,6 +88,12 @@ static bool is_checked(struct draft *draft, const char *name)
            !draft_bool(draft, CMD_skip_filechecks, false);
 }
 
+static bool is_lenient(struct draft *draft)
+{
+    return config_bool(draft->config, KNOB_SUBMIT_SKIP_FILECHECKS) &&
+           draft_bool(draft, CMD_skip_filechecks, true);
+}
+
 static void report(struct draft *draft, enum submit_command_id command, struct file_facts *facts,
                    const char *verb, const char *path)
 {
@@ -96,8 +103,7 @@ static void report(struct draft *draft, enum submit_command_id command, struct f
     AUTO_FREE char *trouble =
         xasprintf("%s%scannot %s '%s': %s", draft->files.as_other ? draft->owner : "",
                   draft->files.as_other ? " " : "", verb, path, strerror(facts->problem));
-    if (config_bool(draft->config, KNOB_SUBMIT_SKIP_FILECHECKS) &&
-        draft_bool(draft, CMD_skip_filechecks, true))
+    if (is_lenient(draft))
         draft_warn(draft, command, "%s; the job will be held unless that is put right in time", trouble);
     else
         draft_fail(draft, command, "%s; put that right, or set skip_filechecks = true", trouble);
@@ -113,12 +119,25 @@ static void check_input(struct draft *draft, enum submit_command_id command, con
 
 static void check_output(struct draft *draft, enum submit_command_id command, const char *name)
 {
-    if (!is_checked(draft, name) || text_after(name, "/dev/") || draft_text(draft, CMD_output_destination))
+    if (!is_checked(draft, name) || text_after(name, "/dev/") ||
+        (command != CMD_log && draft_text(draft, CMD_output_destination)))
         return;
     const char *slash = strrchr(name, '/');
     AUTO_FREE char *above = slash ? xstrndup(name, (size_t)(slash - name) + 1) : NULL;
     const char *directory = above ? draft_path(draft, above) : draft_directory(draft);
-    report(draft, command, files_examine_destination(&draft->files, directory), "write in", directory);
+    struct file_facts *facts = files_examine_destination(&draft->files, directory);
+    if (!facts->problem || facts->reported)
+        return;
+    AUTO_FREE char *path = path_join(draft_directory(draft), name);
+    if (!files_may_overwrite(&draft->files, path))
+        report(draft, command, facts, "write", path);
+}
+
+/* Where a warning is enough, the access point gives it, since it tries to write the log. */
+void check_log(struct draft *draft, const char *name)
+{
+    if (!is_lenient(draft))
+        check_output(draft, CMD_log, name);
 }
 
 struct stream {
