@@ -62,8 +62,8 @@ def test_large_files_go_both_ways_intact_and_are_counted(site):
     site.write("big", contents)
     ad = run(site, "cp big copy", "transfer_input_files = big")
     assert site.path("copy").read_bytes() == contents
-    assert ad["BytesSent"] == len(contents) + site.path("job").stat().st_size
-    assert ad["BytesRecvd"] == len(contents)
+    assert ad["BytesRecvd"] == len(contents) + site.path("job").stat().st_size
+    assert ad["BytesSent"] == len(contents)
 
 
 def test_new_and_changed_files_come_back(site):
