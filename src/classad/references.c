@@ -60,9 +60,16 @@ static bool visit_qualified(struct search *search, const struct node *base, cons
 static void visit_chain(struct search *search, const struct node *chain, const struct scope *nested)
 {
     const struct node *steps = chain->children;
-    for (uint32_t i = visit_qualified(search, steps, steps + 1) ? 2 : 0; i < chain->count; i++)
-        if (steps[i].op != OP_SELECT)
+    for (uint32_t i = visit_qualified(search, steps, steps + 1) ? 2 : 0; i < chain->count; i++) {
+        if (steps[i].op != OP_SELECT) {
             visit(search, &steps[i], nested);
+        } else if (i > 1 || steps->kind != NODE_AD || !classad_has(steps->ad, steps[i].attr)) {
+            /* A name that a nested ad lacks is sought in the ad around it, which may be either side. */
+            note_my(search, steps[i].attr);
+            attr_set_add(&search->found->target, steps[i].attr);
+            search->found->is_volatile |= steps[i].keyword == KEYWORD_CURRENT_TIME;
+        }
+    }
 }
 
 static void visit_evaluated_text(struct search *search, const struct node *argument,
