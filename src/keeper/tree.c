@@ -73,8 +73,9 @@ static bool descend(struct tree_walk *walk, const struct dirent64 *entry, const 
     }
     if (child->st_dev != walk->device)
         return false;
-    if (walk->task == TREE_EMPTY && (child->st_mode & S_IRWXU) != S_IRWXU)
-        (void)fchmodat(walk->current, entry->d_name, S_IRWXU, 0);
+    if (walk->task == TREE_EMPTY && (child->st_mode & S_IRWXU) != S_IRWXU &&
+        fchmodat(walk->current, entry->d_name, S_IRWXU, 0) < 0)
+        return false;
     AUTO_FD int directory =
         openat(walk->current, entry->d_name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (directory < 0 || faccessat(directory, ".", X_OK, 0) < 0)
