@@ -114,7 +114,7 @@ static char *find_outside(char *text, const char *stops)
     for (size_t depth = 0; *text && (depth || !strchr(stops, *text)); text++) {
         if (*text == '"' || *text == '\'') {
             for (char quote = *text; text[1] && *++text != quote;)
-                text += *text == '\\' && text[1];
+                text += *text == '\\' && text[1] == quote;
         }
         depth += strchr("([{", *text) != NULL;
         depth -= depth && strchr(")]}", *text);
@@ -172,12 +172,12 @@ static void explain(struct fit *fit, const struct classad *job, struct buffer *o
 {
     AUTO_BUFFER struct buffer printed = {0};
     AUTO_STRINGS struct strings conditions = {0};
-    if (classad_print_attr(job, ATTR("Requirements"), CLASSAD_NEW, &printed))
+    if (classad_print_attr(job, ATTR("Requirements"), CLASSAD_OLD, &printed))
         split_conditions(printed.data, &conditions);
     AUTO_FREE bool *is_out = xcalloc(fit->machines.count, sizeof *is_out);
     VEC_FOREACH (text, &conditions) {
         struct error ignored;
-        AUTO_EXPR struct expr *condition = expr_parse(*text, CLASSAD_NEW, &ignored);
+        AUTO_EXPR struct expr *condition = expr_parse(*text, CLASSAD_OLD, &ignored);
         bool some_meet_it = false, some_meet_all = false;
         for (size_t i = 0; condition && i < fit->machines.count; i++) {
             bool meets =
