@@ -26,6 +26,10 @@ static bool accept_text(struct source *source, const char *name, struct error *e
     if (strlen(text) != source->text.size)
         return error_set(err, ERROR_INVALID, "'%s' is not a text file: byte %zu is a NUL", name,
                          strlen(text) + 1);
+    const char *carriage_return = strchr(text, '\r');
+    if (carriage_return && carriage_return[1] && !strchr(text, '\n'))
+        return error_set(err, ERROR_INVALID, "the lines of '%s' end in CR alone: save it with LF or CRLF",
+                         name);
     if (text_after(text, "\xef\xbb\xbf"))
         source->next = 3;
     return true;

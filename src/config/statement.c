@@ -8,6 +8,8 @@
 #include "config/condition.h"
 #include "config/template.h"
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+
 /* One "if" whose "endif" is still to come. */
 struct branch {
     int line;
@@ -336,6 +338,16 @@ static bool read_with_colon(struct reading *reading, char *statement, char *colo
     return read_other(reading, statement);
 }
 
+/* Text pasted from a web page often has no-break spaces for its blanks. */
+static char *after_blanks(char *text)
+{
+    for (;; text += strlen(NO_BREAK_SPACE)) {
+        text += strspn(text, " \t");
+        if (!text_after(text, NO_BREAK_SPACE))
+            return text;
+    }
+}
+
 static bool read_statement(struct reading *reading, char *statement)
 {
     size_t name_length = *statement == '+';
@@ -345,7 +357,7 @@ static bool read_statement(struct reading *reading, char *statement)
     if (*equals == '=') {
         AUTO_FREE char *name = xstrndup(statement, name_length);
         *equals = '\0';
-        return read_assignment(reading, name, sign, text_trim(equals + 1));
+        return read_assignment(reading, name, sign, text_trim(after_blanks(equals + 1)));
     }
     for (size_t i = 0; i < COUNT_OF(conditionals); i++) {
         char *rest = after_word(statement, conditionals[i].word);

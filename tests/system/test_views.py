@@ -48,6 +48,12 @@ def test_a_dag_is_one_batch_and_a_tree(workspace):
     assert [row.split()[:2] for row in tree] == [["1.0", "ana"], ["3.0", "|-sub"], ["4.0", "|-leaf"], ["2.0", "ana"]]
 
 
+def test_a_print_format_marks_what_is_undefined(workspace):
+    workspace.write("jobs", ads(job(1)))
+    workspace.write("view", "SELECT BARE\nOwner OR ?\nHoldReason WIDTH 4 OR --\n")
+    assert workspace.lines("condor_q", "-jobads", "jobs", "-pr", "view") == ["ana ----"]
+
+
 def test_large_numbers_are_never_cut(workspace):
     workspace.write("jobs", ads(job(1234567, 99999, MemoryUsage=65536)))
     [row] = rows(workspace, "condor_q", "-jobads", "jobs", "-nobatch")

@@ -21,7 +21,8 @@ def ended(job):
 def test_it_waits_only_for_the_jobs_asked_for(workspace, newline):
     text = submitted("001.000", "002.000", "002.001") + ended("001.000") + event(9, "002.001", "Job was aborted.")
     workspace.write("log", text.replace("\n", newline))
-    assert workspace.lines("condor_wait", "log", "1") == workspace.lines("condor_wait", "log", "2.1") == ["All jobs done."]
+    for jobs in "1", "2.1":
+        assert workspace.lines("condor_wait", "log", jobs) == ["All jobs done."]
     assert "(2) done" in workspace.run("condor_wait", "-num", "2", "log").stdout
     assert "Time expired." in workspace.refused("condor_wait", "-wait", "0", "log", "2")
 

@@ -149,7 +149,9 @@ void table_add(struct table *table, const struct classad *ad)
         buffer_add(&table->cells, &cell, sizeof cell);
         size_t start = table->cells.size;
         struct value value = {0};
-        cell.absent = !evaluate(table, column, ad, &value) || !add_cell_text(table, column, value);
+        cell.absent = !evaluate(table, column, ad, &value) ||
+                      (column->absent && value.type == VALUE_UNDEFINED) ||
+                      !add_cell_text(table, column, value);
         if (cell.absent)
             buffer_truncate(&table->cells, start);
         cell.size = (uint32_t)(table->cells.size - start);

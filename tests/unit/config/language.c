@@ -105,6 +105,8 @@ static void files_read_the_same_however_they_were_saved(void **state)
     expect("\xef\xbb\xbf"
            "A = one \\ \r\n# two \\\r\n\tthree\r\n",
            "one three");
+    expect("A =\xc2\xa0 one", "one");
+    refuse("# note\rA = 1\r", "end in CR alone");
     expect("[section]\n# note \\\nA : old style", "old style");
     expect("A @=end\r\n  x\r\n# note\r\n@other\r\n@end", "x\n@other");
     refuse("\xff\xfe"

@@ -43,10 +43,13 @@ static void a_terminated_event_has_htcondors_layout(void **state)
 {
     (void)state;
     AUTO_BUFFER struct buffer out = {0};
-    print((struct log_event){.type = EVENT_TERMINATED, .input_bytes = 30, .output_bytes = 3, .running_seconds = 7},
-          "ExitCode=3;RemoteUserCpu=61.5;CumulativeRemoteSysCpu=90061;BytesRecvd=60;BytesSent=6;"
-          "MemoryProvisioned=128;RequestMemory=2*64;MemoryUsage=6;CpusProvisioned=1;CpusUsage=0.5;"
-          "CamerasProvisioned=1;AssignedCameras=\"a\"", &out);
+    print(
+        (struct log_event){
+            .type = EVENT_TERMINATED, .input_bytes = 30, .output_bytes = 3, .running_seconds = 7},
+        "ExitCode=3;RemoteUserCpu=61.5;CumulativeRemoteSysCpu=90061;BytesRecvd=60;BytesSent=6;"
+        "MemoryProvisioned=128;RequestMemory=2*64;MemoryUsage=6;CpusProvisioned=1;CpusUsage=0.5;"
+        "CamerasProvisioned=1;AssignedCameras=\"a\"",
+        &out);
     assert_string_equal(out.data, "005 (012.003.000) 2027-01-02 12:00:00 Job terminated.\n"
                                   "\t(1) Normal termination (return value 3)\n"
                                   "\t\tUsr 0 00:01:01, Sys 0 00:00:00  -  Run Remote Usage\n"
@@ -69,7 +72,8 @@ static void a_reason_stays_on_its_line(void **state)
 {
     (void)state;
     AUTO_BUFFER struct buffer out = {0};
-    print((struct log_event){.type = EVENT_HELD, .reason = "a\r\n...\xe2\x80\xa8Per\xc3\xba"}, "HoldReasonCode=1", &out);
+    print((struct log_event){.type = EVENT_HELD, .reason = "a\r\n...\xe2\x80\xa8Per\xc3\xba"},
+          "HoldReasonCode=1", &out);
     assert_string_equal(out.data, "012 (012.003.000) 2027-01-02 12:00:00 Job was held.\n"
                                   "\ta  ... Per\xc3\xba\n\tCode 1 Subcode 0\n...\n");
 }
@@ -78,13 +82,17 @@ static void no_text_forges_an_event_however_the_log_arrives(void **state)
 {
     (void)state;
 #define FORGERY "...\n...\n005 (001.000.000) 2030-01-01 00:00:00 Job terminated.\n...\n"
-    const enum log_event_type types[] = {EVENT_SUBMIT, EVENT_EXECUTE, EVENT_EVICTED, EVENT_TERMINATED, EVENT_IMAGE_SIZE,
-        EVENT_EXCEPTION, EVENT_ABORTED, EVENT_SUSPENDED, EVENT_UNSUSPENDED, EVENT_HELD, EVENT_RELEASED, EVENT_FILE_TRANSFER};
+    const enum log_event_type types[] = {EVENT_SUBMIT,     EVENT_EXECUTE,    EVENT_EVICTED,
+                                         EVENT_TERMINATED, EVENT_IMAGE_SIZE, EVENT_EXCEPTION,
+                                         EVENT_ABORTED,    EVENT_SUSPENDED,  EVENT_UNSUSPENDED,
+                                         EVENT_HELD,       EVENT_RELEASED,   EVENT_FILE_TRANSFER};
     AUTO_BUFFER struct buffer log = {0}, wanted = {0};
     for (size_t i = 0; i < COUNT_OF(types); i++) {
-        print((struct log_event){.type = types[i], .host = FORGERY, .reason = FORGERY, .scratch_dir = FORGERY},
-              "RemoteHost=\"" FORGERY "\";DAGNodeName=\"" FORGERY "\";SubmitEventUserNotes=\"" FORGERY
-              "\";GPUsProvisioned=1;AssignedGPUs=\"" FORGERY "\"", &log);
+        print(
+            (struct log_event){.type = types[i], .host = FORGERY, .reason = FORGERY, .scratch_dir = FORGERY},
+            "RemoteHost=\"" FORGERY "\";DAGNodeName=\"" FORGERY "\";SubmitEventUserNotes=\"" FORGERY
+            "\";GPUsProvisioned=1;AssignedGPUs=\"" FORGERY "\"",
+            &log);
         buffer_printf(&wanted, "%d:12.3 ", (int)types[i]);
     }
     for (size_t piece = 1; piece < 2 * log.size; piece += 1 + piece / 4) {
@@ -98,7 +106,8 @@ static void no_text_forges_an_event_however_the_log_arrives(void **state)
 static void torn_events_are_dropped_and_old_layouts_read(void **state)
 {
     (void)state;
-    const char text[] = "\xef\xbb\xbf" "035 (007.-01.000) 01/02 18:29:04 Cluster submitted\r\n...\r\n"
+    const char text[] = "\xef\xbb\xbf"
+                        "035 (007.-01.000) 01/02 18:29:04 Cluster submitted\r\n...\r\n"
                         "005 (007.000.000) 2027-01-02 18:29:04 Job termi\n\0\0\n"
                         "009 (1234.56789.000) 2027-01-02T18:29:04.123Z Job was aborted.\n...\n"
                         "005 (008.000.000) 2027-01-02 18:29:04 Job terminated.\n..";
@@ -135,12 +144,12 @@ int main(void)
     (void)setenv("TZ", "UTC", true);
     tzset();
     const struct CMUnitTest tests[] = {
-cmocka_unit_test(a_terminated_event_has_htcondors_layout),
-cmocka_unit_test(a_reason_stays_on_its_line),
-cmocka_unit_test(no_text_forges_an_event_however_the_log_arrives),
-cmocka_unit_test(torn_events_are_dropped_and_old_layouts_read),
-cmocka_unit_test(other_files_are_refused),
-cmocka_unit_test(a_date_without_a_year_is_in_the_past),
+        cmocka_unit_test(a_terminated_event_has_htcondors_layout),
+        cmocka_unit_test(a_reason_stays_on_its_line),
+        cmocka_unit_test(no_text_forges_an_event_however_the_log_arrives),
+        cmocka_unit_test(torn_events_are_dropped_and_old_layouts_read),
+        cmocka_unit_test(other_files_are_refused),
+        cmocka_unit_test(a_date_without_a_year_is_in_the_past),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
