@@ -51,7 +51,7 @@ def test_a_dag_is_one_batch_and_a_tree(workspace):
 def test_a_print_format_marks_what_is_undefined(workspace):
     workspace.write("jobs", ads(job(1)))
     workspace.write("view", "SELECT BARE\nOwner OR ?\nHoldReason WIDTH 4 OR --\n")
-    assert workspace.lines("condor_q", "-jobads", "jobs", "-pr", "view") == ["ana ----"]
+    assert squeezed(workspace.lines("condor_q", "-jobads", "jobs", "-pr", "view")) == ["ana ----"]
 
 
 def test_large_numbers_are_never_cut(workspace):
