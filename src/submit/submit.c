@@ -226,6 +226,22 @@ static bool read_appended(struct submit *submit, struct error *err)
            override_name(submit, "batch_id", submit->options.batch_id, err);
 }
 
+static void warn_of_items(struct submit *submit, const struct queue_statement *queue,
+                          struct macro_origin origin)
+{
+    const char *row = queue_selected_items(queue) ? queue->items.items[queue->first] : NULL, *doubt = NULL;
+    if (!row)
+        doubt = "this queues no job, since it finds no item";
+    else if (!queue->count)
+        doubt = "this queues no job, since its count is 0";
+    else if (queue->variables.count > 1 && row[strcspn(row, "; \t")] == ';' && !strpbrk(row, ",\x1f"))
+        doubt = "the items seem to be separated by semicolons, but only commas and blanks separate values";
+    if (doubt) {
+        AUTO_FREE char *place = macro_origin_text(origin);
+        VEC_PUSH(&submit->warnings, xasprintf("%s: %s", place, doubt));
+    }
+}
+
 static bool read_queue(struct submit *submit, const char *arguments, struct source *source, struct error *err)
 {
     struct macro_origin origin = source_origin(source);
@@ -240,12 +256,9 @@ static bool read_queue(struct submit *submit, const char *arguments, struct sour
     if (!read_appended(submit, err) || !macros_expand(submit->macros, arguments, &expanded, NULL, err) ||
         !queue_parse(&queue, buffer_text(&expanded), source, err))
         return false;
-    if (!queue.count || !queue_selected_items(&queue)) {
-        AUTO_FREE char *place = macro_origin_text(origin);
-        VEC_PUSH(&submit->warnings, xasprintf("%s: this queues no job, since %s", place,
-                                              queue.count ? "it finds no item" : "its count is 0"));
+    warn_of_items(submit, &queue, origin);
+    if (!queue.count || !queue_selected_items(&queue))
         return true;
-    }
     return (submit->factory || reserve_cluster(submit, err)) && check_limits(submit, &queue, err) &&
            queue_items(submit, &queue, origin, err);
 }

@@ -77,6 +77,7 @@ static void faulty_queue_statements(void **state)
     refuse("queue 600\nqueue 201 in (a b)", "line 3: that is too many jobs: MAX_JOBS_PER_SUBMISSION");
     refuse("queue 9223372036854775807 in (a b c)", "too many jobs");
     refuse_with("SUBMIT_MAX_PROCS_IN_CLUSTER = 2", "queue 3", "SUBMIT_MAX_PROCS_IN_CLUSTER");
+    warn("arguments = $(x) $(y)\nqueue x, y from (\na;1\n)", "separated by semicolons");
     warn("queue matching /no/such/*", "line 2: this queues no job");
 }
 
