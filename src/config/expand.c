@@ -139,7 +139,7 @@ static bool add_reference(struct expansion *expansion, struct macro_reference re
 
     struct bytes rest = {body.data + length, body.size - length};
     if (!head.size || macro_name_is_valid(head.data))
-        return add_name_or(expansion, head.data,
+        return add_name_or(expansion, buffer_text(&head),
                            rest.size ? (struct bytes){rest.data + 1, rest.size - 1} : rest, out);
     /* Not a macro but, say, a shell's "$(ls -l)". */
     buffer_printf(out, "$(%s", head.data);

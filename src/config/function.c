@@ -1,4 +1,5 @@
 /* The functions of the macro language: $INT(...), $ENV(...), $Fnx(...) and the rest. */
+#include <assert.h>
 #include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
@@ -245,6 +246,7 @@ static bool call_random_choice(struct call *call)
     uint64_t index = 0;
     if (!take_choices(call, &choices) || !draw(call, choices.count - 1, &index))
         return false;
+    assert(index < choices.count); /* even "()" holds one argument, which is empty */
     buffer_add_text(call->out, choices.items[index]);
     return true;
 }

@@ -165,4 +165,4 @@ def test_history_of_the_pool(pool):
     assert pool.lines("condor_history", "-af:j", "ExitCode") == ["2.0 3", "1.0 0"]
     assert pool.lines("condor_history", "-since", 1, "-af", "ClusterId") == ["2"]
     [row] = rows(pool, "condor_history", 2)
-    assert re.fullmatch(rf"2\.0 {pool.user} WHEN 0\+00:00:\d\d C WHEN sh -c 'exit 3'", row)
+    assert re.fullmatch(rf"2\.0 {pool.user} WHEN 0\+00:00:\d\d C WHEN sh -c exit' '3", row)

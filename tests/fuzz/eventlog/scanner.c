@@ -1,4 +1,5 @@
-/* Any bytes as a log, which must read the same in pieces as whole; and as a reason, which must stay in its event. */
+/* Any bytes as a log, which must read the same in pieces as whole; and as a reason, which must stay in its
+ * event. */
 #include <assert.h>
 
 #include "eventlog/scanner.h"
@@ -29,11 +30,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct bytes input = {(const char *)data, size};
     AUTO_BUFFER struct buffer whole = {0}, in_pieces = {0}, held = {0}, read_back = {0};
     assert(collect_events(input, size, &whole) == collect_events(input, 1 + size % 7, &in_pieces));
-    assert(whole.size == in_pieces.size && memcmp(buffer_text(&whole), buffer_text(&in_pieces), whole.size) == 0);
+    assert(whole.size == in_pieces.size &&
+           memcmp(buffer_text(&whole), buffer_text(&in_pieces), whole.size) == 0);
 
     AUTO_FREE char *reason = xstrndup(input.data, size);
     AUTO_AD struct classad *ad = classad_new(NULL);
-    log_event_print(&(struct log_event){.type = EVENT_HELD, .ad = ad, .reason = reason}, &(struct event_clock){0}, &held);
+    log_event_print(&(struct log_event){.type = EVENT_HELD, .ad = ad, .reason = reason},
+                    &(struct event_clock){0}, &held);
     assert(collect_events(buffer_bytes(&held), held.size, &read_back) == 1 && read_back.size == held.size);
     return 0;
 }
