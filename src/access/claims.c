@@ -7,16 +7,23 @@
 #include "access/journal.h"
 #include "access/match_expansion.h"
 #include "access/report.h"
+#include "service/alarm.h"
 
 /* Jobs that turn out not to be startable are held, one by one; a million of them must not stall the loop. */
 enum {
     JOBS_TRIED = 64
 };
 
+enum {
+    FIRST_PAUSE_MS = 10,
+    LONGEST_PAUSE_MS = 5000
+};
+
 static void claim_free(struct claim *claim)
 {
     if (claim->attempt)
         claim->attempt->claim = NULL;
+    alarm_free(claim->pause);
     slot_offer_release(&claim->offer);
     buffer_release(&claim->ticket);
     free(claim);
@@ -40,11 +47,28 @@ static void send_release(struct access *access, uint64_t machine_id, uint64_t cl
     claim_free(intmap_remove(&machine->claims, claim_id));
 }
 
+static void release_after_commit(void *context)
+{
+    const struct claim *claim = context;
+    journal_after_commit(claim->machine->access->journal, send_release, claim->machine->id, claim->id);
+}
+
 void claim_release(struct claim *claim)
 {
     if (!claim->released)
-        journal_after_commit(claim->machine->access->journal, send_release, claim->machine->id, claim->id);
+        release_after_commit(claim);
     claim->released = true;
+}
+
+/* The manager would grant the slot again at once, and a broken machine would fail thousands of starts a
+ * second. While the claim is kept, the job goes elsewhere. */
+static void release_after_failure(struct claim *claim)
+{
+    struct machine *machine = claim->machine;
+    machine->pause_ms = MIN(MAX(2 * machine->pause_ms, FIRST_PAUSE_MS), LONGEST_PAUSE_MS);
+    claim->released = true;
+    claim->pause = alarm_new(machine->access->service->loop, release_after_commit, claim);
+    alarm_within(claim->pause, machine->pause_ms);
 }
 
 static bool class_fits(const struct job_class *class, void *context)
@@ -124,7 +148,11 @@ void claims_report(struct machine *machine, const struct msg_job_report *report)
     report_apply(access, attempt, report);
     if (claim->attempt)
         return;
-    if (report->reusable && report->outcome != OUTCOME_REFUSED && report->outcome != OUTCOME_MACHINE_FAULT)
+    if (report->outcome == OUTCOME_EXITED)
+        machine->pause_ms = 0;
+    if (report->outcome == OUTCOME_REFUSED || report->outcome == OUTCOME_MACHINE_FAULT)
+        release_after_failure(claim);
+    else if (report->reusable)
         claim_reuse(claim);
     else
         claim_release(claim);

@@ -14,6 +14,7 @@ struct claim {
     uint64_t class_id; /* known to fit */
     struct attempt *attempt;
     bool released;
+    struct alarm *pause; /* before the machine is told so, if the last start failed */
 
     /* Of the last job sent. */
     int32_t cluster_id;

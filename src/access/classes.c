@@ -223,7 +223,7 @@ static void leave_class(struct classes *classes, struct job *job)
 
 void classes_update_job(struct classes *classes, struct job *job)
 {
-    bool can_start = job->status == JOB_IDLE && !job->attempt && !job->publishing;
+    bool can_start = job->status == JOB_IDLE && !job->attempt && !job->publishing && !job->resting;
     struct job_class *class = can_start ? class_of(classes, job) : NULL;
     if (job->class && job->class != class)
         leave_class(classes, job);

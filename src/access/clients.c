@@ -165,21 +165,8 @@ static void on_open(struct conn *conn, void *context)
     conn_set_handler(conn, &handler, client);
 }
 
-static bool refuse_early_message(struct conn *conn, const struct message *message, void *context,
-                                 struct error *err)
-{
-    (void)conn, (void)context;
-    return message_unexpected(message, err);
-}
-
-static void ignore_early_close(struct conn *conn, const struct error *why, void *context)
-{
-    (void)conn, (void)why, (void)context;
-}
-
 bool clients_listen(struct clients *clients, struct error *err)
 {
-    static const struct conn_handler handler = {
-        .on_open = on_open, .on_message = refuse_early_message, .on_close = ignore_early_close};
+    static const struct conn_handler handler = {.on_open = on_open};
     return net_listen(clients->access->service->net, &handler, clients, err);
 }

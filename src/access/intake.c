@@ -156,13 +156,17 @@ static bool check_job(const struct classad *ad, struct error *err)
     return true;
 }
 
+static bool run_has_room(const struct event_run *run, const char *path)
+{
+    return run->text.size < RUN_BYTES && text_equal(run->path, path);
+}
+
 static void add_submit_event(struct intake *intake, const struct job *job)
 {
     const char *path = job_log_path(job);
     if (!path)
         return;
-    const struct event_run *last = intake->runs.count ? &intake->runs.items[intake->runs.count - 1] : NULL;
-    if (!last || last->text.size >= RUN_BYTES || !text_equal(last->path, path))
+    if (!intake->runs.count || !run_has_room(&intake->runs.items[intake->runs.count - 1], path))
         VEC_PUSH(&intake->runs, (struct event_run){.path = xstrdup(path)});
     const struct access *access = intake->client->access;
     struct buffer *text = &intake->runs.items[intake->runs.count - 1].text;

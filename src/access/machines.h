@@ -17,6 +17,7 @@ struct machine {
     struct intmap claims; /* on that connection */
     LIST_HEAD(, attempt) attempts;
     int64_t last_heard;
+    int64_t pause_ms; /* after its last failed start; 0 once a job has run to its end */
     struct alarm *lease_check;
     uint64_t id;
 };

@@ -302,6 +302,12 @@ void outbox_add(struct outbox *outbox, const struct job *job, struct log_event e
 void outbox_add_text(struct outbox *outbox, struct owner *owner, const char *path, struct bytes events)
 {
     buffer_add(open_text(outbox, owner, path), events.data, events.size);
+    struct user_log *log = log_of(outbox, owner, path);
+    if (log->paused) {
+        free(TAKE(log->failure));
+        log->troubled_since = 0;
+        set_due(outbox, log, 0);
+    }
 }
 
 static void on_committed(struct access *access, uint64_t id, uint64_t number)

@@ -20,6 +20,7 @@ const char *job_log_path(const struct job *job);
 void outbox_print(struct outbox *outbox, const struct job *job, struct log_event event, struct buffer *out);
 /* Does nothing for a job without a log. */
 void outbox_add(struct outbox *outbox, const struct job *job, struct log_event event);
+/* For a submission. A log that has failed is tried again at once, since its user may just have mended it. */
 void outbox_add_text(struct outbox *outbox, struct owner *owner, const char *path, struct bytes events);
 
 enum log_patience {

@@ -2,6 +2,10 @@
 
 #include "classad/print.h"
 
+enum {
+    UNPACED_STARTS = 10
+};
+
 /* One expression that acts when true: an attribute of the job, or a knob of the site. */
 struct rule {
     enum verdict_action action;
@@ -178,9 +182,16 @@ static void check_duration(struct policy *policy, const struct classad *job, att
 /* A job that is released at once only to be held again would otherwise spin, thousands of times a second. */
 static int64_t earliest_release(const struct policy *policy, const struct classad *job)
 {
-    int64_t holds = MIN(get_seconds(job, ATTR("NumHolds")), 32);
-    return get_seconds(job, ATTR("EnteredCurrentStatus")) +
-           MIN((int64_t)1 << MAX(holds - 1, 0), policy->longest_release_delay);
+    int64_t holds = get_seconds(job, ATTR("NumHolds"));
+    int64_t delay = holds < 1 ? 1 : (int64_t)1 << MIN(holds - 1, 31);
+    return get_seconds(job, ATTR("EnteredCurrentStatus")) + MIN(delay, policy->longest_release_delay);
+}
+
+/* So would one that on_exit_remove, or a slot, sends back as soon as it starts. */
+static bool must_rest(const struct classad *job, int64_t now)
+{
+    return classad_get_int(job, ATTR("NumShadowStarts"), 0) >= UNPACED_STARTS &&
+           get_seconds(job, ATTR("JobCurrentStartDate")) == now;
 }
 
 static bool rule_applies(const struct rule *rule, const struct classad *job, enum job_status status)
@@ -214,6 +225,9 @@ struct verdict policy_periodic(struct policy *policy, const struct classad *job,
             return verdict_of(policy, rule, job);
         set_deadline(&verdict, earliest_release(policy, job));
     }
+    verdict.rests = status == JOB_IDLE && must_rest(job, now);
+    if (verdict.rests)
+        set_deadline(&verdict, now + 1);
     return verdict;
 }
 

@@ -58,8 +58,9 @@ struct job {
     uint32_t watch_due; /* in seconds of the steady clock */
     uint8_t status;     /* enum job_status; 0 until the job is counted */
     uint8_t departure;
-    bool unsaved;
-    bool publishing; /* an agent is renaming output into place */
+    bool unsaved : 1;
+    bool publishing : 1; /* an agent is renaming output into place */
+    bool resting : 1;    /* policy keeps it from starting again so soon */
 };
 
 struct queue;

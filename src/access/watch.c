@@ -113,6 +113,7 @@ bool watch_apply(struct watch *watch, struct job *job)
         } else if (verdict.action == VERDICT_REMOVE) {
             job_remove(access, job, verdict.reason);
         } else {
+            job->resting = verdict.rests;
             schedule(watch, job, &verdict, now);
             return verdict.leaves;
         }

@@ -10,7 +10,7 @@ static void compose(struct error *err, const char *cause, const char *format, va
 {
     char text[sizeof err->text];
     int used = vsnprintf(text, sizeof text, format, args);
-    if (cause && used >= 0 && (size_t)used < sizeof text)
+    if (*cause && used >= 0 && (size_t)used < sizeof text)
         (void)snprintf(text + used, sizeof text - (size_t)used, ": %s", cause);
     memcpy(err->text, text, strlen(text) + 1);
 }
@@ -19,7 +19,7 @@ void error_fill(struct error *err, enum error_kind kind, const char *format, ...
 {
     va_list args;
     va_start(args, format);
-    compose(err, NULL, format, args);
+    compose(err, "", format, args);
     va_end(args);
     err->kind = kind;
     err->os_errno = 0;

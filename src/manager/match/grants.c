@@ -3,6 +3,7 @@
  * A grant stands in for two facts that the manager has not heard yet. Until the machine settles it, it counts
  * against the slot and the submitter; until the access point has seen it, against the class's idle jobs.
  */
+#include <assert.h>
 #include <string.h>
 
 #include "manager/match/state.h"
@@ -123,6 +124,7 @@ void machine_settled(struct machine *machine, uint64_t grant_id, bool accepted, 
 
 static void fail_delivery(struct grant *grant, int64_t now)
 {
+    assert(grant->class);
     backoffs_fail(&grant->machine->matchmaker->backoffs, grant->machine->id, grant->class->access->id,
                   FIRST_UNDELIVERED_DELAY_MS, now);
     release_demand(grant);

@@ -6,6 +6,8 @@
  *
  * A review is repeated only after something has changed, and after a rest in proportion to its cost.
  */
+#include <assert.h>
+
 #include "manager/match/state.h"
 
 enum {
@@ -227,6 +229,7 @@ static void give_up_on_slow_recalls(struct matchmaker *matchmaker)
 {
     for (struct claim *claim;
          (claim = TAILQ_FIRST(&matchmaker->awaited_claims)) && claim->awaited_until <= matchmaker->now;) {
+        assert(claim->awaited_by);
         struct review *review = &claim->awaited_by->review;
         if (claim->impatience == review->impatience && review->impatience < MAX_IMPATIENCE)
             review->impatience++;

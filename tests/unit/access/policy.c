@@ -67,6 +67,16 @@ static void release_backs_off_and_spares_a_users_hold(void **state)
                      VERDICT_NONE);
 }
 
+static void a_job_that_keeps_coming_back_starts_once_a_second(void **state)
+{
+    (void)state;
+    struct verdict verdict = decide("", "NumShadowStarts = 10; JobCurrentStartDate = 1000", JOB_IDLE, NULL);
+    assert_true(verdict.rests && verdict.deadline == 1001);
+    assert_false(decide("", "NumShadowStarts = 9; JobCurrentStartDate = 1000", JOB_IDLE, NULL).rests);
+    assert_false(decide("", "NumShadowStarts = 10; JobCurrentStartDate = 999", JOB_IDLE, NULL).rests);
+    assert_false(decide("", "NumShadowStarts = 10; JobCurrentStartDate = 5000", JOB_IDLE, NULL).rests);
+}
+
 static void an_exit_completes_unless_policy_objects(void **state)
 {
     (void)state;
@@ -91,6 +101,7 @@ int main(void)
         cmocka_unit_test(holds_carry_their_source_and_reason),
         cmocka_unit_test(only_the_clock_brings_a_second_look),
         cmocka_unit_test(release_backs_off_and_spares_a_users_hold),
+        cmocka_unit_test(a_job_that_keeps_coming_back_starts_once_a_second),
         cmocka_unit_test(an_exit_completes_unless_policy_objects),
         cmocka_unit_test(sizes_round_as_in_htcondor),
     };
