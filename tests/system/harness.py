@@ -1,5 +1,6 @@
 """Real pools in temporary folders, and the commands and processes that belong to them."""
 
+import contextlib
 import json
 import os
 import pwd
@@ -186,6 +187,16 @@ class Host:
     def pid(self, daemon):
         return eventually(lambda: self.pids(daemon))[0]
 
+    def keepers(self):
+        """They hide from their own user, so only their names and their parent give them away."""
+        found = []
+        for master in self.pids("master"):
+            for child in Path(f"/proc/{master}/task/{master}/children").read_text().split():
+                with contextlib.suppress(OSError):
+                    if re.search(r"\(kuntur-keeper\) [^Z]", Path(f"/proc/{child}/stat").read_text()):
+                        found.append(int(child))
+        return found
+
     def kill(self, daemon, number=signal.SIGKILL):
         """Returns once the process is gone. The master starts a daemon again by itself."""
         pid = self.pid(daemon)
@@ -238,7 +249,7 @@ class Pool(Workspace):
         self.main = Host(self, "main", self.settings + daemons + settings.replace("@ROOT@", str(self.root)))
         self.hosts = [self.main]
         self.env.update(self.main.env)
-        self.pid, self.pids = self.main.pid, self.main.pids
+        self.pid, self.pids, self.keepers = self.main.pid, self.main.pids, self.main.keepers
         self.kill, self.restart = self.main.kill, self.main.restart
 
     def start(self):
