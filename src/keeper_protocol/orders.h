@@ -20,6 +20,8 @@ enum order_type {
     ORDER_STOP,  /* ends the running job */
     ORDER_LEASE, /* moves the end of the lease */
     ORDER_CLEAR, /* drops the result, and leaves nothing in EXECUTE */
+    ORDER_SUSPEND, /* stops all the running job's processes where they are */
+    ORDER_CONTINUE, /* ORDER_STOP implies it */
     ORDER_COUNT
 };
 

@@ -74,3 +74,23 @@ enum control_action {
     CONTROL_RESTART,
     CONTROL_RECONFIGURE,
 };
+
+enum slot_action {
+    SLOT_ACTION_DRAIN,
+    SLOT_ACTION_CANCEL_DRAIN,
+    SLOT_ACTION_VACATE,
+};
+
+enum drain_speed {
+    DRAIN_GRACEFUL, /* jobs get their retirement time */
+    DRAIN_QUICK,    /* they get their soft signal now */
+    DRAIN_FAST,     /* they are killed */
+};
+
+enum drain_completion {
+    DRAIN_THEN_STAY,
+    DRAIN_THEN_RESUME,
+    DRAIN_THEN_EXIT,
+    DRAIN_THEN_RESTART,
+    DRAIN_THEN_RECONFIGURE,
+};

@@ -48,7 +48,11 @@ def test_a_job_gets_its_own_environment_and_none_of_the_daemons(pool):
 
 @pytest.mark.config("NUM_CPUS = 1")
 def test_a_job_sees_nothing_of_the_one_before(pool):
-    pool.script("job", 'ls -A . "$TMPDIR" | xargs; ls /proc/self/fd | xargs\nmkdir -p d/e; touch "$TMPDIR/t"; chmod 0 d/e d')
+    pool.script("job", """
+        ls -A . "$TMPDIR" | xargs
+        ls /proc/self/fd | xargs
+        mkdir -p d/e; touch "$TMPDIR/t"; chmod 0 d/e d
+        """)
     pool.wait_done(pool.submit("executable = job\noutput = out.$(Process)\nshould_transfer_files = YES\nqueue 3"))
     for proc in range(3):
         names, descriptors = pool.read(f"out.{proc}").splitlines()
@@ -136,7 +140,11 @@ def test_a_job_whose_slot_is_gone_after_a_restart_runs_again(pool):
 
 
 def test_a_dead_keeper_takes_its_job_with_it_and_the_job_runs_again(pool):
-    pool.script("job", f'[ -e {pool.dir}/began ] && exit 0\n(setsid sleep 1000 & echo $! >{pool.dir}/began)\nsleep 1000')
+    pool.script("job", f"""
+        [ -e {pool.dir}/began ] && exit 0
+        (setsid sleep 1000 & echo $! >{pool.dir}/began)
+        sleep 1000
+        """)
     pool.submit("executable = job\nshould_transfer_files = YES\nqueue")
     [stray] = pool.eventually(lambda: began(pool))
     pool.eventually(lambda: pool.lines("condor_q", "-af", "NumJobStarts"), ["1"])
@@ -165,4 +173,5 @@ def test_a_fast_shutdown_gives_jobs_back(pool):
 def test_who_lists_the_jobs_of_this_host(pool):
     pool.submit(gated(pool, "NO") + "queue")
     [pid] = pool.eventually(lambda: began(pool))
-    pool.eventually(lambda: pool.lines("condor_who", "-af", "JobId", "JobPid", "JobCmd"), [f"1.0 {pid} {pool.dir}/gate"])
+    wanted = [f"1.0 {pid} {pool.dir}/gate"]
+    pool.eventually(lambda: pool.lines("condor_who", "-af", "JobId", "JobPid", "JobCmd"), wanted)
