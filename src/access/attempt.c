@@ -4,6 +4,7 @@
 #include "access/journal.h"
 #include "access/match_expansion.h"
 #include "access/outbox.h"
+#include "access/tally.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/pack.h"
@@ -100,12 +101,16 @@ static void send_committed_stop(struct access *access, uint64_t key, uint64_t nu
         send_stop(attempt);
 }
 
-static void stop(struct access *access, struct attempt *attempt, enum stop_mode mode, struct hold why)
+void attempt_note_vacate(struct classad *ad, struct hold why)
 {
-    struct classad *ad = attempt->job->ad;
     classad_set_string(ad, ATTR("VacateReason"), why.reason);
     classad_set_int(ad, ATTR("VacateReasonCode"), why.code);
     classad_set_int(ad, ATTR("VacateReasonSubCode"), why.subcode);
+}
+
+static void stop(struct access *access, struct attempt *attempt, enum stop_mode mode, struct hold why)
+{
+    attempt_note_vacate(attempt->job->ad, why);
     if (!attempt->stopping || mode == STOP_FAST)
         attempt->stop_mode = mode;
     attempt->stopping = true;
@@ -128,6 +133,7 @@ void attempt_abandon(struct access *access, struct attempt *attempt, struct hold
     stop(access, attempt, STOP_GRACEFUL, why);
     if (!(attempt->stages & STAGE_EXECUTING))
         return;
+    tally_vacate(attempt->job->ad);
     int64_t now = clock_wall_seconds();
     int64_t began = classad_get_int(attempt->job->ad, ATTR("JobCurrentStartExecutingDate"), now);
     outbox_add(access->outbox, attempt->job,
@@ -171,8 +177,12 @@ void attempt_write_off(struct access *access, struct attempt *attempt, const cha
     if (attempt->launched)
         log_info("job " JOB_ID_FORMAT " on %s: %s", JOB_ID_ARGS(job_id_of(job)), attempt->machine->name,
                  reason);
-    if (!attempt->abandoned && attempt->stages & STAGE_EXECUTING)
+    if (!attempt->abandoned && attempt->stages & STAGE_EXECUTING) {
+        if (!attempt->stopping)
+            attempt_note_vacate(job->ad, (struct hold){.reason = reason});
+        tally_vacate(job->ad);
         outbox_add(access->outbox, job, (struct log_event){.type = EVENT_EVICTED, .reason = reason});
+    }
     if (!attempt->abandoned)
         job_set_status(access, job, JOB_IDLE);
     if (attempt->claim)

@@ -7,12 +7,6 @@
 #include "access/claims.h"
 #include "access/lifecycle.h"
 
-/* HTCondor's VacateReasonCode, where it is not a hold code. */
-enum {
-    VACATE_BY_REQUEST = 1022,
-    VACATE_JOB_REMOVED = 1023
-};
-
 struct attempt {
     LIST_ENTRY(attempt) link; /* among its machine's */
     struct job *job;
@@ -34,6 +28,8 @@ bool attempt_begin(struct access *access, struct job *job, struct claim *claim);
 /* The machine is back, and still has it. */
 void attempt_resume(struct attempt *attempt, struct claim *claim);
 
+/* Sets VacateReason and its codes. */
+void attempt_note_vacate(struct classad *ad, struct hold why);
 /* Stops the job so that it runs again. A result that is already on its way still counts. */
 void attempt_vacate(struct access *access, struct attempt *attempt, enum stop_mode mode);
 /* Stops a job that is about to be held or removed. */

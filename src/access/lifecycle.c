@@ -6,6 +6,7 @@
 #include "access/job_ad.h"
 #include "access/journal.h"
 #include "access/outbox.h"
+#include "access/tally.h"
 #include "access/watch.h"
 #include "base/clock.h"
 
@@ -50,13 +51,13 @@ void job_hold(struct access *access, struct job *job, struct hold hold)
     AUTO_FREE char *reason = xstrdup(hold.reason);
     if (job->attempt)
         attempt_abandon(access, job->attempt, (struct hold){reason, hold.code, hold.subcode});
+    if (job->status == JOB_IDLE && hold.code != HOLD_USER_REQUEST)
+        job_ad_increment(job->ad, ATTR("NumSystemHolds"));
     job_set_status(access, job, JOB_HELD);
     classad_set_string(job->ad, ATTR("HoldReason"), reason);
     classad_set_int(job->ad, ATTR("HoldReasonCode"), hold.code);
     classad_set_int(job->ad, ATTR("HoldReasonSubCode"), hold.subcode);
-    job_ad_increment(job->ad, ATTR("NumHolds"));
-    if (hold.code != HOLD_USER_REQUEST)
-        job_ad_increment(job->ad, ATTR("NumSystemHolds"));
+    tally_hold(job->ad);
     outbox_add(access->outbox, job, (struct log_event){.type = EVENT_HELD, .reason = reason});
 }
 

@@ -5,6 +5,7 @@
 #include "access/job_ad.h"
 #include "access/journal.h"
 #include "access/outbox.h"
+#include "access/tally.h"
 #include "access/watch.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -121,6 +122,7 @@ static void after_exit(struct access *access, struct job *job, struct log_event 
         job_hold(access, job, (struct hold){verdict.reason, verdict.hold_code, verdict.hold_subcode});
     } else if (verdict.action == VERDICT_REQUEUE) {
         job_set_status(access, job, JOB_IDLE);
+        classad_set_string(job->ad, ATTR("RequeueReason"), verdict.reason);
         event.exited = true;
         event.reason = verdict.reason;
         outbox_add(access->outbox, job, event);
@@ -129,15 +131,9 @@ static void after_exit(struct access *access, struct job *job, struct log_event 
     }
 }
 
-static void after_eviction(struct access *access, struct job *job, bool by_request, struct log_event event)
+static void log_eviction(struct access *access, struct job *job, struct log_event event)
 {
-    if (!by_request) {
-        classad_set_string(job->ad, ATTR("VacateReason"), event.reason);
-        classad_delete(job->ad, ATTR("VacateReasonCode"));
-        classad_delete(job->ad, ATTR("VacateReasonSubCode"));
-    }
-    classad_set_int(job->ad, ATTR("LastVacateTime"), clock_wall_seconds());
-    job_ad_increment(job->ad, ATTR("NumVacates"));
+    tally_vacate(job->ad);
     event.reason = classad_get_string(job->ad, ATTR("VacateReason"), NULL);
     outbox_add(access->outbox, job, event);
 }
@@ -163,7 +159,11 @@ static void conclude(struct access *access, struct attempt *attempt, const struc
     if (report->outcome == OUTCOME_EXITED) {
         after_exit(access, job, event);
     } else if (report->outcome == OUTCOME_HELD) {
-        job_hold(access, job, (struct hold){reason, report->hold_code, report->hold_subcode});
+        struct hold why = {reason, report->hold_code, report->hold_subcode};
+        attempt_note_vacate(job->ad, why);
+        if (ended.stages & STAGE_EXECUTING)
+            log_eviction(access, job, event);
+        job_hold(access, job, why);
     } else {
         job_set_status(access, job, JOB_IDLE);
         if (report->outcome == OUTCOME_MACHINE_FAULT) {
@@ -172,7 +172,9 @@ static void conclude(struct access *access, struct attempt *attempt, const struc
             event.type = EVENT_EXCEPTION;
             outbox_add(access->outbox, job, event);
         } else if (ended.stages & STAGE_EXECUTING) {
-            after_eviction(access, job, ended.stopping, event);
+            if (!ended.stopping)
+                attempt_note_vacate(job->ad, (struct hold){.reason = reason});
+            log_eviction(access, job, event);
         }
     }
 }

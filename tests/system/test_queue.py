@@ -147,6 +147,22 @@ def test_exit_policy_retries_and_holds(pool):
     assert [(ad["HoldReasonCode"], ad["HoldReasonSubCode"]) for ad in pool.wait_status(2, HELD)] == [(3, 7)]
 
 
+def test_holds_and_evictions_are_counted_by_reason(pool):
+    pool.script("wait", f'[ -e {pool.path("go")} ] || exec sleep 600\n')
+    pool.submit("executable = wait\nshould_transfer_files = YES\ntransfer_output_files = absent\nlog = log\nqueue")
+    for starts in 1, 2:
+        pool.eventually(lambda: events(pool)["1.0"].count(1), starts)
+        pool.run("condor_hold", "1")
+        if starts == 2:
+            pool.eventually(lambda: pool.jobs()[0]["CurrentHosts"], 0)
+            pool.write("go", "")
+        pool.run("condor_release", "1")
+    [ad] = pool.wait_status(1, HELD)
+    assert ad["NumHoldsByReason"] == ad["NumVacatesByReason"] == {"UserRequest": 2, "TransferOutputError": 1}
+    assert (ad["NumHolds"], ad["NumVacates"], ad["NumSystemHolds"], ad["VacateReasonCode"]) == (3, 3, 0, 12)
+    pool.eventually(lambda: events(pool)["1.0"][-2:], [4, 12])
+
+
 @pytest.mark.config("SYSTEM_PERIODIC_HOLD = JobStatus == 2 && time() - JobCurrentStartDate >= 1")
 def test_policy_that_reads_the_clock_acts_with_no_other_change(pool):
     pool.submit("executable = /bin/sleep\narguments = 600\nperiodic_remove = time() - EnteredCurrentStatus >= 1 "

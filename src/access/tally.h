@@ -1,0 +1,14 @@
+/* tally.h: how often a job has been held or vacated, in all and for each reason. */
+#pragma once
+
+#include "classad/classad.h"
+
+/* HTCondor's VacateReasonCode, where it is not a hold code. */
+enum {
+    VACATE_BY_REQUEST = 1022,
+    VACATE_JOB_REMOVED = 1023
+};
+
+/* These count under the ad's HoldReasonCode and VacateReasonCode. */
+void tally_hold(struct classad *job);
+void tally_vacate(struct classad *job);
