@@ -283,7 +283,7 @@ static void add_execute(const struct log_event *event, struct buffer *out)
 static void add_evicted(const struct log_event *event, struct buffer *out)
 {
     buffer_add_text(out, "Job was evicted.");
-    if (!event->exited && classad_has(event->ad, ATTR("VacateReasonCode")))
+    if (!event->exited && classad_get_int(event->ad, ATTR("VacateReasonCode"), 0))
         add_codes(out, " ", event->ad, ATTR("VacateReasonCode"), ATTR("VacateReasonSubCode"));
     buffer_add_text(out, event->exited ? "\n\t(0) Job terminated and was requeued\n" : "\n\t(0) CPU times\n");
     add_run_usage(event, out);
