@@ -207,6 +207,7 @@ static void watch_usage(struct custody *custody, int64_t now)
     if (now >= custody->measure_at && !custody->measuring_since)
         custody->measuring_since = now;
     if (custody->measuring_since && sandbox_measure_step(custody->sandbox, &disk_kb)) {
+        usage->disk_now_kb = disk_kb;
         usage->disk_kb = MAX(usage->disk_kb, disk_kb);
         custody->measure_at =
             MAX(custody->poll_at, now + MEASURE_REST_FACTOR * (now - custody->measuring_since));

@@ -113,6 +113,9 @@ static void code_status(struct coder *coder, struct keeper_status *status)
     code_int(coder, &status->usage.image_kb);
     code_int(coder, &status->usage.disk_kb);
     code_bool(coder, &status->staged);
+    code_bool(coder, &status->suspended);
+    code_int(coder, &status->usage.disk_now_kb);
+    code_int(coder, &status->usage.file_count);
 }
 
 void order_send(struct wire *wire, const struct order *order)

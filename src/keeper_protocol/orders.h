@@ -14,12 +14,12 @@
 #define SCRATCH_VARIABLE "_CONDOR_SCRATCH_DIR"
 
 enum order_type {
-    ORDER_SETUP, /* the first. Comes with a listening socket, for later daemons, and the result file */
-    ORDER_JOB,   /* drops the last job's result, makes a sandbox and, unless the job is staged, starts it */
-    ORDER_RUN,   /* starts a staged job: its input is in place */
-    ORDER_STOP,  /* ends the running job */
-    ORDER_LEASE, /* moves the end of the lease */
-    ORDER_CLEAR, /* drops the result, and leaves nothing in EXECUTE */
+    ORDER_SETUP,   /* the first. Comes with a listening socket, for later daemons, and the result file */
+    ORDER_JOB,     /* drops the last job's result, makes a sandbox and, unless the job is staged, starts it */
+    ORDER_RUN,     /* starts a staged job: its input is in place */
+    ORDER_STOP,    /* ends the running job */
+    ORDER_LEASE,   /* moves the end of the lease */
+    ORDER_CLEAR,   /* drops the result, and leaves nothing in EXECUTE */
     ORDER_SUSPEND, /* stops all the running job's processes where they are */
     ORDER_CONTINUE, /* ORDER_STOP implies it */
     ORDER_COUNT
@@ -75,6 +75,7 @@ enum keeper_phase {
 struct usage {
     int64_t user_cpu_us, system_cpu_us;
     int64_t resident_kb, image_kb, disk_kb; /* peaks */
+    int64_t disk_now_kb, file_count;        /* the sandbox, when it was last measured */
 };
 
 /* The whole state of a keeper, so any one may be skipped. */
@@ -93,6 +94,7 @@ struct keeper_status {
     const char *reason;
     struct usage usage;
     bool staged;
+    bool suspended;
 };
 
 /* Both add a frame, which leaves at the next flush. */
