@@ -70,11 +70,12 @@ static const struct stage_row {
     {STAGE_OUTPUT_FINISHED, TRANSFER_OUTPUT_FINISHED, "JobCurrentFinishTransferOutputDate", NULL},
 };
 
-static void record_stages(struct access *access, struct attempt *attempt, const struct msg_job_report *report)
+static void record_stages(struct access *access, struct attempt *attempt, const struct msg_job_report *report,
+                          uint64_t among)
 {
     struct job *job = attempt->job;
     for (const struct stage_row *row = stage_rows; row < stage_rows + COUNT_OF(stage_rows); row++) {
-        if (!(report->stages & ~attempt->stages & row->stage))
+        if (!(report->stages & among & ~attempt->stages & row->stage))
             continue;
         attempt->stages |= row->stage;
         bool executing = row->stage == STAGE_EXECUTING;
@@ -183,11 +184,12 @@ void report_apply(struct access *access, struct attempt *attempt, const struct m
 {
     assert(attempt->claim);
     struct job *job = attempt->job;
-    record_stages(access, attempt, report);
+    record_stages(access, attempt, report, STAGE_INPUT_STARTED | STAGE_INPUT_FINISHED | STAGE_EXECUTING);
     bool memory_changed = record_usage(access, job->ad, report);
+    if (memory_changed && !attempt->abandoned && !(attempt->stages & STAGE_OUTPUT_STARTED))
+        outbox_add(access->outbox, job, (struct log_event){.type = EVENT_IMAGE_SIZE});
+    record_stages(access, attempt, report, STAGE_OUTPUT_STARTED | STAGE_OUTPUT_FINISHED);
     if (report->outcome != OUTCOME_NONE)
         conclude(access, attempt, report);
-    else if (memory_changed && !attempt->abandoned && !(attempt->stages & STAGE_OUTPUT_STARTED))
-        outbox_add(access->outbox, job, (struct log_event){.type = EVENT_IMAGE_SIZE});
     job_settle(access, job);
 }

@@ -36,7 +36,7 @@ def test_submit_returns_with_its_events_in_the_log(pool):
 @pytest.mark.parametrize("daemon", ["access", None], ids=["crash", "restart"])
 def test_the_queue_and_history_survive(pool, daemon):
     pool.wait_done(pool.submit("executable = /bin/true\nqueue"))
-    pool.submit("executable = /bin/true\nrequirements = false\narguments = año $(Process)\n+Twice = ProcId * 2\nqueue 3")
+    pool.submit("executable = /bin/true\nrequirements = false\narguments = año $(Process)\n+Two = ProcId * 2\nqueue 3")
     pool.run("condor_hold", "-reason", "later", "2.1")
     pool.wait_done(pool.submit("executable = /bin/true\nqueue"))
 
@@ -137,6 +137,11 @@ def test_a_users_jobs_start_by_priority_and_then_by_id(pool):
     pool.write("go", "")
     pool.wait_done(2)
     assert pool.read("began").split() == list("01234")
+
+
+def test_even_the_shortest_job_logs_its_size(pool):
+    pool.wait_done(pool.submit("executable = /bin/true\nshould_transfer_files = YES\nlog = log\nqueue"))
+    assert re.fullmatch("000 040 040 001 (006 )+040 040 005 ", "".join(re.findall(r"(?m)^\d{3} ", pool.read("log"))))
 
 
 def test_exit_policy_retries_and_holds(pool):
