@@ -143,6 +143,7 @@ bool job_order_send(struct run *run, struct error *err)
                 .error_joins_output = layout.error_joins_output,
                 .niceness = niceness_of(run),
                 .core_limit = classad_get_int(run->ad, ATTR("CoreSize"), -1),
+                .wrapper = config_string(run->claim->slot->execute->service->config, KNOB_USER_JOB_WRAPPER),
                 .machine_ad = claim_machine_ad(run->claim)}};
     AUTO_BUFFER struct buffer arguments = {0}, variables = {0}, job_ad = {0};
     if (!list_arguments(run, &arguments, err) || !list_variables(run, &variables, &order.job, err))

@@ -16,8 +16,11 @@ static bool read_environment(const char *text, struct strings *environment, stru
     return environment_parse_quoted(buffer_text(&inner), environment, err);
 }
 
-static void list_sandbox_variables(struct job_site *site)
+static void list_sandbox_variables(struct job_site *site, bool has_wrapper)
 {
+    static const char for_wrapper[] = "_CONDOR_WRAPPER_ERROR_FILE=/" WRAPPER_ERROR_FILE;
+    if (has_wrapper)
+        buffer_add(&site->sandbox_variables, for_wrapper, sizeof for_wrapper);
     static const char *const variables[] = {
         SCRATCH_VARIABLE "=",
         "_CONDOR_JOB_AD=/" SANDBOX_JOB_AD,
@@ -76,7 +79,7 @@ struct job_site *job_site_new(const struct execute *execute, struct error *err)
     }
     strings_split(&site->thread_variables, config_string(config, KNOB_STARTER_NUM_THREADS_ENV_VARS),
                   LIST_SEPARATORS);
-    list_sandbox_variables(site);
+    list_sandbox_variables(site, *config_string(config, KNOB_USER_JOB_WRAPPER));
     list_id_variables(site, config, &execute->inventory);
     list_published(site, execute);
     return site;

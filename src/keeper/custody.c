@@ -10,6 +10,7 @@
 #include "keeper/orphans.h"
 #include "keeper/sandbox.h"
 #include "keeper/tracker.h"
+#include "keeper/wrapper.h"
 #include "keeper_protocol/record.h"
 #include "protocol/terms.h"
 
@@ -38,6 +39,7 @@ struct custody {
     struct buffer staged_order; /* kept until ORDER_RUN */
 
     struct tracker tracker;
+    struct wrapping wrapping;
     bool is_evicted;
     int64_t announce_at, poll_at, measure_at, kill_at;
     int64_t measuring_since; /* 0 unless a measurement is under way */
@@ -74,6 +76,7 @@ static void end(struct custody *custody, enum attempt_outcome outcome, const cha
         disk_kb = sandbox_measure(custody->sandbox);
     status->usage.disk_kb = MAX(status->usage.disk_kb, disk_kb);
     status->outcome = outcome;
+    status->suspended = false;
     status->reason = set_text(&custody->reason, reason);
     buffer_release(&custody->staged_order);
     publish(custody, PHASE_ENDED);
@@ -92,6 +95,7 @@ static void start(struct custody *custody, const struct job_order *job)
     save(custody);
 
     struct error err;
+    wrapping_begin(&custody->wrapping, job, status->sandbox);
     status->pid = launch_job(job, status->sandbox, &status->hold_code, &err);
     if (!status->pid) {
         status->hold_subcode = err.os_errno;
@@ -140,6 +144,15 @@ static void run_staged(struct custody *custody)
         start(custody, &order.job);
 }
 
+static void set_suspended(struct custody *custody, bool suspended)
+{
+    if (custody->status.suspended == suspended)
+        return;
+    tracker_set_frozen(suspended);
+    custody->status.suspended = suspended;
+    publish(custody, PHASE_RUNNING);
+}
+
 /* A job whose first process has already ended by itself keeps its result. */
 static void stop(struct custody *custody, const struct stop_order *order)
 {
@@ -147,6 +160,7 @@ static void stop(struct custody *custody, const struct stop_order *order)
         return;
     if (!custody->is_evicted && order->grace_ms > 0)
         tracker_signal_leader(&custody->tracker, (int)order->signal);
+    set_suspended(custody, false);
     custody->is_evicted = true;
     custody->kill_at = MIN(custody->kill_at, clock_steady_ms() + order->grace_ms);
 }
@@ -174,6 +188,8 @@ void custody_obey(struct custody *custody, const struct order *order, struct byt
         obey_between_jobs(custody, order, frame);
     else if (order->type == ORDER_STOP)
         stop(custody, &order->stop);
+    else if ((order->type == ORDER_SUSPEND && custody->kill_at == NEVER) || order->type == ORDER_CONTINUE)
+        set_suspended(custody, order->type == ORDER_SUSPEND);
 }
 
 void custody_lose_daemon(struct custody *custody)
@@ -191,8 +207,13 @@ static void end_run(struct custody *custody, int64_t now)
     status->by_signal = WIFSIGNALED(how);
     status->exit_value = status->by_signal ? WTERMSIG(how) : WEXITSTATUS(how);
     status->core_dumped = status->by_signal && WCOREDUMP(how);
-    end(custody, custody->is_evicted ? OUTCOME_EVICTED : OUTCOME_EXITED,
-        now >= status->lease_end ? LEASE_ENDED : "");
+    if (custody->is_evicted) {
+        end(custody, OUTCOME_EVICTED, now >= status->lease_end ? LEASE_ENDED : "");
+        return;
+    }
+    struct error err;
+    enum attempt_outcome outcome = wrapping_judge(&custody->wrapping, status, &err);
+    end(custody, outcome, outcome == OUTCOME_EXITED ? "" : err.text);
 }
 
 static void watch_usage(struct custody *custody, int64_t now)
@@ -301,6 +322,7 @@ void custody_free(struct custody *custody)
     while (!trash_is_empty(&custody->trash))
         trash_advance(&custody->trash);
     trash_release(&custody->trash);
+    wrapping_release(&custody->wrapping);
     buffer_release(&custody->sandbox_path);
     buffer_release(&custody->reason);
     buffer_release(&custody->staged_order);

@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "base/file.h"
@@ -76,7 +77,7 @@ IN_CHILD static enum step become_job(const struct plan *plan)
     }
     static const sigset_t none;
     (void)sigprocmask(SIG_SETMASK, &none, NULL);
-    (void)execve(plan->program, (char *const *)plan->argv.items, (char *const *)plan->envp.items);
+    (void)execve(plan->argv.items[0], (char *const *)plan->argv.items, (char *const *)plan->envp.items);
     return STEP_EXEC;
 }
 
@@ -95,6 +96,8 @@ IN_CHILD static int run_child(void *argument)
 static void list_words(struct plan *plan, const char *sandbox, struct buffer *made)
 {
     const struct job_order *job = plan->job;
+    if (*job->wrapper)
+        VEC_PUSH(&plan->argv, job->wrapper);
     VEC_PUSH(&plan->argv, plan->program);
     LIST_FOREACH (argument, job->arguments)
         VEC_PUSH(&plan->argv, argument);
@@ -119,16 +122,22 @@ static void list_words(struct plan *plan, const char *sandbox, struct buffer *ma
     VEC_PUSH(&plan->envp, NULL);
 }
 
+/* Returns whether the file can be both read and executed. "interpreter" is NULL unless it is a script. */
+static bool read_shebang(const char *program, char head[LONGEST_SHEBANG], char **interpreter)
+{
+    AUTO_FD int fd = open(program, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    bool runnable = fd >= 0 && read(fd, head, LONGEST_SHEBANG - 1) >= 0 && access(program, X_OK) == 0;
+    *interpreter = text_after(head, "#!") ? head + 2 + strspn(head + 2, " \t") : NULL;
+    if (*interpreter)
+        (*interpreter)[strcspn(*interpreter, " \t\n")] = '\0';
+    return runnable;
+}
+
 /* The kernel gives the same errors for a script as for its interpreter. */
 static void explain_exec(const char *program, int cause, struct error *err)
 {
-    char head[LONGEST_SHEBANG] = "";
-    AUTO_FD int fd = open(program, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    bool runnable = fd >= 0 && read(fd, head, sizeof head - 1) >= 0 && access(program, X_OK) == 0;
-    char *interpreter = text_after(head, "#!") ? head + 2 + strspn(head + 2, " \t") : NULL;
-    if (interpreter)
-        interpreter[strcspn(interpreter, " \t\n")] = '\0';
-
+    char head[LONGEST_SHEBANG] = "", *interpreter = NULL;
+    bool runnable = read_shebang(program, head, &interpreter);
     errno = cause;
     if (runnable && interpreter && cause == ENOENT && strchr(interpreter, '\r'))
         error_fill_from_errno(err,
@@ -172,7 +181,11 @@ static int64_t explain(const struct plan *plan, struct error *err)
     case STEP_ERROR:
         return explain_stream(plan, "error", plan->job->error, err);
     default:
-        explain_exec(plan->program, plan->failed_errno, err);
+        explain_exec(plan->argv.items[0], plan->failed_errno, err);
+        if (*plan->job->wrapper && err->os_errno != E2BIG) {
+            error_fill_prefix(err, "USER_JOB_WRAPPER");
+            return 0;
+        }
         bool is_short = err->os_errno == ENOMEM || err->os_errno == EAGAIN || err->os_errno == ENFILE;
         return is_short ? 0 : HOLD_FAILED_TO_CREATE_PROCESS;
     }
@@ -199,4 +212,18 @@ pid_t launch_job(const struct job_order *job, const char *sandbox, int64_t *hold
     VEC_RELEASE(&plan.argv);
     VEC_RELEASE(&plan.envp);
     return pid < 0 || plan.failed_step != STEP_NONE ? 0 : pid;
+}
+
+bool launch_check_program(const struct job_order *job, const char *sandbox, struct error *err)
+{
+    AUTO_FREE char *program = path_join(*job->directory ? job->directory : sandbox, job->executable);
+    char head[LONGEST_SHEBANG] = "", *interpreter = NULL;
+    (void)read_shebang(program, head, &interpreter);
+    struct stat file;
+    errno = EACCES; /* what executing anything but a regular file gives */
+    if (stat(program, &file) == 0 && S_ISREG(file.st_mode) && access(program, X_OK) == 0 &&
+        (!interpreter || *interpreter != '/' || access(interpreter, X_OK) == 0))
+        return true;
+    explain_exec(program, errno, err);
+    return false;
 }

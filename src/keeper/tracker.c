@@ -87,6 +87,23 @@ void tracker_signal_leader(const struct tracker *tracker, int signal)
         (void)kill(tracker->leader, signal);
 }
 
+/* A process that is being stopped may still finish a fork, so stopping goes on until no more are found. */
+void tracker_set_frozen(bool frozen)
+{
+    struct pids found = {0};
+    size_t before = 0;
+    do {
+        before = found.count;
+        found.count = 0;
+        procfs_list_children(getpid(), &found);
+        for (size_t i = 0; i < found.count; i++) {
+            (void)kill(found.items[i], frozen ? SIGSTOP : SIGCONT);
+            procfs_list_children(found.items[i], &found);
+        }
+    } while (frozen && found.count > before);
+    VEC_RELEASE(&found);
+}
+
 /* Only our own children's numbers cannot be reused behind our back. Their children become ours in turn. */
 void tracker_kill_all(void)
 {

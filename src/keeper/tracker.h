@@ -27,5 +27,6 @@ bool tracker_reap(struct tracker *tracker);
 void tracker_measure(const struct tracker *tracker, bool any_left, struct usage *usage);
 
 void tracker_signal_leader(const struct tracker *tracker, int signal);
+void tracker_set_frozen(bool frozen);
 /* Repeat it until none is left. */
 void tracker_kill_all(void);

@@ -74,6 +74,7 @@ static void code_job(struct coder *coder, struct job_order *job)
     code_int(coder, &job->core_limit);
     code_bytes(coder, &job->job_ad);
     code_bytes(coder, &job->machine_ad);
+    code_text(coder, &job->wrapper);
 }
 
 static void code_order(struct coder *coder, struct order *order)

@@ -12,6 +12,8 @@
 #define SANDBOX_PREFIX "dir_"
 /* Every job has this variable, and by it the processes of a dead keeper's job are found. */
 #define SCRATCH_VARIABLE "_CONDOR_SCRATCH_DIR"
+/* In the sandbox: where a wrapper says why it could not run the job. */
+#define WRAPPER_ERROR_FILE ".job_wrapper_failure"
 
 enum order_type {
     ORDER_SETUP,   /* the first. Comes with a listening socket, for later daemons, and the result file */
@@ -48,6 +50,7 @@ struct job_order {
     int64_t niceness;
     int64_t core_limit; /* in bytes; negative leaves it alone */
     struct bytes job_ad, machine_ad;
+    const char *wrapper; /* run in the job's place, with its command line; "" for none */
 };
 
 struct stop_order {
