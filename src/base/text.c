@@ -26,6 +26,14 @@ char *text_trim(char *text)
     return text;
 }
 
+bool text_is_name(const char *text)
+{
+    const char *end = text;
+    while (isalnum((unsigned char)*end) || *end == '_')
+        end++;
+    return end > text && !*end && !isdigit((unsigned char)*text);
+}
+
 bool text_to_int(const char *text, int64_t *value)
 {
     char *end = NULL;

@@ -27,6 +27,9 @@ const char *text_after_nocase(const char *text, const char *prefix);
 /* Cuts trailing white space off in place, and returns the first character that is not white space. */
 char *text_trim(char *text);
 
+/* A letter or '_', and then only those and digits. */
+bool text_is_name(const char *text);
+
 /* The whole text must be one decimal integer. */
 bool text_to_int(const char *text, int64_t *value);
 

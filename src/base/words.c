@@ -97,6 +97,33 @@ bool environment_parse_quoted(const char *text, struct strings *environment, str
     return true;
 }
 
+/* NULL if the text is not in double quotes. */
+static char *inside_quotes(const char *text)
+{
+    size_t length = strlen(text);
+    if (length < 2 || text[0] != '"' || text[length - 1] != '"')
+        return NULL;
+    struct buffer inner = {0};
+    for (size_t i = 1; i < length - 1; i += text[i] == '"' ? 2 : 1)
+        buffer_add_char(&inner, text[i]);
+    return buffer_take(&inner);
+}
+
+bool words_parse_setting(const char *text, struct strings *words, struct error *err)
+{
+    AUTO_FREE char *inner = inside_quotes(text);
+    if (!inner)
+        words_parse_plain(text, words);
+    return !inner || words_parse_quoted(inner, words, err);
+}
+
+bool environment_parse_setting(const char *text, struct strings *environment, struct error *err)
+{
+    AUTO_FREE char *inner = inside_quotes(text);
+    return inner ? environment_parse_quoted(inner, environment, err)
+                 : environment_parse_plain(text, environment, err);
+}
+
 void environment_merge_repeats(struct strings *environment)
 {
     struct strmap places = {0};

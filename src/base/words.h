@@ -16,5 +16,8 @@ void words_print_quoted(const struct strings *words, struct buffer *out);
 /* An environment is a list of "NAME=VALUE". Both append to it. */
 bool environment_parse_plain(const char *text, struct strings *environment, struct error *err);
 bool environment_parse_quoted(const char *text, struct strings *environment, struct error *err);
+/* For a knob, which has the quoted syntax if it is in double quotes, within which "" is one of them. */
+bool words_parse_setting(const char *text, struct strings *words, struct error *err);
+bool environment_parse_setting(const char *text, struct strings *environment, struct error *err);
 /* Leaves each name once, in its first place and with its last value. */
 void environment_merge_repeats(struct strings *environment);

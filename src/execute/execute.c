@@ -9,6 +9,7 @@
 #include "execute/advert.h"
 #include "execute/agents.h"
 #include "execute/clients.h"
+#include "execute/cron.h"
 #include "execute/job_site.h"
 #include "execute/machine_ad.h"
 #include "execute/monitor.h"
@@ -31,6 +32,7 @@ static void release(void *daemon)
     claims_leave_all(execute);
     links_free(execute->links);
     slots_free(execute);
+    cron_free(execute->cron);
     advert_free(execute->advert);
     job_site_free(execute->site);
     alarm_free(execute->tick);
@@ -135,6 +137,7 @@ static bool set_up(struct execute *execute, struct error *err)
                         virtual_memory_kb(), err))
         return false;
     machine_ad_describe(execute);
+    execute->cron = cron_new(execute);
     if (!slots_make(execute, err) || !(execute->site = job_site_new(execute, err)) ||
         !(execute->keepers = keepers_new(execute, err)) || !clients_listen(execute, err))
         return false;
@@ -176,6 +179,7 @@ static void reconfigure(void *daemon)
         log_error("%s; jobs keep getting the old setting", err.text);
     }
     machine_ad_describe(execute);
+    cron_reconfigure(execute->cron);
     slots_reconfigure(execute);
 }
 

@@ -21,6 +21,7 @@ struct execute {
     char *boot_id;
 
     struct job_site *site;
+    struct cron *cron;
     struct monitor *monitor;
     struct advert *advert;
     struct links *links;

@@ -1,6 +1,5 @@
 #include "execute/inventory.h"
 
-#include <ctype.h>
 #include <math.h>
 
 #include "classad/eval.h"
@@ -40,14 +39,6 @@ size_t inventory_find(const struct inventory *inventory, const char *name)
     return index;
 }
 
-static bool is_plain_name(const char *name)
-{
-    const char *end = name;
-    while (isalnum((unsigned char)*end) || *end == '_')
-        end++;
-    return isalpha((unsigned char)*name) && !*end && end - name < ATTR_LONGEST_NAME / 2;
-}
-
 /* An expression that gives a number, or else a list of ids. */
 static bool read_portion(const char *text, struct portion *portion, struct error *err)
 {
@@ -72,7 +63,7 @@ static bool add_custom(struct inventory *inventory, const char *name, const char
     size_t index = inventory_find(inventory, name);
     if (index < RESOURCE_GPUS)
         return error_set(err, ERROR_INVALID, "%s is built in: set NUM_CPUS, MEMORY or DISK instead", name);
-    if (!is_plain_name(name))
+    if (!text_is_name(name) || strlen(name) >= ATTR_LONGEST_NAME / 2)
         return error_set(err, ERROR_INVALID, "a resource's name must be a letter and then letters or digits");
     if (index == MOST_RESOURCES)
         return error_set(err, ERROR_LIMIT, "a machine may have at most %d kinds of resource", MOST_RESOURCES);

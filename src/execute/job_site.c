@@ -4,18 +4,6 @@
 #include "keeper_protocol/orders.h"
 #include "transfer/layout.h"
 
-/* In double quotes it has the syntax of a submit file's quoted environment. */
-static bool read_environment(const char *text, struct strings *environment, struct error *err)
-{
-    size_t length = strlen(text);
-    if (length < 2 || text[0] != '"' || text[length - 1] != '"')
-        return environment_parse_plain(text, environment, err);
-    AUTO_BUFFER struct buffer inner = {0};
-    for (size_t i = 1; i < length - 1; i += text[i] == '"' ? 2 : 1)
-        buffer_add_char(&inner, text[i]);
-    return environment_parse_quoted(buffer_text(&inner), environment, err);
-}
-
 static void list_sandbox_variables(struct job_site *site, bool has_wrapper)
 {
     static const char for_wrapper[] = "_CONDOR_WRAPPER_ERROR_FILE=/" WRAPPER_ERROR_FILE;
@@ -71,7 +59,8 @@ struct job_site *job_site_new(const struct execute *execute, struct error *err)
 {
     const struct config *config = execute->service->config;
     struct job_site *site = NEW(struct job_site);
-    if (!read_environment(config_string(config, KNOB_STARTER_JOB_ENVIRONMENT), &site->environment, err)) {
+    if (!environment_parse_setting(config_string(config, KNOB_STARTER_JOB_ENVIRONMENT), &site->environment,
+                                   err)) {
         AUTO_FREE char *origin = config_origin(config, "STARTER_JOB_ENVIRONMENT");
         error_prefix(err, "%s: STARTER_JOB_ENVIRONMENT", origin);
         job_site_free(site);

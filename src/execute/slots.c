@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "execute/advert.h"
+#include "execute/cron.h"
 #include "execute/slot_plan.h"
 #include "execute/slot_rollup.h"
 #include "execute/slot_state.h"
@@ -62,6 +63,8 @@ static void slot_free(struct slot *slot)
     portions_free(&slot->execute->inventory, slot->free);
     VEC_RELEASE(&slot->children);
     classad_unref(slot->ad);
+    classad_unref(slot->settings);
+    attr_set_release(&slot->probed);
     free(slot->capacity);
     free(slot->name);
     free(slot);
@@ -70,10 +73,12 @@ static void slot_free(struct slot *slot)
 static void apply_settings(struct slot *slot)
 {
     struct execute *execute = slot->execute;
-    AUTO_AD struct classad *settings =
-        slot_settings_new(execute->service->config, slot->key, slot->kind == SLOT_PARTITIONABLE,
-                          &execute->inventory, execute->ad);
-    classad_set_parent(slot->ad, settings);
+    classad_unref(slot->settings);
+    slot->settings = slot_settings_new(execute->service->config, slot->key, slot->kind == SLOT_PARTITIONABLE,
+                                       &execute->inventory, execute->ad);
+    cron_apply(slot);
+    CHILDREN_FOREACH (child, slot)
+        cron_apply(child);
 }
 
 static void add_planned(struct execute *execute, struct planned_slot *planned)
@@ -186,6 +191,7 @@ static struct slot *add_child(struct slot *parent, size_t number, struct portion
     slot_rollup_hide(slot);
     publish_resources(slot);
     publish_assigned(slot);
+    cron_apply(slot);
     children_changed(parent);
     return slot;
 }

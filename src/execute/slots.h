@@ -17,7 +17,9 @@ struct slot {
     enum slot_kind kind;
     char *name;
     struct slot_key key; /* a dynamic slot has its parent's */
-    struct classad *ad;  /* its parent is the slot's settings, or the partitionable slot's ad */
+    struct classad *ad;  /* its parent is the probes' layer or the settings, or the partitionable slot's ad */
+    struct classad *settings; /* NULL in a dynamic slot */
+    struct attr_set probed;   /* of a dynamic slot: where probes may tell it apart from its parent */
 
     /* What it can give a job. A partitionable slot's may fall below zero when the machine shrinks. */
     struct portion *free;

@@ -1,0 +1,2 @@
+kuntur_module(probe kuntur_base)
+kuntur_program(kuntur-probe probe)
