@@ -27,6 +27,7 @@ struct order {
     char *reason;
     int64_t subcode;
     struct classad *changes;
+    bool is_dry_run;
     struct sweep *sweep;
     struct msg_acted counts;
 };
@@ -110,6 +111,8 @@ static enum result edit_job(struct access *access, struct job *job, const struct
     classad_encode(order->changes, &encoded);
     if (job->departure != DEPARTURE_NONE || encoded.size > JOB_AD_MAX_BYTES)
         return WRONG_STATE;
+    if (order->is_dry_run)
+        return DONE;
     classad_update(job->ad, order->changes);
     job_account(access, job);
     journal_save_job(access->journal, job);
@@ -207,6 +210,7 @@ bool actions_start_edit(struct client *client, const struct msg_edit *edit, stru
     struct order *order = order_start(client, edit->targets, edit->constraint, edit_job, err);
     if (!order)
         return false;
+    order->is_dry_run = edit->dry_run;
     order->changes = classad_ref(edit->changes);
     job_ad_round_sizes(order->changes);
     return true;

@@ -18,6 +18,7 @@ enum {
     OPTION_TOTALS,
     OPTION_SUBCODE,
     OPTION_FORCE,
+    OPTION_FAST,
 };
 
 static const struct option_row shared_options[] = {
@@ -43,6 +44,11 @@ static const struct option_row remove_options[] = {
     {0},
 };
 
+static const struct option_row vacate_options[] = {
+    {"fast", 1, OPTION_FAST, "", "Kill the jobs, with no time to finish"},
+    {0},
+};
+
 /* Scripts match these words, so they are HTCondor's. */
 struct wording {
     const char *verb;
@@ -58,6 +64,9 @@ static const struct wording wordings[] = {
     [ACTION_FORCE_REMOVE] = {"remove", "removed locally (remote state unknown)",
                              "already marked for forced removal", "not in `X' state to be forcibly removed",
                              NULL},
+    [ACTION_VACATE] = {"vacate", "vacated", "already vacated", "not running to be vacated", vacate_options},
+    [ACTION_VACATE_FAST] = {"vacate", "fast-vacated", "already vacated", "not running to be fast-vacated",
+                            NULL},
 };
 
 struct act {
@@ -100,6 +109,9 @@ static bool apply(void *context, const struct option_use *use, struct error *err
         return true;
     case OPTION_FORCE:
         act->request.action = ACTION_FORCE_REMOVE;
+        return true;
+    case OPTION_FAST:
+        act->request.action = ACTION_VACATE_FAST;
         return true;
     default:
         act->all |= use->id == OPTION_ALL;
@@ -199,14 +211,19 @@ static bool act_on_group(struct act *act, bool *succeeded, struct error *err)
     /* Scripts clean up with -all, and an empty queue is what they wanted. */
     bool is_empty = !*which && !act->only_held && !result.done && !result.already_done &&
                     !result.wrong_state && !result.denied;
+    /* HTCondor also takes it for success that there was nothing to vacate. */
+    bool none_runs = (act->request.action == ACTION_VACATE || act->request.action == ACTION_VACATE_FAST) &&
+                     result.wrong_state && !result.denied;
     if (result.done)
         buffer_printf(&act->successes, "All %s%s have been %s\n", jobs, which, wording->done);
     else if (is_empty)
         (void)fputs("There are no jobs in the queue\n", stderr);
+    else if (none_runs)
+        (void)fprintf(stderr, "There are no running %s%s\n", jobs, which);
     else
         (void)fprintf(stderr, "Couldn't find/%s all %s%s%s\n", wording->verb, jobs, which,
                       result.denied ? ": permission denied" : "");
-    *succeeded = result.done || is_empty;
+    *succeeded = result.done || is_empty || none_runs;
     return true;
 }
 

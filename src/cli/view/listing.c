@@ -26,9 +26,8 @@ const struct option_row listing_options[] = {
     {0},
 };
 
-/* "known" is left alone unless a form is named. */
-static bool parse_form(const struct option_use *use, enum classad_format *format, bool *known,
-                       struct error *err)
+bool listing_parse_form(const struct option_use *use, enum classad_format *format, bool *known,
+                        struct error *err)
 {
     static const char *const names[] = {
         [CLASSAD_FORMAT_LONG] = "long",        [CLASSAD_FORMAT_NEW] = "new", [CLASSAD_FORMAT_JSON] = "json",
@@ -90,7 +89,7 @@ static bool apply_output(struct listing *listing, const struct option_use *use, 
     case OPTION_XML:
         return choose_ad_format(listing, CLASSAD_FORMAT_XML, err);
     default:
-        return parse_form(use, &format, &known, err) && choose_ad_format(listing, format, err);
+        return listing_parse_form(use, &format, &known, err) && choose_ad_format(listing, format, err);
     }
 }
 
@@ -102,7 +101,7 @@ bool listing_apply(struct listing *listing, const struct option_use *use, struct
         return selection_add_target(&listing->selection, use->typed, err);
     case OPTION_FILE:
         listing->file = use->arguments[0];
-        return parse_form(use, &listing->file_format, &listing->knows_file_format, err);
+        return listing_parse_form(use, &listing->file_format, &listing->knows_file_format, err);
     case OPTION_POOL:
         listing->pool = use->arguments[0];
         return true;

@@ -61,6 +61,9 @@ extern const struct option_row listing_options[];
 
 /* Applies one of the options above, or takes an operand for a job id or a user. */
 bool listing_apply(struct listing *listing, const struct option_use *use, struct error *err);
+/* The form of ads that an option's modifiers name. "known" is left alone unless they name one. */
+bool listing_parse_form(const struct option_use *use, enum classad_format *format, bool *known,
+                        struct error *err);
 void listing_release(struct listing *listing);
 
 /* After the options: loads the configuration, and the file of -print-format if there is one. */
