@@ -4,6 +4,7 @@
 #include "access/job_ad.h"
 #include "access/journal.h"
 #include "access/sweep.h"
+#include "access/tally.h"
 #include "classad/codec.h"
 
 enum {
@@ -76,7 +77,7 @@ static enum result vacate_with(struct access *access, struct job *job, enum stop
 {
     if (!job->attempt || job->attempt->abandoned)
         return WRONG_STATE;
-    attempt_vacate(access, job->attempt, mode);
+    attempt_vacate(access, job->attempt, mode, (struct hold){"Job vacated by schedd", VACATE_BY_REQUEST, 0});
     return DONE;
 }
 
@@ -116,6 +117,8 @@ static enum result edit_job(struct access *access, struct job *job, const struct
     classad_update(job->ad, order->changes);
     job_account(access, job);
     journal_save_job(access->journal, job);
+    if (job->attempt)
+        attempt_share_ad(access, job->attempt);
     return DONE;
 }
 

@@ -49,6 +49,7 @@ static void record_start(struct access *access, struct classad *ad)
         classad_set_int(ad, ATTR("JobStartDate"), now);
     classad_set_int(ad, ATTR("JobCurrentStartDate"), now);
     classad_delete(ad, ATTR("JobCurrentStartExecutingDate"));
+    classad_delete(ad, ATTR("UncommittedSuspensionTime"));
     classad_set_int(ad, ATTR("LastMatchTime"), now);
     classad_set_int(ad, ATTR("ShadowBday"), now);
     classad_set_int(ad, ATTR("CurrentHosts"), 1);
@@ -91,7 +92,52 @@ void attempt_resume(struct attempt *attempt, struct claim *claim)
 {
     attempt->claim = claim;
     claim->attempt = attempt;
+    attempt->has_news = true;
     send_stop(attempt);
+}
+
+static void send_ad(struct access *access, uint64_t key, uint64_t number)
+{
+    const struct attempt *attempt = find(access, key, number);
+    if (!attempt || !attempt->launched || !attempt->claim)
+        return;
+    AUTO_AD struct classad *ad = match_expanded_ad(attempt->job->ad, &attempt->job->cluster->templates);
+    conn_send(attempt->machine->conn, MSG(job_update, .claim = attempt->claim_id,
+                                          .job = job_id_of(attempt->job), .attempt = number, .ad = ad));
+}
+
+void attempt_share_ad(struct access *access, struct attempt *attempt)
+{
+    attempt->has_news = false;
+    journal_after_commit(access->journal, send_ad, job_key(attempt->job), attempt->number);
+}
+
+static void end_suspension(struct classad *ad)
+{
+    int64_t since = classad_get_int(ad, ATTR("LastSuspensionTime"), 0);
+    if (since <= 0)
+        return;
+    int64_t seconds = MAX(clock_wall_seconds() - since, 0);
+    job_ad_add_int(ad, ATTR("CumulativeSuspensionTime"), seconds);
+    job_ad_add_int(ad, ATTR("UncommittedSuspensionTime"), seconds);
+    classad_set_int(ad, ATTR("LastSuspensionTime"), 0);
+}
+
+void attempt_set_suspended(struct access *access, struct attempt *attempt, bool suspended)
+{
+    struct job *job = attempt->job;
+    if (attempt->abandoned || suspended == (job->status == JOB_SUSPENDED))
+        return;
+    if (suspended) {
+        job_ad_increment(job->ad, ATTR("TotalSuspensions"));
+        classad_set_int(job->ad, ATTR("LastSuspensionTime"), clock_wall_seconds());
+    } else {
+        end_suspension(job->ad);
+    }
+    job_set_status(access, job, suspended ? JOB_SUSPENDED : JOB_RUNNING);
+    outbox_add(access->outbox, job,
+               (struct log_event){.type = suspended ? EVENT_SUSPENDED : EVENT_UNSUSPENDED});
+    attempt_share_ad(access, attempt);
 }
 
 static void send_committed_stop(struct access *access, uint64_t key, uint64_t number)
@@ -108,7 +154,7 @@ void attempt_note_vacate(struct classad *ad, struct hold why)
     classad_set_int(ad, ATTR("VacateReasonSubCode"), why.subcode);
 }
 
-static void stop(struct access *access, struct attempt *attempt, enum stop_mode mode, struct hold why)
+void attempt_vacate(struct access *access, struct attempt *attempt, enum stop_mode mode, struct hold why)
 {
     attempt_note_vacate(attempt->job->ad, why);
     if (!attempt->stopping || mode == STOP_FAST)
@@ -118,11 +164,6 @@ static void stop(struct access *access, struct attempt *attempt, enum stop_mode 
     journal_after_commit(access->journal, send_committed_stop, job_key(attempt->job), attempt->number);
 }
 
-void attempt_vacate(struct access *access, struct attempt *attempt, enum stop_mode mode)
-{
-    stop(access, attempt, mode, (struct hold){"Job vacated by schedd", VACATE_BY_REQUEST, 0});
-}
-
 /* The eviction is logged now, because the hold that follows must not wait for a machine that may be silent.
  */
 void attempt_abandon(struct access *access, struct attempt *attempt, struct hold why)
@@ -130,7 +171,7 @@ void attempt_abandon(struct access *access, struct attempt *attempt, struct hold
     if (attempt->abandoned)
         return;
     attempt->abandoned = true;
-    stop(access, attempt, STOP_GRACEFUL, why);
+    attempt_vacate(access, attempt, STOP_GRACEFUL, why);
     if (!(attempt->stages & STAGE_EXECUTING))
         return;
     tally_vacate(attempt->job->ad);
@@ -162,6 +203,7 @@ void attempt_close(struct access *access, struct attempt *attempt)
     job_ad_add_real(ad, ATTR("CumulativeSlotTime"),
                     seconds * classad_get_real(ad, ATTR("CpusProvisioned"), 1));
     classad_set_int(ad, ATTR("CurrentHosts"), 0);
+    end_suspension(ad);
     job_ad_rename(ad, ATTR("RemoteHost"), ATTR("LastRemoteHost"));
     classad_delete(ad, ATTR("RemoteSlotID"));
     classad_delete(ad, ATTR("ShadowBday"));

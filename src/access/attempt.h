@@ -13,6 +13,7 @@ struct attempt {
     struct machine *machine;
     struct claim *claim; /* NULL while the machine is away */
     bool launched;
+    bool has_news; /* the machine's copy of the job's ad is out of date */
 
     /* These are stored. */
     uint64_t number, claim_id;
@@ -28,10 +29,15 @@ bool attempt_begin(struct access *access, struct job *job, struct claim *claim);
 /* The machine is back, and still has it. */
 void attempt_resume(struct attempt *attempt, struct claim *claim);
 
+/* Brings the machine's copy of the job's ad up to date, for its policy, once the changes are durable. */
+void attempt_share_ad(struct access *access, struct attempt *attempt);
+/* Follows the machine's word on whether the job's processes are stopped. */
+void attempt_set_suspended(struct access *access, struct attempt *attempt, bool suspended);
+
 /* Sets VacateReason and its codes. */
 void attempt_note_vacate(struct classad *ad, struct hold why);
 /* Stops the job so that it runs again. A result that is already on its way still counts. */
-void attempt_vacate(struct access *access, struct attempt *attempt, enum stop_mode mode);
+void attempt_vacate(struct access *access, struct attempt *attempt, enum stop_mode mode, struct hold why);
 /* Stops a job that is about to be held or removed. */
 void attempt_abandon(struct access *access, struct attempt *attempt, struct hold why);
 

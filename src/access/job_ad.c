@@ -85,12 +85,17 @@ void job_ad_name_globally(struct evaluator *evaluator, struct classad *ad)
         classad_set_string(ad, ATTR("GlobalJobId"), id.string);
 }
 
+int64_t job_ad_add_int(struct classad *ad, attr_id attr, int64_t amount)
+{
+    int64_t before = classad_get_int(ad, attr, 0);
+    int64_t sum = MIN(before, INT64_MAX - amount) + amount;
+    classad_set_int(ad, attr, sum);
+    return sum;
+}
+
 int64_t job_ad_increment(struct classad *ad, attr_id attr)
 {
-    int64_t count = classad_get_int(ad, attr, 0);
-    count += count < INT64_MAX;
-    classad_set_int(ad, attr, count);
-    return count;
+    return job_ad_add_int(ad, attr, 1);
 }
 
 void job_ad_add_real(struct classad *ad, attr_id attr, double amount)

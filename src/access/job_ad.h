@@ -24,7 +24,8 @@ void job_ad_round_sizes(struct classad *ad);
 void job_ad_set_global_id_rule(struct classad *cluster, const char *access_name);
 void job_ad_name_globally(struct evaluator *evaluator, struct classad *ad);
 
-/* Returns the new value. */
+/* Both return the new value. The amount is not negative. */
+int64_t job_ad_add_int(struct classad *ad, attr_id attr, int64_t amount);
 int64_t job_ad_increment(struct classad *ad, attr_id attr);
 void job_ad_add_real(struct classad *ad, attr_id attr, double amount);
 /* Does nothing if "from" is absent. */

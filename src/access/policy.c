@@ -1,5 +1,6 @@
 #include "access/policy.h"
 
+#include "access/tally.h"
 #include "classad/print.h"
 
 enum {
@@ -57,6 +58,20 @@ static void add_site_rule(struct policy *policy, const struct config *config, en
                                site_expr(config, name, "_SUBCODE")});
 }
 
+static void add_site_rules(struct policy *policy, const struct config *config, enum verdict_action action,
+                           const char *knob)
+{
+    AUTO_FREE char *list_knob = xasprintf("%s_NAMES", knob);
+    AUTO_STRINGS struct strings names = {0};
+    strings_split(&names, config_lookup(config, list_knob) ?: "", LIST_SEPARATORS);
+    VEC_FOREACH (name, &names) {
+        AUTO_FREE char *named = xasprintf("%s_%s", knob, *name);
+        if (!text_equal_nocase(*name, "NAMES"))
+            add_site_rule(policy, config, action, named);
+    }
+    add_site_rule(policy, config, action, knob);
+}
+
 struct policy *policy_new(const struct config *config)
 {
     static const struct {
@@ -67,12 +82,13 @@ struct policy *policy_new(const struct config *config)
         {VERDICT_HOLD, "PeriodicHold", KNOB_SYSTEM_PERIODIC_HOLD},
         {VERDICT_RELEASE, "PeriodicRelease", KNOB_SYSTEM_PERIODIC_RELEASE},
         {VERDICT_REMOVE, "PeriodicRemove", KNOB_SYSTEM_PERIODIC_REMOVE},
+        {VERDICT_VACATE, "PeriodicVacate", KNOB_SYSTEM_PERIODIC_VACATE},
     };
     struct policy *policy = NEW(struct policy);
     policy->evaluator = evaluator_new();
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         VEC_PUSH(&policy->periodic, job_rule(kinds[i].action, kinds[i].attribute));
-        add_site_rule(policy, config, kinds[i].action, knob_get(kinds[i].knob)->name);
+        add_site_rules(policy, config, kinds[i].action, knob_get(kinds[i].knob)->name);
     }
     policy->on_exit_hold = job_rule(VERDICT_HOLD, "OnExitHold");
     policy->on_exit_remove = job_rule(VERDICT_REQUEUE, "OnExitRemove");
@@ -126,6 +142,8 @@ static struct verdict verdict_of(struct policy *policy, const struct rule *rule,
 {
     struct verdict verdict = {.action = rule->action,
                               .hold_code = rule->condition ? HOLD_SYSTEM_POLICY : HOLD_JOB_POLICY};
+    if (rule->action == VERDICT_VACATE)
+        verdict.hold_code = rule->condition ? VACATE_BY_SYSTEM_POLICY : VACATE_BY_JOB_POLICY;
     if (rule->subcode)
         verdict.hold_subcode = value_to_int(eval_expr(policy->evaluator, rule->subcode, job, NULL), 0);
 
@@ -194,10 +212,17 @@ static bool must_rest(const struct classad *job, int64_t now)
            get_seconds(job, ATTR("JobCurrentStartDate")) == now;
 }
 
+static bool is_on_a_machine(enum job_status status)
+{
+    return status == JOB_RUNNING || status == JOB_SUSPENDED;
+}
+
 static bool rule_applies(const struct rule *rule, const struct classad *job, enum job_status status)
 {
     if (rule->action == VERDICT_RELEASE)
         return status == JOB_HELD && classad_get_int(job, ATTR("HoldReasonCode"), 0) != HOLD_USER_REQUEST;
+    if (rule->action == VERDICT_VACATE)
+        return is_on_a_machine(status);
     if (rule->action == VERDICT_HOLD)
         return status != JOB_HELD && status != JOB_COMPLETED && status != JOB_REMOVED;
     return status != JOB_REMOVED;
@@ -210,7 +235,7 @@ struct verdict policy_periodic(struct policy *policy, const struct classad *job,
     if ((status == JOB_COMPLETED || status == JOB_REMOVED) &&
         !attr_is_true(policy, ATTR("LeaveJobInQueue"), job, false, &verdict))
         return (struct verdict){.leaves = true};
-    if (status == JOB_RUNNING) {
+    if (is_on_a_machine(status)) {
         check_duration(policy, job, ATTR("AllowedExecuteDuration"), ATTR("JobCurrentStartExecutingDate"),
                        HOLD_EXECUTE_DURATION_EXCEEDED, now, &verdict);
         check_duration(policy, job, ATTR("AllowedJobDuration"), ATTR("JobCurrentStartDate"),

@@ -10,17 +10,18 @@ enum verdict_action {
     VERDICT_HOLD,
     VERDICT_RELEASE,
     VERDICT_REMOVE,
+    VERDICT_VACATE,
     VERDICT_REQUEUE
 };
 
 struct verdict {
     enum verdict_action action;
-    const char *reason; /* borrowed until the policy's next decision */
-    int64_t hold_code, hold_subcode;
-    bool leaves;      /* the job is finished, and need not stay in the queue */
-    bool rests;       /* the job is idle, and must not start before the deadline */
-    bool reads_clock; /* the same job may get another verdict later */
-    int64_t deadline; /* or will at this time on the wall clock; 0 if never */
+    const char *reason;              /* borrowed until the policy's next decision */
+    int64_t hold_code, hold_subcode; /* or the VacateReasonCode */
+    bool leaves;                     /* the job is finished, and need not stay in the queue */
+    bool rests;                      /* the job is idle, and must not start before the deadline */
+    bool reads_clock;                /* the same job may get another verdict later */
+    int64_t deadline;                /* or will at this time on the wall clock; 0 if never */
 };
 
 struct policy;

@@ -11,7 +11,8 @@
 #include "base/log.h"
 
 enum {
-    LONGEST_REASON = 2000
+    LONGEST_REASON = 2000,
+    LASTING_MS = 500 /* a job that ends sooner is not worth an update of its machine's copy */
 };
 
 static void record_cpu(struct classad *ad, attr_id this_run, attr_id all_runs, int64_t microseconds)
@@ -78,6 +79,7 @@ static void record_stages(struct access *access, struct attempt *attempt, const 
         if (!(report->stages & among & ~attempt->stages & row->stage))
             continue;
         attempt->stages |= row->stage;
+        attempt->has_news = true;
         bool executing = row->stage == STAGE_EXECUTING;
         int64_t ago = executing ? MAX(report->running_ms, 0) / 1000 : 0;
         classad_set_int(job->ad, attr_of(row->date), clock_wall_seconds() - ago);
@@ -111,6 +113,11 @@ static void complete(struct access *access, struct job *job, struct log_event ev
                     classad_get_int(job->ad, ATTR("LastRemoteWallClockTime"), 0));
     job_ad_add_real(job->ad, ATTR("CommittedSlotTime"),
                     seconds * classad_get_real(job->ad, ATTR("CpusProvisioned"), 1));
+    int64_t suspended = classad_get_int(job->ad, ATTR("UncommittedSuspensionTime"), 0);
+    if (suspended > 0) {
+        job_ad_add_int(job->ad, ATTR("CommittedSuspensionTime"), suspended);
+        classad_set_int(job->ad, ATTR("UncommittedSuspensionTime"), 0);
+    }
     event.type = EVENT_TERMINATED;
     outbox_add(access->outbox, job, event);
 }
@@ -174,7 +181,7 @@ static void conclude(struct access *access, struct attempt *attempt, const struc
             outbox_add(access->outbox, job, event);
         } else if (ended.stages & STAGE_EXECUTING) {
             if (!ended.stopping)
-                attempt_note_vacate(job->ad, (struct hold){.reason = reason});
+                attempt_note_vacate(job->ad, (struct hold){reason, report->hold_code, report->hold_subcode});
             log_eviction(access, job, event);
         }
     }
@@ -189,6 +196,9 @@ void report_apply(struct access *access, struct attempt *attempt, const struct m
     if (memory_changed && !attempt->abandoned && !(attempt->stages & STAGE_OUTPUT_STARTED))
         outbox_add(access->outbox, job, (struct log_event){.type = EVENT_IMAGE_SIZE});
     record_stages(access, attempt, report, STAGE_OUTPUT_STARTED | STAGE_OUTPUT_FINISHED);
+    attempt_set_suspended(access, attempt, report->suspended && report->outcome == OUTCOME_NONE);
+    if (attempt->has_news && report->outcome == OUTCOME_NONE && report->running_ms >= LASTING_MS)
+        attempt_share_ad(access, attempt);
     if (report->outcome != OUTCOME_NONE)
         conclude(access, attempt, report);
     job_settle(access, job);

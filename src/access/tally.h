@@ -5,6 +5,8 @@
 
 /* HTCondor's VacateReasonCode, where it is not a hold code. */
 enum {
+    VACATE_BY_JOB_POLICY = 1000,
+    VACATE_BY_SYSTEM_POLICY = 1001,
     VACATE_BY_REQUEST = 1022,
     VACATE_JOB_REMOVED = 1023
 };

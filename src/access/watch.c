@@ -1,6 +1,6 @@
 #include "access/watch.h"
 
-#include "access/lifecycle.h"
+#include "access/attempt.h"
 #include "access/sweep.h"
 #include "base/clock.h"
 #include "base/heap.h"
@@ -99,6 +99,15 @@ static void schedule(struct watch *watch, struct job *job, const struct verdict 
     alarm_within(watch->alarm, delay * 1000);
 }
 
+/* The job may take long to stop, and another rule may come true meanwhile. */
+static void vacate(struct access *access, const struct job *job, struct verdict *verdict)
+{
+    if (job->attempt && !job->attempt->stopping)
+        attempt_vacate(access, job->attempt, STOP_GRACEFUL,
+                       (struct hold){verdict->reason, verdict->hold_code, verdict->hold_subcode});
+    verdict->reads_clock = true;
+}
+
 bool watch_apply(struct watch *watch, struct job *job)
 {
     struct access *access = watch->access;
@@ -113,6 +122,8 @@ bool watch_apply(struct watch *watch, struct job *job)
         } else if (verdict.action == VERDICT_REMOVE) {
             job_remove(access, job, verdict.reason);
         } else {
+            if (verdict.action == VERDICT_VACATE)
+                vacate(access, job, &verdict);
             job->resting = verdict.rests;
             schedule(watch, job, &verdict, now);
             return verdict.leaves;

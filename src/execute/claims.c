@@ -214,6 +214,16 @@ void claim_stop_job(struct claim *claim, const struct msg_stop_job *order)
                                              .drops_output = true});
 }
 
+void claim_update_job(struct claim *claim, const struct msg_job_update *update)
+{
+    struct run *run = claim->run;
+    if (!run_is_active(run) || job_id_key(run->job) != job_id_key(update->job) ||
+        run->attempt != update->attempt)
+        return;
+    classad_update(run->ad, update->ad);
+    slot_job_publish_usage(run);
+}
+
 struct bytes claim_machine_ad(struct claim *claim)
 {
     uint64_t version = claim->slot->execute->ads_version;

@@ -39,6 +39,7 @@ void claim_offer(struct claim *claim);
 /* "claim" is NULL if there is none of that id. */
 void claim_take_job(struct claim *claim, struct link *link, const struct msg_run_job *order);
 void claim_stop_job(struct claim *claim, const struct msg_stop_job *order);
+void claim_update_job(struct claim *claim, const struct msg_job_update *update);
 /* Ends the claim, once its job has been killed. */
 void claim_release(struct claim *claim);
 

@@ -82,6 +82,10 @@ static bool on_message(struct conn *conn, const struct message *message, void *c
         if ((claim = claim_on(link, message->stop_job.claim)))
             claim_stop_job(claim, &message->stop_job);
         return true;
+    case MSG_JOB_UPDATE:
+        if ((claim = claim_on(link, message->job_update.claim)))
+            claim_update_job(claim, &message->job_update);
+        return true;
     case MSG_CLAIM_RELEASE:
         if ((claim = claim_on(link, message->claim_release.claim)))
             claim_release(claim);

@@ -28,16 +28,23 @@ void slot_job_publish(const struct run *run)
     copy_job_attributes(run);
 }
 
+/* Neither is rounded here: a machine compares sizes with limits, which a rounded one would pass too soon. */
+static void set_size(struct classad *ad, attr_id plain, attr_id raw, int64_t kilobytes)
+{
+    classad_set_int(ad, plain, kilobytes);
+    classad_set_int(ad, raw, kilobytes);
+}
+
 void slot_job_publish_usage(struct run *run)
 {
     const struct usage *usage = &run->usage;
     if (!usage->resident_kb)
         return;
-    classad_set_int(run->ad, ATTR("ResidentSetSize"), usage->resident_kb);
+    set_size(run->ad, ATTR("ResidentSetSize"), ATTR("ResidentSetSize_RAW"), usage->resident_kb);
     classad_set_int(run->ad, ATTR("MemoryUsage"), (usage->resident_kb + 1023) / 1024);
-    classad_set_int(run->ad, ATTR("ImageSize"), usage->image_kb);
+    set_size(run->ad, ATTR("ImageSize"), ATTR("ImageSize_RAW"), usage->image_kb);
     if (usage->disk_kb)
-        classad_set_int(run->ad, ATTR("DiskUsage"), usage->disk_kb);
+        set_size(run->ad, ATTR("DiskUsage"), ATTR("DiskUsage_RAW"), usage->disk_kb);
     classad_set_real(run->ad, ATTR("CpusUsage"),
                      (double)(usage->user_cpu_us + usage->system_cpu_us) / 1e3 /
                          (double)MAX(run_running_ms(run), 1));
