@@ -43,6 +43,11 @@ enum job_universe {
     UNIVERSE_LOCAL = 12,
 };
 
+/* Of HOLD_OUT_OF_RESOURCES. */
+enum {
+    HOLD_SUBCODE_DISK = 104
+};
+
 enum hold_code {
     HOLD_USER_REQUEST = 1,
     HOLD_JOB_POLICY = 3,

@@ -183,6 +183,19 @@ bool classad_delete(struct classad *ad, attr_id attr)
     return was_visible;
 }
 
+void classad_inherit(struct classad *ad, attr_id attr)
+{
+    struct definition *own = classad_find_own(ad, attr);
+    if (!own)
+        return;
+    struct definitions *table = ad->table;
+    release(own);
+    *own = table->items[--ad->count];
+    memset(table->items + table->capacity, 0, table->chains * sizeof(uint32_t));
+    for (uint32_t i = 0; i < ad->count; i++)
+        link_item(table, i);
+}
+
 bool classad_copy_attr(struct classad *ad, attr_id attr, const struct classad *from, attr_id from_attr)
 {
     const struct definition *found = classad_find(from, from_attr);

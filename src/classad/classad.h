@@ -40,6 +40,9 @@ bool classad_set_parsed(struct classad *ad, attr_id attr, const char *text, stru
  * without a parent records every deletion, so that it can serve as the changes for classad_update. */
 bool classad_delete(struct classad *ad, attr_id attr);
 
+/* Undoes what the ad itself sets or deletes, so that its parent's definition shows again. */
+void classad_inherit(struct classad *ad, attr_id attr);
+
 /* Shares the unevaluated definition that "from" or its parents have. Returns false if there is none. */
 bool classad_copy_attr(struct classad *ad, attr_id attr, const struct classad *from, attr_id from_attr);
 /* Applies the attributes of "changes" itself, not its parents', deletions included. */

@@ -30,12 +30,6 @@ static const struct {
     {"IsVM", "(TARGET.JobUniverse == $(VM))"},
 
     /* For files that build on a default, as "PREEMPT = $(PREEMPT) || ..." does. A row in knobs/ wins. */
-    {"START", "True"},
-    {"SUSPEND", "False"},
-    {"CONTINUE", "True"},
-    {"PREEMPT", "False"},
-    {"KILL", "False"},
-    {"WANT_SUSPEND", "False"},
     {"MAX_JOBS_RUNNING", "10000"},
     {"MAX_JOBS_PER_OWNER", "100000"},
     {"MAX_JOBS_SUBMITTED", "2147483647"},

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "execute/claims.h"
 #include "execute/links.h"
+#include "execute/slot_orders.h"
 #include "execute/slot_rollup.h"
 #include "service/alarm.h"
 #include "service/uplink.h"
@@ -147,6 +148,18 @@ static void take_grant(struct advert *advert, const struct msg_grant *grant)
     alarm_soon(advert->flush);
 }
 
+/* The answer follows the ads, so that the administrator's next command sees the change. */
+static void obey(struct advert *advert, const struct msg_slot_order *order)
+{
+    struct error err;
+    struct msg_slots_ordered answer = slot_orders_obey(advert->execute, order, &err);
+    flush(advert);
+    if (order->ticket)
+        advert_send(advert, MSG_FROM(slots_ordered, answer));
+    else if (answer.refusal)
+        log_info("refused an order of the manager's: %s", answer.refusal);
+}
+
 static bool on_message(const struct message *message, void *context, struct error *err)
 {
     struct advert *advert = context;
@@ -157,6 +170,8 @@ static bool on_message(const struct message *message, void *context, struct erro
         const struct slot *slot = slots_find(execute, message->recall.slot);
         if (slot && slot->claim)
             slot->claim->is_recalled = true;
+    } else if (message->type == MSG_SLOT_ORDER) {
+        obey(advert, &message->slot_order);
     } else if (message->type == MSG_DIAL_ACCESS) {
         link_connect(
             links_get(execute->links, message->dial_access.access_name, message->dial_access.access_address));

@@ -10,6 +10,7 @@
 #include "execute/run.h"
 #include "execute/slot_job.h"
 #include "execute/slot_state.h"
+#include "execute/statistics.h"
 #include "service/alarm.h"
 
 static void publish_claim(const struct claim *claim)
@@ -28,9 +29,9 @@ static void unpublish_claim(struct classad *ad)
 {
     const attr_id attrs[] = {ATTR("Submitter"),        ATTR("RemoteUser"),    ATTR("RemoteOwner"),
                              ATTR("RemoteScheddName"), ATTR("ClientMachine"), ATTR("ClaimClassId"),
-                             ATTR("AccountingGroup")};
+                             ATTR("AccountingGroup"),  ATTR("CurrentRank"),   ATTR("AcceptedWhileDraining")};
     for (size_t i = 0; i < COUNT_OF(attrs); i++)
-        classad_delete(ad, attrs[i]);
+        classad_inherit(ad, attrs[i]);
 }
 
 struct claim *claim_new(struct slot *slot, uint64_t id, struct link *link, const char *submitter,
@@ -71,14 +72,20 @@ static void claim_free(struct claim *claim)
     }
 }
 
+void slot_visit_claims(struct slot *slot, void (*visit)(struct claim *claim))
+{
+    if (slot->claim) {
+        visit(slot->claim);
+        return;
+    }
+    CHILDREN_FOREACH (child, slot)
+        visit(child->claim);
+}
+
 void claims_visit(struct execute *execute, void (*visit)(struct claim *claim))
 {
-    VEC_FOREACH (slot, &execute->slots) {
-        if ((*slot)->claim)
-            visit((*slot)->claim);
-        CHILDREN_FOREACH (child, *slot)
-            visit(child->claim);
-    }
+    VEC_FOREACH (slot, &execute->slots)
+        slot_visit_claims(*slot, visit);
 }
 
 void claims_leave_all(struct execute *execute)
@@ -90,10 +97,10 @@ void claims_leave_all(struct execute *execute)
 static void end(struct claim *claim)
 {
     const struct execute *execute = claim->slot->execute;
+    if (execute->is_stopping || slot_top(claim->slot)->drain)
+        alarm_soon(execute->review);
     keeper_give_back(claim);
     claim_free(claim);
-    if (execute->is_stopping)
-        alarm_soon(execute->stop_check);
 }
 
 void claim_release(struct claim *claim)
@@ -127,6 +134,10 @@ bool claims_accept_grant(struct execute *execute, const struct msg_grant *grant,
     link_connect(link);
     struct claim *claim = claim_new(slot, new_claim_id(), link, grant->submitter, grant->class_id);
     claim->grant = grant->grant;
+    claim->is_backfill = slot_top(slot)->drain;
+    if (claim->is_backfill)
+        classad_set_bool(slot->ad, ATTR("AcceptedWhileDraining"), true);
+    slot_job_publish_rank(slot, grant->job);
     claim_offer(claim);
     return true;
 }
@@ -168,6 +179,11 @@ void claim_report(struct claim *claim)
 void claim_run_ended(struct claim *claim)
 {
     const struct execute *execute = claim->slot->execute;
+    const struct run *run = claim->run;
+    statistics_add(execute->statistics, STATISTIC_BUSY_TIME,
+                   (double)(clock_steady_ms() - run->began_at) / 1000);
+    if (run->pid)
+        statistics_add(execute->statistics, STATISTIC_DURATION, (double)run_running_ms(run) / 1000);
     slot_job_clear(claim->slot);
     if (claim->is_released) {
         end(claim);
@@ -176,7 +192,7 @@ void claim_run_ended(struct claim *claim)
     slot_settle(claim->slot);
     claim_report(claim);
     if (execute->is_stopping)
-        alarm_soon(execute->stop_check);
+        alarm_soon(execute->review);
 }
 
 static void refuse(struct link *link, const struct msg_run_job *order, const char *reason)

@@ -16,9 +16,11 @@ struct claim {
     struct classad *cluster; /* of its last job */
     struct run *run;         /* its last job, until the access point has acknowledged the result */
     struct keeper *keeper;
+    struct job_load load;
 
     bool is_recalled;  /* it ends with its present job */
     unsigned retiring; /* the same, and that job's time is limited: see retirement.h */
+    bool is_backfill;  /* it was made during a drain */
     bool is_released;  /* it waits only for its job's processes to end */
 
     uint64_t offered_version, printed_version; /* of the ads */
@@ -33,6 +35,8 @@ struct claim *claim_new(struct slot *slot, uint64_t id, struct link *link, const
 void claims_leave_all(struct execute *execute);
 /* Visits every claim. The visitor may end the one that it is given, and no other. */
 void claims_visit(struct execute *execute, void (*visit)(struct claim *claim));
+/* The same for those of one slot and its dynamic slots. */
+void slot_visit_claims(struct slot *slot, void (*visit)(struct claim *claim));
 
 /* With its job's report, if it has one. */
 void claim_offer(struct claim *claim);

@@ -10,11 +10,18 @@
 #include "execute/agents.h"
 #include "execute/clients.h"
 #include "execute/cron.h"
+#include "execute/disk_guard.h"
+#include "execute/drain.h"
+#include "execute/drain_forecast.h"
+#include "execute/drain_record.h"
 #include "execute/job_site.h"
 #include "execute/machine_ad.h"
 #include "execute/monitor.h"
+#include "execute/policy.h"
 #include "execute/retirement.h"
 #include "execute/run_record.h"
+#include "execute/space.h"
+#include "execute/statistics.h"
 #include "service/alarm.h"
 
 enum {
@@ -26,17 +33,23 @@ enum {
 static void release(void *daemon)
 {
     struct execute *execute = daemon;
+    if (execute->service->exit_status == EXIT_SUCCESS)
+        drain_record_remove(execute);
     monitor_free(execute->monitor);
     agents_free(execute->agents);
     keepers_free(execute->keepers);
+    drains_forget(execute);
     claims_leave_all(execute);
     links_free(execute->links);
     slots_free(execute);
     cron_free(execute->cron);
     advert_free(execute->advert);
     job_site_free(execute->site);
+    disk_guard_free(execute->disk_guard);
+    statistics_free(execute->statistics);
+    health_release(&execute->health);
     alarm_free(execute->tick);
-    alarm_free(execute->stop_check);
+    alarm_free(execute->review);
     inventory_release(&execute->inventory);
     classad_unref(execute->ad);
     evaluator_free(execute->evaluator);
@@ -53,11 +66,13 @@ static void check_lease(struct claim *claim)
 static void tick(void *daemon)
 {
     struct execute *execute = daemon;
-    claims_visit(execute, retirement_review);
     claims_visit(execute, check_lease);
     keepers_prune(execute->keepers);
-    if (execute->is_stopping)
-        alarm_soon(execute->stop_check);
+    if (statistics_advance(execute->statistics, clock_steady_ms()))
+        slots_settle_all(execute);
+    VEC_FOREACH (slot, &execute->slots)
+        drain_forecast_publish(*slot);
+    alarm_soon(execute->review);
     alarm_within(execute->tick, TICK_MS);
 }
 
@@ -71,9 +86,8 @@ static bool has_work_under_way(const struct execute *execute)
     return false;
 }
 
-static void exit_when_empty(void *daemon)
+static void exit_when_empty(struct execute *execute)
 {
-    struct execute *execute = daemon;
     int64_t now = clock_steady_ms();
     if (has_work_under_way(execute))
         return;
@@ -81,7 +95,17 @@ static void exit_when_empty(void *daemon)
     if (!MAP_COUNT(&execute->claims) || now >= execute->stop_by)
         service_exit(execute->service, EXIT_SUCCESS);
     else
-        alarm_within(execute->stop_check, execute->stop_by - now);
+        alarm_within(execute->review, execute->stop_by - now);
+}
+
+/* Drains first, since how long a job may stay can depend on the others. */
+static void review(void *daemon)
+{
+    struct execute *execute = daemon;
+    drains_review(execute);
+    policy_review_all(execute);
+    if (execute->is_stopping)
+        exit_when_empty(execute);
 }
 
 static void retire_peacefully(struct claim *claim)
@@ -96,10 +120,7 @@ static void retire_for_shutdown(struct claim *claim)
 
 static void kill_for_shutdown(struct claim *claim)
 {
-    claim->retiring |= RETIRE_FOR_SHUTDOWN;
-    if (run_is_active(claim->run))
-        run_stop(claim->run,
-                 &(struct stop_request){.mode = STOP_FAST, .reason = "the machine is shutting down"});
+    retirement_evict(claim, RETIRE_FOR_SHUTDOWN, STOP_FAST);
 }
 
 static void stop(void *daemon, enum stop_mode mode)
@@ -110,7 +131,7 @@ static void stop(void *daemon, enum stop_mode mode)
     claims_visit(execute, mode == STOP_FAST       ? kill_for_shutdown
                           : mode == STOP_PEACEFUL ? retire_peacefully
                                                   : retire_for_shutdown);
-    alarm_soon(execute->stop_check);
+    alarm_soon(execute->review);
 }
 
 static bool read_boot_id(struct execute *execute, struct error *err)
@@ -131,10 +152,9 @@ static int64_t virtual_memory_kb(void)
 static bool set_up(struct execute *execute, struct error *err)
 {
     const struct config *config = execute->service->config;
-    struct sample sample;
-    if (!read_boot_id(execute, err) || !sample_take(config_string(config, KNOB_EXECUTE), &sample, err) ||
-        !inventory_load(&execute->inventory, config, disk_for_slots(config, sample.free_kb),
-                        virtual_memory_kb(), err))
+    int64_t disk_kb = space_for_slots(config, monitor_sample(execute->monitor)->free_kb);
+    if (!read_boot_id(execute, err) ||
+        !inventory_load(&execute->inventory, config, disk_kb, virtual_memory_kb(), err))
         return false;
     machine_ad_describe(execute);
     execute->cron = cron_new(execute);
@@ -142,9 +162,10 @@ static bool set_up(struct execute *execute, struct error *err)
         !(execute->keepers = keepers_new(execute, err)) || !clients_listen(execute, err))
         return false;
     keepers_recover(execute->keepers, run_record_restore);
-    execute->monitor = monitor_new(execute, &sample);
+    drain_record_restore(execute);
+    monitor_start(execute->monitor);
     slots_settle_all(execute);
-    alarm_within(execute->tick, TICK_MS);
+    tick(execute);
     return true;
 }
 
@@ -160,7 +181,11 @@ static void *start(struct service *service, struct error *err)
     execute->links = links_new(execute);
     execute->agents = agents_new(execute);
     execute->tick = alarm_new(service->loop, tick, execute);
-    execute->stop_check = alarm_new(service->loop, exit_when_empty, execute);
+    execute->review = alarm_new(service->loop, review, execute);
+    execute->load_averaged_at = clock_steady_ms();
+    execute->statistics = statistics_new(execute->ad, clock_steady_ms());
+    execute->disk_guard = disk_guard_new(execute);
+    execute->monitor = monitor_new(execute);
     if (set_up(execute, err))
         return execute;
     release(execute);
@@ -181,6 +206,7 @@ static void reconfigure(void *daemon)
     machine_ad_describe(execute);
     cron_reconfigure(execute->cron);
     slots_reconfigure(execute);
+    drains_resume_after_reconfiguration(execute);
 }
 
 const struct service_hooks execute_hooks = {start, reconfigure, stop, release};

@@ -6,7 +6,9 @@
 #pragma once
 
 #include "classad/eval.h"
+#include "execute/health.h"
 #include "execute/inventory.h"
+#include "execute/load.h"
 #include "service/service.h"
 
 struct execute {
@@ -20,7 +22,13 @@ struct execute {
     int64_t last_serial;
     char *boot_id;
 
+    struct health health;
+    struct job_load load;
+    int64_t load_averaged_at;
+
     struct job_site *site;
+    struct statistics *statistics;
+    struct disk_guard *disk_guard;
     struct cron *cron;
     struct monitor *monitor;
     struct advert *advert;
@@ -28,7 +36,8 @@ struct execute {
     struct keepers *keepers;
     struct agents *agents;
 
-    struct alarm *tick, *stop_check;
+    struct alarm *tick;
+    struct alarm *review; /* of policy, drains and stopping */
     bool is_stopping;
     int64_t stop_by; /* once its jobs have ended: how long it waits for their results to be taken */
 };

@@ -128,6 +128,10 @@ void machine_ad_describe(struct execute *execute)
     classad_set_int(ad, ATTR("DaemonLastReconfigTime"), clock_wall_seconds());
     classad_set_bool(ad, ATTR("HasFileTransfer"), true);
     classad_set_bool(ad, ATTR("HasReconnect"), true);
+    classad_set_bool(ad, ATTR("AcceptedWhileDraining"), false);
+    classad_set_real(ad, ATTR("CurrentRank"), 0);
+    classad_set_int(ad, ATTR("RetirementTimeRemaining"), 0);
+    health_describe(&execute->health, ad);
     copy_settings(ad, execute->service->config);
     describe_processor(ad);
     describe_resources(ad, &execute->inventory);

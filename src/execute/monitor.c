@@ -1,124 +1,141 @@
 #include "execute/monitor.h"
 
-#include <math.h>
-#include <sys/statvfs.h>
-
-#include "execute/run.h"
+#include "base/clock.h"
+#include "execute/disk_guard.h"
+#include "execute/load.h"
+#include "execute/slots.h"
+#include "execute/space.h"
 #include "service/alarm.h"
 #include "service/workers.h"
 
 enum {
-    INTERVAL_MS = 2000,
-    /* Smaller changes of free space are not worth the manager's time. */
-    DISK_DIVISOR = 1000,
-    LARGEST_DISK_STEP_KB = 16 * 1024
+    INTERVAL_MS = 1000,
+    THOROUGH_INTERVAL_MS = 5000,
+    HUNG_MS = 30000
 };
 
-static const double load_step = 0.05;
-
+/* A thread that hangs on the disk keeps all of this, for good. */
 struct monitor {
     struct task task;
     struct execute *execute;
-    char *execute_dir;
     struct workers *workers;
-    struct alarm *alarm;
+    struct alarm *next, *hung;
+    struct sample_request request;
     struct sample sample;
+    int64_t thorough_at;
 };
 
-bool sample_take(const char *execute_dir, struct sample *sample, struct error *err)
+static bool publish_idle_time(struct classad *ad, attr_id idle, attr_id used, int64_t used_at)
 {
-    struct statvfs disk;
-    *sample = (struct sample){0};
-    (void)getloadavg(&sample->load, 1);
-    if (statvfs(execute_dir, &disk) < 0)
-        return error_from_errno(err, "cannot examine EXECUTE, '%s'", execute_dir);
-    sample->size_kb = (int64_t)(disk.f_blocks * disk.f_frsize / 1024);
-    sample->free_kb = (int64_t)(disk.f_bavail * disk.f_frsize / 1024);
-    return true;
-}
-
-int64_t disk_for_slots(const struct config *config, int64_t free_kb)
-{
-    int64_t kb = MAX(free_kb - 1024 * config_int(config, KNOB_RESERVED_DISK), 0);
-    int64_t ceiling = config_int(config, KNOB_DISK);
-    return ceiling ? MIN(kb, ceiling) : kb;
-}
-
-static int64_t disk_used_in(const struct slot *slot)
-{
-    int64_t kb = slot->claim && run_is_active(slot->claim->run) ? slot->claim->run->usage.disk_kb : 0;
-    CHILDREN_FOREACH (child, slot)
-        kb += disk_used_in(child);
-    return kb;
-}
-
-/* What jobs have written is already charged to their slots. */
-static bool publish_disk(struct execute *execute, int64_t free_kb)
-{
-    VEC_FOREACH (slot, &execute->slots)
-        free_kb += disk_used_in(*slot);
-    int64_t total = disk_for_slots(execute->service->config, free_kb);
-    int64_t published = classad_get_int(execute->ad, ATTR("TotalDisk"), 0);
-    if (llabs(total - published) <= MIN(total / DISK_DIVISOR, LARGEST_DISK_STEP_KB))
+    if (classad_get_int(ad, used, 0) == used_at)
         return false;
-    classad_set_int(execute->ad, ATTR("TotalDisk"), total);
-    VEC_FOREACH (slot, &execute->slots)
-        slot_set_capacity(*slot, RESOURCE_DISK, (int64_t)((double)total * (*slot)->disk_share));
-    return true;
+    classad_set_int(ad, used, used_at);
+    AUTO_FREE char *text = xasprintf("max({0, time() - %lld})", (long long)used_at);
+    return classad_set_parsed(ad, idle, text, &(struct error){0});
 }
 
-static bool publish_load(struct execute *execute, double load)
+static bool publish_clock(struct classad *ad)
 {
-    if (fabs(load - classad_get_real(execute->ad, ATTR("TotalLoadAvg"), -1)) < load_step)
-        return false;
-    classad_set_real(execute->ad, ATTR("TotalLoadAvg"), round(load * 100) / 100);
-    classad_copy_attr(execute->ad, ATTR("LoadAvg"), execute->ad, ATTR("TotalLoadAvg"));
-    return true;
+    struct tm now;
+    (void)localtime_r(&(time_t){time(NULL)}, &now);
+    int minute = 60 * now.tm_hour + now.tm_min;
+    bool has_changed = classad_get_int(ad, ATTR("ClockMin"), -1) != minute;
+    classad_set_int(ad, ATTR("ClockMin"), minute);
+    classad_set_int(ad, ATTR("ClockDay"), now.tm_wday);
+    return has_changed;
 }
 
 static void publish(struct task *task)
 {
     struct monitor *monitor = (struct monitor *)task;
     struct execute *execute = monitor->execute;
-    classad_set_int(execute->ad, ATTR("DetectedDisk"), monitor->sample.size_kb);
-    bool has_changed = publish_disk(execute, monitor->sample.free_kb);
-    if (publish_load(execute, monitor->sample.load) || has_changed)
+    const struct sample *sample = &monitor->sample;
+    struct classad *ad = execute->ad;
+    alarm_cancel(monitor->hung);
+    health_set(execute, HEALTH_DISK_BROKEN, *sample->fault.text ? sample->fault.text : NULL);
+    bool has_changed = space_publish(execute, sample);
+    disk_guard_review(execute->disk_guard, sample);
+    has_changed |= load_publish(execute, sample->load);
+    has_changed |=
+        publish_idle_time(ad, ATTR("ConsoleIdle"), ATTR("LastConsoleActivity"), sample->console_used_at);
+    has_changed |=
+        publish_idle_time(ad, ATTR("KeyboardIdle"), ATTR("LastKeyboardActivity"), sample->keyboard_used_at);
+    if (publish_clock(ad) || has_changed)
         slots_settle_all(execute);
-    alarm_within(monitor->alarm, INTERVAL_MS);
+    alarm_within(monitor->next, INTERVAL_MS);
 }
 
 static void measure(struct task *task)
 {
     struct monitor *monitor = (struct monitor *)task;
-    struct error err;
-    (void)sample_take(monitor->execute_dir, &monitor->sample, &err);
+    sample_take(&monitor->request, &monitor->sample);
 }
 
+/* A fault that only a thorough sample found must not be forgotten by a quick one. */
 static void start_measuring(void *context)
 {
     struct monitor *monitor = context;
+    int64_t now = clock_steady_ms();
+    if (workers_are_busy(monitor->workers))
+        return;
+    monitor->request.is_thorough =
+        now >= monitor->thorough_at || *monitor->sample.fault.text || !monitor->sample.free_kb;
+    if (monitor->request.is_thorough)
+        monitor->thorough_at = now + THOROUGH_INTERVAL_MS;
+    alarm_within(monitor->hung, HUNG_MS);
     workers_start(monitor->workers, &monitor->task);
 }
 
-struct monitor *monitor_new(struct execute *execute, const struct sample *first)
+static void give_up_waiting(void *context)
 {
+    const struct monitor *monitor = context;
+    health_set(monitor->execute, HEALTH_DISK_BROKEN, "the disk at EXECUTE does not answer");
+}
+
+void monitor_look_now(struct monitor *monitor)
+{
+    monitor->thorough_at = 0;
+    alarm_within(monitor->next, 0);
+}
+
+struct monitor *monitor_new(struct execute *execute)
+{
+    const struct service *service = execute->service;
     struct monitor *monitor = NEW(struct monitor);
-    *monitor = (struct monitor){.task = {.run = measure, .done = publish},
-                                .execute = execute,
-                                .execute_dir = xstrdup(config_string(execute->service->config, KNOB_EXECUTE)),
-                                .workers = workers_new(execute->service->loop),
-                                .sample = *first};
-    monitor->alarm = alarm_new(execute->service->loop, start_measuring, monitor);
-    publish(&monitor->task);
+    *monitor =
+        (struct monitor){.task = {.run = measure, .done = publish},
+                         .execute = execute,
+                         .workers = workers_new(service->loop),
+                         .next = alarm_new(service->loop, start_measuring, monitor),
+                         .hung = alarm_new(service->loop, give_up_waiting, monitor),
+                         .request = {.execute_dir = xstrdup(config_string(service->config, KNOB_EXECUTE)),
+                                     .is_thorough = true}};
+    strings_split(&monitor->request.console_devices, config_string(service->config, KNOB_CONSOLE_DEVICES),
+                  LIST_SEPARATORS);
+    measure(&monitor->task);
     return monitor;
+}
+
+const struct sample *monitor_sample(const struct monitor *monitor)
+{
+    return &monitor->sample;
+}
+
+void monitor_start(struct monitor *monitor)
+{
+    publish(&monitor->task);
 }
 
 void monitor_free(struct monitor *monitor)
 {
     if (!monitor)
         return;
+    alarm_free(monitor->next);
+    alarm_free(monitor->hung);
+    if (monitor->execute->health.reasons[HEALTH_DISK_BROKEN] && workers_are_busy(monitor->workers))
+        return;
     workers_free(monitor->workers);
-    alarm_free(monitor->alarm);
-    free(monitor->execute_dir);
+    strings_release(&monitor->request.console_devices);
+    free(monitor->request.execute_dir);
     free(monitor);
 }

@@ -1,17 +1,15 @@
-/* monitor.h: keeps the slots' ads in step with the machine's free space and load. */
+/* monitor.h: samples the machine every second, on a thread, and keeps the slots' ads in step with it. */
 #pragma once
 
 #include "execute/execute.h"
+#include "execute/sample.h"
 
-struct sample {
-    int64_t size_kb, free_kb; /* under EXECUTE */
-    double load;
-};
-
-/* May block. */
-bool sample_take(const char *execute_dir, struct sample *sample, struct error *err);
-/* What the slots may share of so much free space. */
-int64_t disk_for_slots(const struct config *config, int64_t free_kb);
-
-struct monitor *monitor_new(struct execute *execute, const struct sample *first);
+/* Takes the first sample, and so may block. */
+struct monitor *monitor_new(struct execute *execute);
+const struct sample *monitor_sample(const struct monitor *monitor);
+/* Once the slots exist. */
+void monitor_start(struct monitor *monitor);
 void monitor_free(struct monitor *monitor);
+
+/* Something has gone wrong that a thorough sample may explain. */
+void monitor_look_now(struct monitor *monitor);

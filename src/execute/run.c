@@ -3,11 +3,15 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "execute/agents.h"
+#include "execute/disk_guard.h"
 #include "execute/job_order.h"
 #include "execute/keepers.h"
+#include "execute/monitor.h"
+#include "execute/policy.h"
 #include "execute/run_record.h"
 #include "execute/slot_job.h"
 #include "execute/slot_state.h"
+#include "execute/statistics.h"
 #include "service/alarm.h"
 #include "transfer/layout.h"
 
@@ -74,9 +78,11 @@ static void conclude(struct run *run)
         agents_cancel(run);
         return;
     }
-    if (run->ending.outcome == OUTCOME_MACHINE_FAULT)
+    if (run->ending.outcome == OUTCOME_MACHINE_FAULT) {
         log_warning("job " JOB_ID_FORMAT " failed in %s: %s", JOB_ID_ARGS(run->job), run->claim->slot->name,
                     run->ending.reason);
+        monitor_look_now(run->claim->slot->execute->monitor);
+    }
     run->phase = RUN_ENDED;
     alarm_free(TAKE(run->retry));
     alarm_free(TAKE(run->delayed_report));
@@ -110,6 +116,7 @@ void run_start(struct claim *claim, const struct msg_run_job *order)
         decide(run, OUTCOME_HELD, HOLD_FAILED_TO_CREATE_PROCESS, 0, err.text);
         conclude(run);
     } else {
+        statistics_add(execute->statistics, STATISTIC_STARTS, 0);
         slot_job_publish(run);
         slot_settle(claim->slot);
     }
@@ -181,7 +188,7 @@ void run_hear_agent(struct run *run, const struct msg_files_moved *moved)
 }
 
 /* A job that ended by itself before a request to stop reached it keeps its result. */
-static void after_execution(struct run *run, const struct keeper_status *status)
+static void after_execution(struct run *run, const struct keeper_status *status, int64_t known_disk_kb)
 {
     run->ended_at = status->ended_at;
     if (status->outcome != OUTCOME_EXITED) {
@@ -195,13 +202,45 @@ static void after_execution(struct run *run, const struct keeper_status *status)
     run->by_signal = status->by_signal;
     run->core_dumped = status->core_dumped;
     run->exit_value = status->exit_value;
-    if (run->is_staged && !run->claim->is_released) {
+    AUTO_FREE char *blame = disk_guard_blame(run->claim->slot->execute->disk_guard, run, known_disk_kb);
+    if (blame) {
+        decide(run, OUTCOME_HELD, HOLD_OUT_OF_RESOURCES, HOLD_SUBCODE_DISK, blame);
+        conclude(run);
+    } else if (run->is_staged && !run->claim->is_released) {
         decide(run, OUTCOME_NONE, 0, 0, NULL);
         begin_move(run, RUN_RETURNING, STAGE_OUTPUT_STARTED);
     } else {
         decide(run, OUTCOME_EXITED, 0, 0, NULL);
         conclude(run);
     }
+}
+
+static void note_suspension(struct run *run, bool is_suspended)
+{
+    int64_t now = clock_steady_ms();
+    if (is_suspended == (run->suspended_at != 0))
+        return;
+    run->suspended_ms += is_suspended ? 0 : now - run->suspended_at;
+    run->suspended_at = is_suspended ? now : 0;
+    slot_settle(run->claim->slot);
+}
+
+void run_suspend(struct run *run, bool suspends)
+{
+    if (run->phase == RUN_EXECUTING && run->stop == RUN_NOT_STOPPED)
+        keeper_order(run->claim->keeper, &(struct order){.type = suspends ? ORDER_SUSPEND : ORDER_CONTINUE});
+}
+
+/* What a job had used before this daemon took it over is not the present load. */
+static void note_usage(struct run *run, const struct keeper_status *status)
+{
+    const struct usage *now = &status->usage, *before = &run->usage;
+    int64_t cpu_us = now->user_cpu_us + now->system_cpu_us - before->user_cpu_us - before->system_cpu_us;
+    if (!status->is_greeting) {
+        run->claim->load.new_cpu_us += cpu_us;
+        run->claim->slot->execute->load.new_cpu_us += cpu_us;
+    }
+    run->usage = *now;
 }
 
 void run_hear_keeper(struct run *run, const struct keeper_status *status)
@@ -216,16 +255,21 @@ void run_hear_keeper(struct run *run, const struct keeper_status *status)
     if (!run->sandbox && *status->sandbox)
         run->sandbox = xstrdup(status->sandbox);
     run->lease_end = MAX(run->lease_end, status->lease_end);
-    run->usage = status->usage;
+    int64_t known_disk_kb = run->usage.disk_now_kb;
+    note_usage(run, status);
+    bool was_suspended = run->suspended_at;
+    note_suspension(run, status->suspended);
     run->pid = status->pid;
     run->started_at = status->started_at;
     run->stages |= status->pid ? STAGE_EXECUTING : 0;
 
     if (status->phase == PHASE_ENDED) {
-        after_execution(run, status);
+        after_execution(run, status, known_disk_kb);
     } else if (status->phase == PHASE_RUNNING) {
         slot_job_publish_usage(run);
         claim_report(run->claim);
+        if (status->suspended == was_suspended) /* or SUSPEND and CONTINUE could take turns at full speed */
+            policy_review(run->claim);
     } else if (run->phase == RUN_PREPARING) {
         begin_move(run, RUN_FETCHING, STAGE_INPUT_STARTED);
     }
@@ -236,8 +280,8 @@ void run_stop(struct run *run, const struct stop_request *request)
     if (run->phase == RUN_RETURNING && !request->drops_output)
         return;
     if (run->ending.outcome == OUTCOME_NONE)
-        decide(run, request->hold_code ? OUTCOME_HELD : OUTCOME_EVICTED, request->hold_code,
-               request->hold_subcode, request->reason);
+        decide(run, request->holds ? OUTCOME_HELD : OUTCOME_EVICTED, request->code, request->subcode,
+               request->reason);
     bool is_gentle = request->mode != STOP_FAST && request->vacate_ms > 0;
     run->stop = MAX(run->stop, is_gentle ? RUN_VACATING : RUN_KILLING);
     slot_settle(run->claim->slot);
@@ -275,6 +319,11 @@ int64_t run_running_ms(const struct run *run)
     return run->pid ? MAX((run->ended_at ?: clock_steady_ms()) - run->started_at, 0) : 0;
 }
 
+int64_t run_unsuspended_ms(const struct run *run)
+{
+    return (run->suspended_at ?: clock_steady_ms()) - run->began_at - run->suspended_ms;
+}
+
 struct msg_job_report run_report(const struct run *run)
 {
     struct ending ending = run->phase == RUN_ENDED ? run->ending : (struct ending){0};
@@ -299,5 +348,6 @@ struct msg_job_report run_report(const struct run *run)
         .disk_kb = run->usage.disk_kb,
         .input_bytes = run->input_bytes,
         .output_bytes = run->output_bytes,
+        .suspended = run->suspended_at,
     };
 }

@@ -44,6 +44,7 @@ struct run {
     struct ending ending; /* set as soon as it is known, by a stop request too; reported once ENDED */
     char *sandbox;
     int64_t pid, began_at, started_at, ended_at; /* "began" is when the order came, "started" the process */
+    int64_t suspended_at, suspended_ms;          /* 0 unless it is suspended; and its earlier suspensions */
     bool by_signal, core_dumped;
     int64_t exit_value;
     struct usage usage;
@@ -69,12 +70,15 @@ void run_start(struct claim *claim, const struct msg_run_job *order);
 struct stop_request {
     enum stop_mode mode;
     int64_t vacate_ms;
-    bool drops_output;               /* even that of a job that has ended by itself */
-    int64_t hold_code, hold_subcode; /* with a code, the job is held rather than evicted */
+    bool drops_output; /* even that of a job that has ended by itself */
+    bool holds;        /* rather than evicts */
+    int64_t code, subcode;
     const char *reason;
 };
 
 void run_stop(struct run *run, const struct stop_request *request);
+/* Does nothing unless its processes are running. */
+void run_suspend(struct run *run, bool suspends);
 /* Ends it with this outcome, when its processes are known to be gone or were never started. */
 void run_fail(struct run *run, enum attempt_outcome outcome, const char *reason);
 
@@ -85,5 +89,7 @@ void run_check_lease(struct run *run);
 
 void run_renew_lease(struct run *run, int64_t from);
 int64_t run_running_ms(const struct run *run);
+/* Since its order came, transfers included. */
+int64_t run_unsuspended_ms(const struct run *run);
 /* Its texts are the run's. */
 struct msg_job_report run_report(const struct run *run);

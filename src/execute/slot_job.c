@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "execute/advert.h"
 #include "execute/job_site.h"
+#include "execute/retirement.h"
 
 static void copy_job_attributes(const struct run *run)
 {
@@ -12,6 +13,40 @@ static void copy_job_attributes(const struct run *run)
     VEC_FOREACH (attr, &slot->execute->site->published)
         classad_copy_attr(slot->ad, *attr, run->ad, *attr);
     advert_soon(slot);
+}
+
+void slot_job_publish_rank(struct slot *slot, const struct classad *job)
+{
+    struct value rank = eval_attr(slot->execute->evaluator, ATTR("Rank"), slot->ad, job);
+    classad_set_real(slot->ad, ATTR("CurrentRank"), value_to_real(rank, 0));
+}
+
+/* A time that runs is published as an expression, so that the manager's copy never grows stale. */
+static void publish_seconds(struct slot *slot, attr_id attr, int64_t seconds, int direction)
+{
+    if (llabs(classad_get_int(slot->ad, attr, -2) - seconds) <= (direction != 0) &&
+        classad_is_literal(slot->ad, attr) == !direction)
+        return;
+    int64_t now = clock_wall_seconds();
+    AUTO_FREE char *text = direction > 0   ? xasprintf("time() - %lld", (long long)(now - seconds))
+                           : direction < 0 ? xasprintf("max({0, %lld - time()})", (long long)(now + seconds))
+                                           : xasprintf("%lld", (long long)seconds);
+    (void)classad_set_parsed(slot->ad, attr, text, &(struct error){0});
+    advert_soon(slot);
+}
+
+void slot_job_publish_times(const struct run *run)
+{
+    struct slot *slot = run->claim->slot;
+    int64_t age = (clock_steady_ms() - run->began_at) / 1000, unsuspended = run_unsuspended_ms(run) / 1000;
+    int64_t left = retirement_seconds_left(run->claim);
+    bool is_running = !run->suspended_at;
+    publish_seconds(slot, ATTR("RetirementTimeRemaining"), left, left && is_running ? -1 : 0);
+    if (!age)
+        return;
+    publish_seconds(slot, ATTR("TotalJobRunTime"), unsuspended, is_running);
+    if (!is_running || run->suspended_ms)
+        publish_seconds(slot, ATTR("TotalJobSuspendTime"), age - unsuspended, !is_running);
 }
 
 void slot_job_publish(const struct run *run)
@@ -25,6 +60,8 @@ void slot_job_publish(const struct run *run)
     classad_copy_attr(ad, ATTR("RemoteUser"), run->ad, ATTR("User"));
     if (classad_has(run->ad, ATTR("AccountingGroup")))
         classad_set_string(ad, ATTR("AccountingGroup"), run->claim->submitter);
+    slot_job_publish_rank(run->claim->slot, run->ad);
+    classad_set_int(ad, ATTR("RetirementTimeRemaining"), retirement_seconds_left(run->claim));
     copy_job_attributes(run);
 }
 
@@ -55,6 +92,9 @@ void slot_job_clear(struct slot *slot)
 {
     classad_delete(slot->ad, ATTR("JobId"));
     classad_delete(slot->ad, ATTR("JobStart"));
+    classad_delete(slot->ad, ATTR("TotalJobRunTime"));
+    classad_delete(slot->ad, ATTR("TotalJobSuspendTime"));
+    classad_set_int(slot->ad, ATTR("RetirementTimeRemaining"), 0);
     VEC_FOREACH (attr, &slot->execute->site->published)
         classad_delete(slot->ad, *attr);
 }

@@ -33,6 +33,16 @@ static void set_policy(struct classad *ad, const struct config *config, struct s
         {KNOB_MaxJobRetirementTime, NULL},
         {KNOB_MachineMaxVacateTime, NULL},
         {KNOB_WANT_VACATE, NULL},
+        {KNOB_RANK, "Rank"},
+        {KNOB_IS_OWNER, "IsOwner"},
+        {KNOB_WANT_SUSPEND, NULL},
+        {KNOB_SUSPEND, NULL},
+        {KNOB_CONTINUE, NULL},
+        {KNOB_PREEMPT, NULL},
+        {KNOB_KILL, NULL},
+        {KNOB_WANT_HOLD, NULL},
+        {KNOB_WANT_HOLD_REASON, NULL},
+        {KNOB_WANT_HOLD_SUBCODE, NULL},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         const struct knob *knob = knob_get(rows[i].knob);
@@ -45,7 +55,8 @@ static void set_site_attributes(struct classad *ad, const struct config *config,
 {
     AUTO_FREE char *own = xasprintf("SLOT%d_STARTD_ATTRS", key.id);
     AUTO_FREE char *of_type = xasprintf("SLOT_TYPE_%d_STARTD_ATTRS", key.type);
-    const char *const lists[] = {"SYSTEM_STARTD_ATTRS", "STARTD_ATTRS", "STARTD_EXPRS", of_type, own};
+    const char *const lists[] = {"SYSTEM_STARTD_ATTRS", "STARTD_ATTRS", "STARTD_EXPRS",
+                                 "STARTD_LATCH_EXPRS",  of_type,        own};
     AUTO_STRINGS struct strings names = {0};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         strings_split(&names, config_lookup(config, lists[i]) ?: "", LIST_SEPARATORS);

@@ -2,12 +2,18 @@
 
 #include "base/clock.h"
 #include "execute/advert.h"
-#include "execute/claims.h"
+#include "execute/drain.h"
 #include "execute/run.h"
 
 struct condition {
     const char *state, *activity;
 };
+
+struct value slot_policy(const struct slot *slot, attr_id policy)
+{
+    const struct run *run = slot->claim ? slot->claim->run : NULL;
+    return eval_attr(slot->execute->evaluator, policy, slot->ad, run_is_active(run) ? run->ad : NULL);
+}
 
 static struct condition condition_of_claim(const struct claim *claim)
 {
@@ -16,27 +22,48 @@ static struct condition condition_of_claim(const struct claim *claim)
         return (struct condition){"Claimed", "Idle"};
     if (run->stop != RUN_NOT_STOPPED)
         return (struct condition){"Preempting", run->stop == RUN_VACATING ? "Vacating" : "Killing"};
-    return (struct condition){"Claimed", claim->retiring ? "Retiring" : "Busy"};
+    return (struct condition){"Claimed", run->suspended_at ? "Suspended"
+                                         : claim->retiring ? "Retiring"
+                                                           : "Busy"};
 }
 
 static struct condition condition_of(const struct slot *slot)
 {
-    return slot->claim ? condition_of_claim(slot->claim) : (struct condition){"Unclaimed", "Idle"};
+    if (slot->claim)
+        return condition_of_claim(slot->claim);
+    if (slot->drain)
+        return (struct condition){"Drained", slot->drain->is_complete ? "Idle" : "Retiring"};
+    return (struct condition){
+        value_to_bool(slot_policy(slot, ATTR("IsOwner")), false) ? "Owner" : "Unclaimed", "Idle"};
 }
 
-static void publish_openness(struct slot *slot)
+/* A draining slot takes only what the drain's own START allows. */
+static void publish_openness(struct slot *slot, const char *state)
 {
-    if (!slot->execute->is_stopping || classad_overrides(slot->ad, ATTR("Requirements")))
+    const struct execute *execute = slot->execute;
+    const struct drain *drain = slot->drain;
+    struct expr *start = drain && !drain->is_closed ? drain->start : NULL;
+    bool is_closed = execute->is_stopping || health_closes_slots(&execute->health) ||
+                     text_equal(state, "Owner") || (drain && !start);
+    if (is_closed == slot->is_closed && start == slot->drain_start)
         return;
-    classad_set_bool(slot->ad, ATTR("Requirements"), false);
+    slot->is_closed = is_closed;
+    slot->drain_start = start;
+    classad_inherit(slot->ad, ATTR("Requirements"));
+    classad_inherit(slot->ad, ATTR("Start"));
+    if (is_closed)
+        classad_set_bool(slot->ad, ATTR("Requirements"), false);
+    if (start)
+        classad_set_expr(slot->ad, ATTR("Start"), start);
+    slot->execute->ads_version++;
     advert_now(slot);
 }
 
 void slot_settle(struct slot *slot)
 {
-    if (!slot->parent)
-        publish_openness(slot);
     struct condition now = condition_of(slot);
+    if (!slot->parent)
+        publish_openness(slot, now.state);
     bool is_new_state = !slot->state || !text_equal(now.state, slot->state);
     if (!is_new_state && text_equal(now.activity, slot->activity))
         return;

@@ -8,3 +8,5 @@ void slot_settle(struct slot *slot);
 
 /* Whether its own Requirements are true of the job. */
 bool slot_accepts(const struct slot *slot, const struct classad *job);
+/* An attribute of the slot, with its job, if it has one, as the target. */
+struct value slot_policy(const struct slot *slot, attr_id policy);

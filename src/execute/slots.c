@@ -7,6 +7,7 @@
 #include "execute/slot_plan.h"
 #include "execute/slot_rollup.h"
 #include "execute/slot_state.h"
+#include "service/alarm.h"
 
 static void publish_ids(struct classad *ad, attr_id attr, const struct strings *ids)
 {
@@ -130,6 +131,7 @@ void slots_free(struct execute *execute)
 void slots_settle_all(struct execute *execute)
 {
     execute->ads_version++;
+    alarm_soon(execute->review);
     VEC_FOREACH (slot, &execute->slots) {
         slot_settle(*slot);
         advert_soon(*slot);

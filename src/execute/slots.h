@@ -25,6 +25,7 @@ struct slot {
     struct portion *free;
     int64_t *capacity; /* with what is carved from it; NULL in a dynamic slot */
     double disk_share;
+    int64_t withheld_memory; /* taken off its capacity for files on a RAM disk */
 
     struct slot *parent;
     size_t number;               /* among its parent's, from 1 */
@@ -32,7 +33,12 @@ struct slot {
     size_t child_count;
 
     struct claim *claim;
+    struct drain *drain; /* never of a dynamic slot, which goes by its parent's */
+
+    /* What its ad now says: see slot_state.h. */
     const char *state, *activity;
+    bool is_closed;
+    const struct expr *drain_start;
 
     /* The advert's. */
     struct classad *advertised;

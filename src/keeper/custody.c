@@ -186,6 +186,8 @@ void custody_obey(struct custody *custody, const struct order *order, struct byt
         status->lease_end = MAX(status->lease_end, order->lease_end);
     else if (status->phase != PHASE_RUNNING)
         obey_between_jobs(custody, order, frame);
+    else if (order->type == ORDER_MEASURE)
+        custody->measure_at = 0;
     else if (order->type == ORDER_STOP)
         stop(custody, &order->stop);
     else if ((order->type == ORDER_SUSPEND && custody->kill_at == NEVER) || order->type == ORDER_CONTINUE)

@@ -24,6 +24,7 @@ enum order_type {
     ORDER_CLEAR,   /* drops the result, and leaves nothing in EXECUTE */
     ORDER_SUSPEND, /* stops all the running job's processes where they are */
     ORDER_CONTINUE, /* ORDER_STOP implies it */
+    ORDER_MEASURE,  /* measures the sandbox now, rather than when that is next due */
     ORDER_COUNT
 };
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "manager/listing.h"
+#include "manager/relay.h"
 
 struct caller {
     struct manager *manager;
@@ -136,6 +137,9 @@ static bool hear_machine(struct caller *caller, const struct message *message, s
         machine_settled(caller->machine, message->grant_settled.grant, message->grant_settled.accepted,
                         clock_steady_ms());
         return true;
+    case MSG_SLOTS_ORDERED:
+        relay_answer(caller->manager->relay, caller, &message->slots_ordered);
+        return true;
     case MSG_GRANT_UNDELIVERED:
         log_warning("%s cannot reach an access point: %s", caller->name, message->grant_undelivered.reason);
         machine_could_not_deliver(caller->machine, message->grant_undelivered.grant, clock_steady_ms());
@@ -185,13 +189,15 @@ static bool hear_member(struct caller *caller, const struct message *message, st
 
 static bool on_message(struct conn *conn, const struct message *message, void *context, struct error *err)
 {
-    (void)conn;
     struct caller *caller = context;
     switch (message->type) {
     case MSG_QUERY:
         return query(caller, &message->query, err);
     case MSG_CONTROL:
         relay_to_master(caller, message);
+        return true;
+    case MSG_SLOT_ORDER:
+        relay_order(caller->manager->relay, caller, conn_peer(conn)->user, &message->slot_order);
         return true;
     case MSG_JOIN:
         return join(caller, &message->join, err);
@@ -219,6 +225,7 @@ static void caller_free(struct caller *caller)
         strmap_remove(&manager->members[caller->role], caller->name);
         alarm_soon(manager->round);
     }
+    relay_forget(manager->relay, caller);
     advertiser_free(caller->advertiser);
     listing_free(caller->listing);
     strmap_release(&caller->summoned);

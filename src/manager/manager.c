@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "manager/caller.h"
+#include "manager/relay.h"
 
 enum {
     BUDGET_PER_RUN = 4096, /* about a millisecond */
@@ -73,6 +74,7 @@ static void release(void *daemon)
         caller_close(LIST_FIRST(&manager->callers));
     for (size_t role = 0; role < ROLE_COUNT; role++)
         strmap_release(&manager->members[role]);
+    relay_free(manager->relay);
     alarm_free(manager->round);
     matchmaker_free(manager->matchmaker);
     advertiser_free(manager->self);
@@ -86,6 +88,7 @@ static void *start(struct service *service, struct error *err)
     struct manager *manager = NEW(struct manager);
     manager->service = service;
     manager->registry = registry_new();
+    manager->relay = relay_new(&manager->members[ROLE_EXECUTE]);
     manager->self = advertiser_new(manager->registry, ROLE_MANAGER, service->name);
     manager->matchmaker = matchmaker_new(&policy, first_grant_number());
     manager->round = alarm_new(service->loop, run_round, manager);

@@ -17,6 +17,7 @@ struct manager {
     struct alarm *round;
     int64_t interrupted_at;   /* when a round last had to stop unfinished; 0 if it finished */
     size_t significant_count; /* of the names that access points have been told */
+    struct relay *relay;
     LIST_HEAD(, caller) callers;
     struct strmap members[ROLE_COUNT]; /* the callers that have joined, by name */
 };

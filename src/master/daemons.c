@@ -157,6 +157,8 @@ static bool on_link_message(struct conn *conn, const struct message *message, vo
         daemon->is_ready = true;
     else if (message->type == MSG_DAEMON_JOINED)
         daemon->has_joined = true;
+    else if (message->type == MSG_CONTROL)
+        daemon_control(daemon, (enum control_action)message->control.action, ENDING_GRACEFUL);
     else if (message->type == MSG_FAILURE && !daemon->is_ready && !daemon->complaint)
         daemon->complaint = xstrdup(message->failure.text);
     else
@@ -315,4 +317,16 @@ void daemons_free(struct daemons *daemons)
     event_free(daemons->child_ended);
     alarm_free(daemons->review);
     free(daemons);
+}
+
+void daemon_control(struct daemon *daemon, enum control_action action, enum ending ending)
+{
+    if (action == CONTROL_ON)
+        daemon_turn_on(daemon);
+    else if (action == CONTROL_OFF)
+        daemon_turn_off(daemon, ending);
+    else if (action == CONTROL_RESTART)
+        daemon_restart(daemon, ending);
+    else
+        daemon_reconfigure(daemon);
 }

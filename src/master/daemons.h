@@ -66,6 +66,7 @@ void daemon_turn_on(struct daemon *daemon);
 void daemon_turn_off(struct daemon *daemon, enum ending ending);
 void daemon_restart(struct daemon *daemon, enum ending ending);
 void daemon_reconfigure(struct daemon *daemon);
+void daemon_control(struct daemon *daemon, enum control_action action, enum ending ending);
 
 bool daemon_is_running(const struct daemon *daemon);
 /* How long to wait after this many crashes in a row. */

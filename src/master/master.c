@@ -206,18 +206,6 @@ static enum ending ending_of(enum control_action action, enum stop_mode mode)
     return mode == STOP_FAST ? ENDING_FAST : ENDING_PEACEFUL;
 }
 
-static void control_daemon(struct daemon *daemon, enum control_action action, enum ending ending)
-{
-    if (action == CONTROL_ON)
-        daemon_turn_on(daemon);
-    else if (action == CONTROL_OFF)
-        daemon_turn_off(daemon, ending);
-    else if (action == CONTROL_RESTART)
-        daemon_restart(daemon, ending);
-    else
-        daemon_reconfigure(daemon);
-}
-
 static bool control_named(struct master *master, const char *name, enum control_action action,
                           enum ending ending, struct error *err)
 {
@@ -228,7 +216,7 @@ static bool control_named(struct master *master, const char *name, enum control_
     if (action == CONTROL_OFF && !text_equal_nocase(name, role_names(role)->subsystem))
         return error_set(err, ERROR_UNSUPPORTED, "%s cannot be turned off alone: it is one process with %s",
                          name, role_names(role)->subsystem);
-    control_daemon(&master->daemons->each[role], action, ending);
+    daemon_control(&master->daemons->each[role], action, ending);
     return true;
 }
 
@@ -254,7 +242,7 @@ static bool control(struct master *master, const struct msg_control *order, stru
     }
     DAEMONS_FOREACH (daemon, master->daemons)
         if (daemon->is_listed && (daemon->role != ROLE_PORT || action == CONTROL_ON))
-            control_daemon(daemon, action, ending);
+            daemon_control(daemon, action, ending);
     return true;
 }
 

@@ -143,3 +143,9 @@ int service_spawn(struct service *service, enum helper_kind kind, const char *us
     conn_send_with_fd(service->master, MSG(spawn_helper, .kind = kind, .user = user), ends[1]);
     return ends[0];
 }
+
+void service_ask_master(struct service *service, enum control_action action)
+{
+    if (service->master)
+        conn_send(service->master, MSG(control, .action = action));
+}

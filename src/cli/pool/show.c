@@ -13,6 +13,8 @@ struct gathering {
     struct machines *machines;
     struct printer *printer;
     size_t count;
+    bool lists_sick;
+    struct strmap sick; /* by machine: why */
 };
 
 /* A name with no domain also stands for a machine in any domain. */
@@ -75,10 +77,40 @@ static bool lay_out(struct pool_request *request, const struct pool_view *view, 
     return true;
 }
 
+static void note_sickness(struct strmap *sick, const struct classad *slot)
+{
+    const char *machine = classad_get_string(slot, ATTR("Machine"), "");
+    if (!classad_get_bool(slot, ATTR("Healthy"), true) && !strmap_get(sick, machine))
+        strmap_put(sick, machine, xstrdup(classad_get_string(slot, ATTR("HealthReason"), "")));
+}
+
+static int compare_lines(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* Empties the table. */
+static void print_sick(struct strmap *sick, struct buffer *out)
+{
+    AUTO_STRINGS struct strings lines = {0};
+    const char *machine = NULL;
+    char *reason = NULL;
+    for (size_t at = 0; (reason = strmap_next(sick, &at, &machine)); free(reason))
+        VEC_PUSH(&lines, xasprintf("  %s: %s\n", machine, reason));
+    strmap_release(sick);
+    if (!lines.count)
+        return;
+    qsort(lines.items, lines.count, sizeof *lines.items, compare_lines);
+    buffer_add_text(out, "\nUnhealthy machines, which take no jobs:\n");
+    strings_join(&lines, "", out);
+}
+
 static bool gather(struct classad *ad, void *context)
 {
     struct gathering *gathering = context;
     gathering->count++;
+    if (gathering->lists_sick)
+        note_sickness(&gathering->sick, ad);
     if (gathering->machines)
         return machines_add(ad, gathering->machines);
     if (gathering->totals)
@@ -93,6 +125,8 @@ static bool print_pool(const struct pool_request *request, struct gathering gath
     buffer_add_text(&reads, gathering.machines ? MACHINE_READS : "");
     if (gathering.totals)
         totals_print_reads(gathering.totals, &reads);
+    if (gathering.lists_sick)
+        buffer_add_text(&reads, " Machine Healthy HealthReason");
 
     struct printer printer;
     printer_start(&printer, listing, request->target);
@@ -103,7 +137,10 @@ static bool print_pool(const struct pool_request *request, struct gathering gath
         .visit = gather,
         .context = &gathering,
     };
-    if (!listing_fetch(listing, &fetch, NULL, err))
+    bool is_fetched = listing_fetch(listing, &fetch, NULL, err);
+    AUTO_BUFFER struct buffer sick = {0};
+    print_sick(&gathering.sick, &sick);
+    if (!is_fetched)
         return printer_finish(&printer, false, err);
     if (gathering.machines)
         machines_visit(gathering.machines, printer_add, &printer);
@@ -112,6 +149,7 @@ static bool print_pool(const struct pool_request *request, struct gathering gath
     if (gathering.totals && gathering.count)
         totals_print(gathering.totals, listing->wide && (!listing->width || listing->width > WIDE_LINE),
                      &printer.text);
+    buffer_add_text(&printer.text, buffer_text(&sick));
     return printer_finish(&printer, true, err);
 }
 
@@ -136,5 +174,9 @@ bool pool_show(struct pool_request *request, struct error *err)
     bool by_state = request->view == POOL_VIEW_SLOTS || request->view == POOL_VIEW_STATE;
     if (request->compact && is_table && !(machines = machines_new(totals, by_state, err)))
         return false;
-    return print_pool(request, (struct gathering){.totals = totals, .machines = machines}, err);
+    return print_pool(request,
+                      (struct gathering){.totals = totals,
+                                         .machines = machines,
+                                         .lists_sick = listing->output == OUTPUT_STANDARD},
+                      err);
 }

@@ -86,8 +86,9 @@ static bool could_take_a_job(const struct slot *slot)
 {
     if (slot->is_partitionable)
         return amount_in(slot->view, ATTR("Cpus")) > 0;
+    const char *state = classad_get_string(slot->ad, ATTR("State"), "");
     return !slot->unsettled_grants &&
-           text_equal_nocase(classad_get_string(slot->ad, ATTR("State"), ""), "Unclaimed");
+           (text_equal_nocase(state, "Unclaimed") || text_equal_nocase(state, "Drained"));
 }
 
 static bool is_resource(const struct slot *slot, attr_id attr)
