@@ -1,6 +1,7 @@
 #include "manager/manager.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "manager/caller.h"
 #include "manager/relay.h"
 
@@ -42,13 +43,23 @@ static void run_round(void *context)
         alarm_within(manager->round, MAX(round.next_at - now, 0));
 }
 
-static struct match_policy read_policy(const struct config *config)
+/* The policy is good even on failure. */
+static bool read_policy(const struct config *config, struct match_policy *policy, struct error *err)
 {
-    return (struct match_policy){
+    const char *placement = config_string(config, KNOB_NEGOTIATOR_PLACEMENT);
+    *policy = (struct match_policy){
         .pre_job_rank = config_expr(config, KNOB_NEGOTIATOR_PRE_JOB_RANK),
         .post_job_rank = config_expr(config, KNOB_NEGOTIATOR_POST_JOB_RANK),
         .recheck_ms = MIN(MAX(config_int(config, KNOB_NEGOTIATOR_INTERVAL), 1), INT32_MAX) * 1000,
+        .reservation_ms = MIN(config_int(config, KNOB_NEGOTIATOR_MAX_RESERVATION_TIME), INT32_MAX) * 1000,
+        .packs = text_equal_nocase(placement, "pack"),
+        .preempts = config_bool(config, KNOB_NEGOTIATOR_CONSIDER_PREEMPTION),
     };
+    if (policy->packs || !*placement || text_equal_nocase(placement, "spread"))
+        return true;
+    AUTO_FREE char *origin = config_origin(config, "NEGOTIATOR_PLACEMENT");
+    return error_set(err, ERROR_INVALID, "%s: NEGOTIATOR_PLACEMENT must be spread or pack, not '%.100s'",
+                     origin, placement);
 }
 
 static bool advertise_self(struct manager *manager, const char *ad_type, struct error *err)
@@ -84,7 +95,9 @@ static void release(void *daemon)
 
 static void *start(struct service *service, struct error *err)
 {
-    struct match_policy policy = read_policy(service->config);
+    struct match_policy policy;
+    if (!read_policy(service->config, &policy, err))
+        return NULL;
     struct manager *manager = NEW(struct manager);
     manager->service = service;
     manager->registry = registry_new();
@@ -105,7 +118,10 @@ static void *start(struct service *service, struct error *err)
 static void reconfigure(void *daemon)
 {
     struct manager *manager = daemon;
-    struct match_policy policy = read_policy(manager->service->config);
+    struct match_policy policy;
+    struct error err;
+    if (!read_policy(manager->service->config, &policy, &err))
+        log_warning("%s; jobs are spread", err.text);
     matchmaker_set_policy(manager->matchmaker, &policy);
     alarm_soon(manager->round);
 }

@@ -81,6 +81,12 @@ enum slot_action {
     SLOT_ACTION_VACATE,
 };
 
+enum recall_cause {
+    RECALL_AFTER_JOB, /* the job runs to its end, even if an earlier recall said otherwise */
+    RECALL_FOR_RANK,  /* it is evicted once its retirement time is over */
+    RECALL_FOR_PRIORITY,
+};
+
 enum drain_speed {
     DRAIN_GRACEFUL, /* jobs get their retirement time */
     DRAIN_QUICK,    /* they get their soft signal now */

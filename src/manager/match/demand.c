@@ -31,6 +31,7 @@ void class_requeue(struct job_class *class)
         set_asleep(class, false);
     shares_update(&class->access->matchmaker->shares, &class->place, class->idle > 0,
                   class_wanted(class) && !class->is_asleep);
+    reservations_trim(class);
     recall_track(class);
 }
 

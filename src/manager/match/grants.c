@@ -55,6 +55,8 @@ void grant_make(struct job_class *class, struct slot *slot)
     slot_promise(slot, grant->amounts, count);
     machine_use_cores(slot->machine, grant->cores);
     shares_serve(&matchmaker->shares, grant->submitter, grant->cores);
+    reservations_note_grant(class, slot);
+    class->unserved_since = matchmaker->now;
     class->granted++;
     class->review.impatience = 0;
     class->review.backups = 0;

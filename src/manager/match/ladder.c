@@ -11,6 +11,11 @@ static bool key_before(const struct ladder_key *a, const struct ladder_key *b)
     return a->id < b->id;
 }
 
+int ladder_key_compare(const struct ladder_key *a, const struct ladder_key *b)
+{
+    return key_before(b, a) - key_before(a, b);
+}
+
 static void include_stamps(struct rung *rung, const struct rung *child)
 {
     if (!child)

@@ -15,6 +15,9 @@ struct ladder_key {
     uint64_t id;
 };
 
+/* Negative if "a" comes first. */
+int ladder_key_compare(const struct ladder_key *a, const struct ladder_key *b);
+
 struct rung {
     struct ladder_key key;
     void *item;

@@ -1,4 +1,6 @@
 /* machines.c: execute daemons, the claims on their slots, and how busy each is. */
+#include <math.h>
+
 #include "base/text.h"
 #include "manager/match/state.h"
 
@@ -29,17 +31,21 @@ void machine_remove(struct machine *machine)
     VEC_FOREACH (each, &slots)
         slot_free(*each);
     VEC_RELEASE(&slots);
+    loads_remove(&machine->matchmaker->loads, &machine->outside_load);
     strmap_release(&machine->slots);
     strmap_release(&machine->claims);
     intmap_remove(&machine->matchmaker->machines, machine->id);
     free(machine);
 }
 
-/* The machine with the lowest share of its cores in use goes first. */
-static void rescore(struct machine *machine)
+/* The machine with the lowest share of its cores in use goes first or, to pack, the one with the most
+ * claimed. */
+static void score_as_if(struct machine *machine, int64_t used_cores)
 {
-    machine->scored_cores = machine->used_cores;
-    double score = -(double)machine->used_cores / (double)MAX(machine->total_cores, 1);
+    machine->scored_cores = used_cores;
+    int64_t cores =
+        machine->matchmaker->policy.packs ? used_cores : -used_cores - load_counted(&machine->outside_load);
+    double score = (double)cores / (double)MAX(machine->total_cores, 1);
     if (score == machine->score)
         return;
     machine->score = score;
@@ -48,12 +54,27 @@ static void rescore(struct machine *machine)
         slot_moved(slot);
 }
 
+void machine_rescore(struct machine *machine)
+{
+    score_as_if(machine, machine->used_cores);
+}
+
 void machine_use_cores(struct machine *machine, int64_t cores)
 {
     machine->used_cores += cores;
     int64_t step = 1 + (int64_t)MAP_COUNT(&machine->slots) / SCORE_STEPS;
     if (llabs(machine->used_cores - machine->scored_cores) >= step || !machine->used_cores)
-        rescore(machine);
+        machine_rescore(machine);
+}
+
+static void follow_load(struct load *load)
+{
+    machine_rescore((struct machine *)((char *)load - offsetof(struct machine, outside_load)));
+}
+
+void machines_settle_loads(struct matchmaker *matchmaker)
+{
+    loads_settle(&matchmaker->loads, follow_load);
 }
 
 static void charge(struct claim *claim, int64_t cores)
@@ -71,6 +92,7 @@ static struct claim *claim_new(struct slot *slot, const char *name, const char *
     claim->slot = slot;
     claim->submitter = shares_hold(&slot->machine->matchmaker->shares, submitter);
     claim->cores = cores;
+    claim->rank = INFINITY;
     LIST_INSERT_HEAD(&slot->claims, claim, link);
     strmap_put(&slot->machine->claims, name, claim);
     charge(claim, cores);
@@ -88,6 +110,25 @@ void claim_free(struct claim *claim)
     classad_unref(claim->ad);
     free(claim->name);
     free(claim);
+}
+
+const struct job_class *claim_class(const struct claim *claim)
+{
+    const struct access_point *access =
+        strmap_get(&claim->slot->machine->matchmaker->access_points,
+                   classad_get_string(claim->ad, ATTR("RemoteScheddName"), ""));
+    int64_t class_id = classad_get_int(claim->ad, ATTR("ClaimClassId"), -1);
+    return access ? intmap_get(&access->classes, (uint64_t)class_id) : NULL;
+}
+
+static void follow_rank(struct claim *claim)
+{
+    double rank = classad_get_real(claim->ad, ATTR("CurrentRank"), claim->rank);
+    if (rank == claim->rank || !classad_has(claim->ad, ATTR("JobId")))
+        return;
+    claim->rank = rank;
+    if (claim->slot->ranks_jobs)
+        recall_note_event(claim->slot->machine->matchmaker);
 }
 
 static void keep_ad(struct classad **kept, struct classad *ad)
@@ -110,6 +151,16 @@ static void put_claim(struct slot *slot, const char *name, struct classad *ad)
     if (!claim)
         claim = claim_new(slot, name, submitter, cores);
     keep_ad(&claim->ad, ad);
+    follow_rank(claim);
+}
+
+static void follow_totals(struct machine *machine, const struct classad *ad)
+{
+    machine->total_cores = amount_in(ad, ATTR("TotalCpus"));
+    loads_put(&machine->matchmaker->loads, &machine->outside_load,
+              classad_get_real(ad, ATTR("TotalLoadAvg"), 0) -
+                  classad_get_real(ad, ATTR("TotalCondorLoadAvg"), 0));
+    score_as_if(machine, machine->scored_cores);
 }
 
 void machine_put_slot(struct machine *machine, const char *name, const char *parent, struct classad *ad)
@@ -120,11 +171,7 @@ void machine_put_slot(struct machine *machine, const char *name, const char *par
             slot = slot_new(machine, name);
         keep_ad(&slot->ad, ad);
         slot_mark_stale(slot);
-        int64_t total_cores = amount_in(ad, ATTR("TotalCpus"));
-        if (total_cores != machine->total_cores) {
-            machine->total_cores = total_cores;
-            rescore(machine);
-        }
+        follow_totals(machine, ad);
     }
     if (slot)
         put_claim(slot, name, ad);

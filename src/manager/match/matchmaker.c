@@ -12,7 +12,8 @@ struct matchmaker *matchmaker_new(const struct match_policy *policy, uint64_t fi
     matchmaker->shares = shares_empty();
     matchmaker->backoffs = backoffs_empty();
     matchmaker->reviews = recall_review_heap();
-    matchmaker->recheck_at = INT64_MAX;
+    matchmaker->recheck_at = matchmaker->revisit_at = INT64_MAX;
+    TAILQ_INIT(&matchmaker->reservations);
     TAILQ_INIT(&matchmaker->stale_slots);
     TAILQ_INIT(&matchmaker->unseen_grants);
     TAILQ_INIT(&matchmaker->awaited_claims);
@@ -46,6 +47,8 @@ void matchmaker_free(struct matchmaker *matchmaker)
     strmap_release(&matchmaker->rankings);
     shares_release(&matchmaker->shares);
     backoffs_release(&matchmaker->backoffs);
+    loads_release(&matchmaker->loads);
+    VEC_RELEASE(&matchmaker->slots_that_may_spare);
     reach_release(&matchmaker->reach);
     reach_release(&matchmaker->rank_reach);
     VEC_RELEASE(&matchmaker->all_slots);
@@ -72,7 +75,14 @@ void matchmaker_set_policy(struct matchmaker *matchmaker, const struct match_pol
     set_rank(matchmaker, &matchmaker->policy.pre_job_rank, policy->pre_job_rank);
     set_rank(matchmaker, &matchmaker->policy.post_job_rank, policy->post_job_rank);
     matchmaker->policy.recheck_ms = MAX(policy->recheck_ms, 1);
+    matchmaker->policy.reservation_ms = policy->reservation_ms;
+    matchmaker->policy.packs = policy->packs;
+    matchmaker->policy.preempts = policy->preempts;
+    struct machine *machine;
+    for (size_t at = 0; (machine = intmap_next(&matchmaker->machines, &at));)
+        machine_rescore(machine);
     rankings_reset(matchmaker, false);
+    recall_note_event(matchmaker);
 }
 
 const struct attr_set *matchmaker_significant(const struct matchmaker *matchmaker)
@@ -168,6 +178,20 @@ static bool grant_open_slots(struct matchmaker *matchmaker)
     return true;
 }
 
+/* Returns when there is more to do. */
+static int64_t serve(struct matchmaker *matchmaker)
+{
+    if (!catch_up(matchmaker) || !grant_open_slots(matchmaker))
+        return matchmaker->now;
+    preempt_spare(matchmaker);
+    reservations_check(matchmaker);
+    int64_t next_at = recall_run(matchmaker);
+    /* A reservation that has just ended leaves room to be granted, or victims to be spared. */
+    bool has_news =
+        (matchmaker->supply_grew && matchmaker->changes.count) || matchmaker->slots_that_may_spare.count;
+    return has_news ? matchmaker->now : MIN(next_at, reservations_next_at(matchmaker));
+}
+
 struct round matchmaker_run(struct matchmaker *matchmaker, int64_t now, int64_t budget)
 {
     matchmaker->now = now;
@@ -176,10 +200,11 @@ struct round matchmaker_run(struct matchmaker *matchmaker, int64_t now, int64_t 
     bool could_read_any_job_attr = matchmaker->reach.reads_any_job_attr;
 
     grants_expire(matchmaker);
+    machines_settle_loads(matchmaker);
     lift_backoffs(matchmaker);
     if (matchmaker->recheck_at <= now)
         recheck(matchmaker);
-    int64_t next_at = catch_up(matchmaker) && grant_open_slots(matchmaker) ? recall_run(matchmaker) : now;
+    int64_t next_at = serve(matchmaker);
     const int64_t deadlines[] = {grants_expire(matchmaker), backoffs_next_at(&matchmaker->backoffs),
                                  matchmaker->recheck_at};
     for (size_t i = 0; i < COUNT_OF(deadlines); i++)

@@ -14,6 +14,9 @@ struct access_point; /* a source of demand */
 struct match_policy {
     struct expr *pre_job_rank, *post_job_rank; /* either may be NULL */
     int64_t recheck_ms;                        /* of expressions that read the clock */
+    int64_t reservation_ms; /* the longest that room is gathered for a job; 0 gathers none */
+    bool packs;             /* the fullest machine goes first, and not the least busy */
+    bool preempts;
 };
 
 /* Grants are numbered from "first_grant", so that those of an earlier manager are not taken for ours. */

@@ -79,19 +79,22 @@ static double pool_rank(struct matchmaker *matchmaker, struct ranking *ranking, 
                     -INFINITY);
 }
 
+struct ladder_key ranking_key(struct matchmaker *matchmaker, struct ranking *ranking, const struct slot *slot)
+{
+    const struct match_policy *policy = &matchmaker->policy;
+    struct ladder_key key = {.id = slot->id};
+    struct value rank = eval_attr(matchmaker->evaluator, ATTR("Rank"), ranking->job, slot->view);
+    key.scores[SCORE_JOB_RANK] = score_of(matchmaker, ranking, rank, 0);
+    key.scores[SCORE_PRE_JOB_RANK] = pool_rank(matchmaker, ranking, policy->pre_job_rank, slot);
+    key.scores[SCORE_POST_JOB_RANK] = pool_rank(matchmaker, ranking, policy->post_job_rank, slot);
+    return key;
+}
+
 static void place(struct matchmaker *matchmaker, struct ranking *ranking, struct slot *slot)
 {
     const struct rung *rung = ladder_get(&ranking->ladder, slot->id);
-    struct ladder_key key = {.id = slot->id};
-    if (rung && rung->changed == slot->changed) {
-        key = rung->key;
-    } else {
-        const struct match_policy *policy = &matchmaker->policy;
-        struct value rank = eval_attr(matchmaker->evaluator, ATTR("Rank"), ranking->job, slot->view);
-        key.scores[SCORE_JOB_RANK] = score_of(matchmaker, ranking, rank, 0);
-        key.scores[SCORE_PRE_JOB_RANK] = pool_rank(matchmaker, ranking, policy->pre_job_rank, slot);
-        key.scores[SCORE_POST_JOB_RANK] = pool_rank(matchmaker, ranking, policy->post_job_rank, slot);
-    }
+    struct ladder_key key =
+        rung && rung->changed == slot->changed ? rung->key : ranking_key(matchmaker, ranking, slot);
     key.scores[SCORE_MACHINE] = slot->machine->score;
     ladder_put(&ranking->ladder, &key, slot, slot->changed);
 }

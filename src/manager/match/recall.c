@@ -4,16 +4,18 @@
  * fit it as it is entitled to. A recall stops no job, so nobody knows when it will bring a slot: one that
  * takes long is replaced by two, which soon reaches claims whose jobs are short.
  *
+ * Each review also surveys the slots for room that no single recall could bring.
+ *
  * A review is repeated only after something has changed, and after a rest in proportion to its cost.
  */
 #include <assert.h>
+#include <math.h>
 
 #include "manager/match/state.h"
 
 enum {
     PATIENCE_MS = 1000,
     MAX_IMPATIENCE = 20,
-    CLAIMS_PER_UNIT_OF_WORK = 16,
     WORK_PER_MS_OF_REST = 200, /* all reviews together take about a twentieth of a core */
     SHORTEST_REST_MS = 10,
     LONGEST_REST_MS = 60 * 1000,
@@ -94,6 +96,7 @@ void recall_track(struct job_class *class)
         matchmaker->reviewed_classes--;
         while (!LIST_EMPTY(&review->awaited))
             recall_stop_awaiting(LIST_FIRST(&review->awaited));
+        survey_release(&review->survey);
         unpark(class);
         heap_remove(&matchmaker->reviews, class);
     }
@@ -102,11 +105,7 @@ void recall_track(struct job_class *class)
 /* A claim whose class is unknown may be serving any of its submitter's jobs. */
 static bool may_serve_lower_priority(const struct job_class *class, const struct claim *claim)
 {
-    const struct access_point *access =
-        strmap_get(&class->access->matchmaker->access_points,
-                   classad_get_string(claim->ad, ATTR("RemoteScheddName"), ""));
-    int64_t class_id = classad_get_int(claim->ad, ATTR("ClaimClassId"), -1);
-    const struct job_class *served = access ? intmap_get(&access->classes, (uint64_t)class_id) : NULL;
+    const struct job_class *served = claim_class(claim);
     return !served || served->place.priority < class->place.priority;
 }
 
@@ -135,34 +134,30 @@ static bool could_recall_more(const struct job_class *class)
             shares_anyone_should_yield(&matchmaker->shares, submitter, !class->review.backups));
 }
 
-static void give_back(struct classad *view, const struct claim *claim)
-{
-    VEC_FOREACH (resource, &claim->slot->resources)
-        classad_set_int(view, resource->amount,
-                        amount_in(view, resource->amount) + amount_in(claim->ad, resource->amount));
-}
-
 static bool fits_without(struct job_class *class, struct claim *const *claims, size_t count)
 {
-    struct slot *slot = claims[0]->slot;
-    AUTO_AD struct classad *view = classad_new(slot->view);
-    for (size_t i = 0; i < count; i++)
-        give_back(view, claims[i]);
-    class->access->matchmaker->budget -= (int64_t)count;
-    return search_fits(class, slot, view);
+    AUTO_AD struct classad *view = room_without(claims[0]->slot, claims, count);
+    return search_fits(class, claims[0]->slot, view);
+}
+
+void claim_recall(struct claim *claim, enum recall_cause cause)
+{
+    struct machine *machine = claim->slot->machine;
+    claim->is_recalled = true;
+    claim->cause = cause;
+    VEC_PUSH(&machine->matchmaker->decisions,
+             (struct decision){machine->owner, *MSG(recall, claim->name, cause)});
 }
 
 static void recall(struct job_class *class, struct claim *claim)
 {
-    claim->is_recalled = true;
+    claim_recall(claim, RECALL_AFTER_JOB);
     if (class->review.backups) {
         class->review.backups--;
     } else {
         await(class, claim);
         class->review.backups = (UINT64_C(1) << class->review.impatience) - 1;
     }
-    VEC_PUSH(&class->access->matchmaker->decisions,
-             (struct decision){claim->slot->machine->owner, *MSG(recall, .slot = claim->name)});
 }
 
 static int by_richest_holder(const void *left, const void *right)
@@ -175,11 +170,15 @@ static int by_richest_holder(const void *left, const void *right)
 /* Returns whether anything was recalled. */
 static bool review_slot(struct job_class *class, struct slot *slot)
 {
-    VEC(struct claim *) claims = {0};
+    AUTO_CLAIMS struct claims claims = {0};
     int64_t seen = 0;
-    for (struct claim *claim = LIST_FIRST(&slot->claims); claim; claim = LIST_NEXT(claim, link), seen++)
-        if (is_entitled(class, claim))
+    double rank = LIST_EMPTY(&slot->claims) ? 0 : preempt_rank(class, slot);
+    CLAIMS_FOREACH (claim, slot) {
+        seen++;
+        /* The next job of a claim that the machine prefers would only evict this one. */
+        if (is_entitled(class, claim) && !(isfinite(claim->rank) && rank < claim->rank))
             VEC_PUSH(&claims, claim);
+    }
     class->access->matchmaker->budget -= 1 + seen / CLAIMS_PER_UNIT_OF_WORK;
 
     bool recalled = false;
@@ -193,8 +192,12 @@ static bool review_slot(struct job_class *class, struct slot *slot)
             }
         }
     }
-    VEC_RELEASE(&claims);
     return recalled;
+}
+
+static bool is_searching(const struct review *review)
+{
+    return review->slots_left && (review->recalls || review->survey.preempts || review->survey.gathers);
 }
 
 /* Goes on round the pool from where the last review stopped, for as long as the budget lasts. */
@@ -203,23 +206,30 @@ static void review_claims(struct job_class *class)
     struct matchmaker *matchmaker = class->access->matchmaker;
     struct review *review = &class->review;
     if (!review->slots_left) {
-        review->seen_events = matchmaker->events;
         review->slots_left = matchmaker->all_slots.count;
         review->work = 0;
+        if (review->seen_events == UINT64_MAX)
+            class->unserved_since = matchmaker->now;
+        review->seen_events = matchmaker->events;
+        survey_begin(class);
     }
     int64_t budget = matchmaker->budget;
-    review->slots_left = could_recall_more(class) ? MIN(review->slots_left, matchmaker->all_slots.count) : 0;
-    while (review->slots_left) {
+    review->recalls = could_recall_more(class);
+    review->slots_left = MIN(review->slots_left, matchmaker->all_slots.count);
+    while (is_searching(review)) {
         review->slots_left--;
         struct slot *slot = matchmaker->all_slots.items[review->next_slot++ % matchmaker->all_slots.count];
-        if (review_slot(class, slot) && !could_recall_more(class))
-            review->slots_left = 0;
+        if (review->recalls && review_slot(class, slot))
+            review->recalls = could_recall_more(class);
+        survey_slot(class, slot);
         if (matchmaker->budget <= 0)
             break;
     }
     review->work += budget - matchmaker->budget;
-    if (review->slots_left)
+    if (is_searching(review))
         return;
+    review->slots_left = 0;
+    survey_finish(class);
     review->backups = 0;
     int64_t rest_ms = review->work * (int64_t)matchmaker->reviewed_classes / WORK_PER_MS_OF_REST;
     schedule(class, matchmaker->now + MIN(MAX(rest_ms, SHORTEST_REST_MS), LONGEST_REST_MS));
@@ -240,6 +250,10 @@ static void give_up_on_slow_recalls(struct matchmaker *matchmaker)
 int64_t recall_run(struct matchmaker *matchmaker)
 {
     give_up_on_slow_recalls(matchmaker);
+    if (matchmaker->revisit_at <= matchmaker->now) {
+        matchmaker->revisit_at = INT64_MAX;
+        recall_note_event(matchmaker);
+    }
     struct job_class *class;
     while ((class = heap_first(&matchmaker->reviews)) && class->review.due_at <= matchmaker->now) {
         if (matchmaker->budget <= 0)
@@ -253,5 +267,6 @@ int64_t recall_run(struct matchmaker *matchmaker)
         }
     }
     const struct claim *claim = TAILQ_FIRST(&matchmaker->awaited_claims);
-    return MIN(class ? class->review.due_at : INT64_MAX, claim ? claim->awaited_until : INT64_MAX);
+    int64_t next_at = MIN(class ? class->review.due_at : INT64_MAX, claim ? claim->awaited_until : INT64_MAX);
+    return MIN(next_at, matchmaker->revisit_at);
 }

@@ -36,7 +36,7 @@ static bool has_room(struct matchmaker *matchmaker, struct slot *slot, const str
     return true;
 }
 
-bool search_fits(struct job_class *class, struct slot *slot, const struct classad *view)
+bool search_suits(struct job_class *class, struct slot *slot, const struct classad *view)
 {
     struct matchmaker *matchmaker = class->access->matchmaker;
     matchmaker->budget--;
@@ -46,6 +46,11 @@ bool search_fits(struct job_class *class, struct slot *slot, const struct classa
            !backoffs_bar(&matchmaker->backoffs, slot->machine->id, class->access->id) &&
            accepts(matchmaker, view, class->ad, &slot->read_the_clock) &&
            (!slot->is_partitionable || has_room(matchmaker, slot, view, class->ad));
+}
+
+bool search_fits(struct job_class *class, struct slot *slot, const struct classad *view)
+{
+    return search_suits(class, slot, view) && reservations_admit(class, slot, view);
 }
 
 struct attempt {

@@ -107,6 +107,18 @@ bool shares_anyone_should_yield(const struct shares *shares, const struct submit
     return false;
 }
 
+bool shares_should_make_room(const struct submitter *holder, const struct submitter *waiter, int64_t cores,
+                             int64_t wanted)
+{
+    int64_t had = waiter->cores + waiter->reserved;
+    return had <= 0 || (holder->cores - cores >= had && holder->cores - had > wanted);
+}
+
+bool shares_is_more_urgent(const struct place *a, const struct place *b)
+{
+    return is_more_urgent(a, b);
+}
+
 bool shares_outranks_own_jobs(const struct place *place)
 {
     const struct place *least = heap_first(&place->submitter->wanting);

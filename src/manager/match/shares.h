@@ -11,6 +11,7 @@ struct submitter {
     size_t references;
     int64_t cores;    /* claimed, or granted and not settled */
     int64_t incoming; /* cores that recalls are expected to bring; negative if they take more away */
+    int64_t reserved; /* cores that are being gathered for it */
     uint64_t served_at;
     struct heap queued;  /* places that wait for their turn, the most urgent first */
     struct heap wanting; /* places with idle jobs, the least urgent first */
@@ -51,5 +52,10 @@ struct place *shares_next(const struct shares *shares);
 bool shares_should_yield(const struct submitter *holder, const struct submitter *waiter, int64_t cores,
                          bool expecting);
 bool shares_anyone_should_yield(const struct shares *shares, const struct submitter *waiter, bool expecting);
+/* Whether it should give up such a claim as part of the "wanted" cores that are gathered for one job. */
+bool shares_should_make_room(const struct submitter *holder, const struct submitter *waiter, int64_t cores,
+                             int64_t wanted);
+/* Of two places of one submitter. */
+bool shares_is_more_urgent(const struct place *a, const struct place *b);
 /* Whether the place's submitter has idle jobs of lower priority. */
 bool shares_outranks_own_jobs(const struct place *place);

@@ -14,6 +14,7 @@ struct slot *slot_new(struct machine *machine, const char *name)
     slot->name = xstrdup(name);
     slot->machine = machine;
     slot->view = classad_new(NULL);
+    TAILQ_INIT(&slot->reservations);
     slot->index = matchmaker->all_slots.count;
     VEC_PUSH(&matchmaker->all_slots, slot);
     intmap_put(&matchmaker->slots, slot->id, slot);
@@ -34,6 +35,8 @@ static void close_slot(struct slot *slot)
 void slot_free(struct slot *slot)
 {
     struct matchmaker *matchmaker = slot->machine->matchmaker;
+    reservations_drop_slot(slot);
+    matchmaker->slots_that_rank -= slot->ranks_jobs;
     while (!LIST_EMPTY(&slot->claims))
         claim_free(LIST_FIRST(&slot->claims));
     close_slot(slot);
@@ -185,6 +188,9 @@ void slot_refresh(struct slot *slot)
     classad_unref(slot->view);
     slot->view = view;
     slot->is_partitionable = classad_get_bool(view, ATTR("PartitionableSlot"), false);
+    matchmaker->slots_that_rank -= slot->ranks_jobs;
+    slot->ranks_jobs = classad_has(view, ATTR("Rank")) && !classad_is_literal(view, ATTR("Rank"));
+    matchmaker->slots_that_rank += slot->ranks_jobs;
     follow(slot, change.may_reach_further || (slot->is_partitionable && !slot->resources.count));
 
     if (!could_take_a_job(slot))

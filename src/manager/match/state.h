@@ -12,9 +12,14 @@
 #include "manager/journal.h"
 #include "manager/match/backoff.h"
 #include "manager/match/ladder.h"
+#include "manager/match/loads.h"
 #include "manager/match/matchmaker.h"
 #include "manager/match/reach.h"
 #include "manager/match/shares.h"
+
+enum {
+    CLAIMS_PER_UNIT_OF_WORK = 16
+};
 
 struct machine {
     struct matchmaker *matchmaker;
@@ -23,6 +28,7 @@ struct machine {
     struct strmap slots, claims; /* by slot name; a claimed static slot is in both */
     LIST_HEAD(, grant) grants;
     int64_t total_cores, used_cores;
+    struct load outside_load;
     int64_t scored_cores; /* what used_cores was when the score was worked out */
     double score;         /* among slots that all ranks leave tied, higher goes first */
 };
@@ -30,6 +36,7 @@ struct machine {
 struct resource {
     attr_id amount, consumption; /* Memory and ConsumptionMemory */
     int64_t promised;            /* to grants that are not settled */
+    int64_t awaited;             /* by reservations that evict */
 };
 
 /* A static or a partitionable slot. */
@@ -43,6 +50,11 @@ struct slot {
     VEC(struct resource) resources; /* only ever appended to */
     size_t unsettled_grants;
     LIST_HEAD(, claim) claims; /* its own, or its dynamic slots' */
+
+    TAILQ_HEAD(, reservation) reservations; /* either one that gathers, or any that evict, the oldest first */
+    int64_t lapsed_at, rests_until;         /* after gathering in vain */
+    bool ranks_jobs;                        /* its Rank is not a constant */
+    bool may_spare;
 
     uint64_t changed, moved; /* stamps in the two journals; 0 while it is not open */
     uint64_t followed;       /* the reaches' slot_version when they last followed it */
@@ -60,7 +72,10 @@ struct claim {
     struct submitter *submitter;
     int64_t cores;
 
+    double rank; /* the machine's, of its latest job; infinite until it has had one */
+
     bool is_recalled;
+    enum recall_cause cause;
     struct job_class *awaited_by; /* while that class counts on the recall */
     int64_t awaited_until;
     unsigned impatience; /* the class's, at the recall */
@@ -68,11 +83,35 @@ struct claim {
     LIST_ENTRY(claim) awaited_link;
 };
 
+struct claims {
+    struct claim **items;
+    size_t count, capacity;
+};
+
+static inline void claims_release_at_exit(struct claims *claims)
+{
+    VEC_RELEASE(claims);
+}
+#define AUTO_CLAIMS CLEANUP(claims_release)
+#define CLAIMS_FOREACH(each, slot) \
+    for (struct claim *each = LIST_FIRST(&(slot)->claims); each; each = LIST_NEXT(each, link))
+
 struct access_point {
     struct matchmaker *matchmaker;
     uint64_t id;
     char *name, *address;
     struct intmap classes; /* by its own number for them */
+};
+
+/* Slots that could be reserved, each known by the id in its key. */
+struct prospects {
+    struct ladder_key *items;
+    size_t count, capacity;
+};
+
+struct survey {
+    bool preempts, gathers; /* what it still looks for */
+    struct prospects to_preempt, to_gather;
 };
 
 /* A class's search for claims to recall. */
@@ -84,6 +123,8 @@ struct review {
     uint64_t seen_events;
     size_t next_slot, slots_left;
     int64_t work;
+    bool recalls; /* it still looks for single claims */
+    struct survey survey;
 
     LIST_HEAD(, claim) awaited;
     uint64_t awaited_count;
@@ -106,6 +147,11 @@ struct job_class {
     bool is_asleep; /* it wants slots, and no open one suits it */
     LIST_ENTRY(job_class) asleep_link;
     struct review review;
+
+    LIST_HEAD(, reservation) gathering, evicting; /* the newest first */
+    uint64_t reservation_count, evicting_count;
+    int64_t unserved_since; /* its last grant, or when it began to wait */
+    int64_t patience_ms, rests_until;
 };
 
 struct matchmaker {
@@ -121,6 +167,7 @@ struct matchmaker {
     struct ranking *last_ranking; /* kept, so that one job after another does not rank the pool each time */
     struct shares shares;
     struct backoffs backoffs;
+    struct loads loads;
 
     struct reach reach, rank_reach; /* of all matching, and of the ranks alone */
     uint64_t slots_followed, classes_followed;
@@ -140,6 +187,11 @@ struct matchmaker {
     LIST_HEAD(, job_class) parked;
     size_t reviewed_classes;
     TAILQ_HEAD(, claim) awaited_claims;
+    int64_t revisit_at; /* when time alone makes a review worth while */
+
+    TAILQ_HEAD(, reservation) reservations; /* by when they are next checked */
+    size_t gathering_count, slots_that_rank;
+    VEC(uint64_t) slots_that_may_spare; /* they may be evicting more than they now need to */
 };
 
 static inline uint64_t class_wanted(const struct job_class *class)
@@ -150,6 +202,11 @@ static inline uint64_t class_wanted(const struct job_class *class)
 static inline struct job_class *class_of_place(struct place *place)
 {
     return place ? (struct job_class *)((char *)place - offsetof(struct job_class, place)) : NULL;
+}
+
+static inline bool claim_is_evicted(const struct claim *claim)
+{
+    return claim->cause != RECALL_AFTER_JOB;
 }
 
 /* Zero to a limit under which no sum of amounts overflows. */
@@ -174,7 +231,11 @@ void slot_end_promise(struct slot *slot, const int64_t *amounts, size_t count);
 
 /* machines.c */
 void machine_use_cores(struct machine *machine, int64_t cores);
+void machine_rescore(struct machine *machine);
+void machines_settle_loads(struct matchmaker *matchmaker);
 void claim_free(struct claim *claim);
+/* The class that it was granted to, if that is still known. */
+const struct job_class *claim_class(const struct claim *claim);
 
 /* demand.c */
 /* After a change in what the class wants. */
@@ -189,12 +250,16 @@ struct ranking *ranking_hold(struct matchmaker *matchmaker, const struct classad
 void ranking_let_go(struct matchmaker *matchmaker, struct ranking *ranking);
 /* NULL if the budget ran out before the ladder was up to date. */
 const struct ladder *ranking_ladder(struct matchmaker *matchmaker, struct ranking *ranking);
+struct ladder_key ranking_key(struct matchmaker *matchmaker, struct ranking *ranking,
+                              const struct slot *slot);
 void rankings_remove_slot(struct matchmaker *matchmaker, const struct slot *slot);
 void rankings_reset(struct matchmaker *matchmaker, bool only_if_they_read_the_clock);
 
 /* search.c */
 /* Whether a job of the class could start on the slot if it looked like "view". */
 bool search_fits(struct job_class *class, struct slot *slot, const struct classad *view);
+/* The same, were nothing reserved. */
+bool search_suits(struct job_class *class, struct slot *slot, const struct classad *view);
 /* The best open slot for the class. NULL with "is_final" false means that the search must go on. */
 struct slot *search_best(struct job_class *class, bool *is_final);
 /* Notes that the last evaluation, if it read the clock, must be repeated some time. */
@@ -212,6 +277,50 @@ struct heap recall_review_heap(void);
 void recall_note_event(struct matchmaker *matchmaker);
 /* Starts or ends the class's reviews, as its demand requires. */
 void recall_track(struct job_class *class);
+void claim_recall(struct claim *claim, enum recall_cause cause);
 void recall_stop_awaiting(struct claim *claim);
 /* Only while no open slot suits any class. Returns when there is more to do. */
 int64_t recall_run(struct matchmaker *matchmaker);
+
+/* survey.c */
+void survey_begin(struct job_class *class);
+void survey_slot(struct job_class *class, struct slot *slot);
+void survey_finish(struct job_class *class);
+void survey_release(struct survey *survey);
+
+/* gather.c */
+bool gather_is_wanted(const struct job_class *class);
+/* Whether room could be gathered there, and if so how good a place it is. */
+bool gather_survey(struct job_class *class, struct slot *slot, struct ladder_key *key);
+void gather_reserve(struct job_class *class, struct slot *slot);
+
+/* preempt.c */
+bool preempt_is_wanted(const struct job_class *class);
+/* What the slot thinks of the class; NAN if it evicts for nobody. */
+double preempt_rank(struct job_class *class, const struct slot *slot);
+bool preempt_survey(struct job_class *class, struct slot *slot, struct ladder_key *key);
+/* For one job. Returns false if there is no more room to be had there. */
+bool preempt_reserve(struct job_class *class, struct slot *slot);
+/* Calls off the evictions that nobody waits for any longer. */
+void preempt_spare(struct matchmaker *matchmaker);
+
+/* reservations.c */
+/* Keeps what the last successful fit took. With RECALL_AFTER_JOB it only gathers. */
+void reservation_make(struct job_class *class, struct slot *slot, enum recall_cause cause);
+/* Whether what the last fit took leaves enough for the reservations that come before the class. */
+bool reservations_admit(const struct job_class *class, struct slot *slot, const struct classad *view);
+void reservations_note_grant(struct job_class *class, struct slot *slot);
+/* Ends those for which the class has no job. */
+void reservations_trim(struct job_class *class);
+void reservations_drop_slot(struct slot *slot);
+/* Ends those that will come to nothing. */
+void reservations_check(struct matchmaker *matchmaker);
+int64_t reservations_next_at(const struct matchmaker *matchmaker);
+
+/* room.c */
+/* The slot's view once these claims have ended. The caller owns it. */
+struct classad *room_without(struct slot *slot, struct claim *const *claims, size_t count);
+/* How much of these needs is free, each resource counting up to 1. */
+double room_gathered(const struct slot *slot, const int64_t *needs, size_t count);
+/* Whether the class will fit once the claims that such a reservation waits for have ended. */
+bool room_is_coming(struct job_class *class, struct slot *slot, enum recall_cause cause);

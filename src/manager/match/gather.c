@@ -1,0 +1,118 @@
+/* gather.c: choosing where room is kept for a job that needs more than any one claim leaves. */
+#include "manager/match/state.h"
+
+enum {
+    OVERTAKING_DELAY_MS = 10 * 1000,
+    /* Any submitter may have one reservation, and more while fewer than one machine in this many has one. */
+    MACHINES_PER_RESERVATION = 10,
+};
+
+static bool has_come(struct matchmaker *matchmaker, int64_t time)
+{
+    if (time > matchmaker->now)
+        matchmaker->revisit_at = MIN(matchmaker->revisit_at, time);
+    return time <= matchmaker->now;
+}
+
+bool gather_is_wanted(const struct job_class *class)
+{
+    struct matchmaker *matchmaker = class->access->matchmaker;
+    const struct submitter *submitter = class->place.submitter;
+    if (!matchmaker->policy.reservation_ms || !has_come(matchmaker, class->rests_until) ||
+        class_wanted(class) <= class->reservation_count + class->review.awaited_count)
+        return false;
+    return !submitter->reserved ||
+           matchmaker->gathering_count < MAP_COUNT(&matchmaker->machines) / MACHINES_PER_RESERVATION;
+}
+
+enum standing {
+    STAYS,
+    YIELDS,
+    YIELDS_OUT_OF_TURN, /* it serves older jobs of the same submitter */
+};
+
+static enum standing standing_of(const struct job_class *class, const struct claim *claim, int64_t cores)
+{
+    const struct submitter *submitter = class->place.submitter;
+    if (claim->submitter != submitter)
+        return shares_should_make_room(claim->submitter, submitter, claim->cores, cores) ? YIELDS : STAYS;
+    const struct job_class *served = claim_class(claim);
+    if (submitter->reserved || served == class)
+        return STAYS;
+    if (!served || !served->idle || shares_is_more_urgent(&class->place, &served->place))
+        return YIELDS;
+    bool may_overtake = served->place.priority == class->place.priority &&
+                        has_come(class->access->matchmaker, class->unserved_since + OVERTAKING_DELAY_MS);
+    return may_overtake ? YIELDS_OUT_OF_TURN : STAYS;
+}
+
+/* Whether the claim, the slot's free room, or both, have what the last fit took. NULL leaves one out. */
+static bool is_enough(const struct slot *slot, const struct classad *free_room, const struct claim *claim)
+{
+    const struct matchmaker *matchmaker = slot->machine->matchmaker;
+    for (size_t i = 0; i < matchmaker->amounts.count; i++) {
+        attr_id amount = slot->resources.items[i].amount;
+        if (matchmaker->amounts.items[i] >
+            (free_room ? amount_in(free_room, amount) : 0) + (claim ? amount_in(claim->ad, amount) : 0))
+            return false;
+    }
+    return true;
+}
+
+/* Another submitter's claim that leaves enough needs only a recall. The job's own submitter's passes to it in
+ * its turn, if it is large enough by itself. */
+static bool makes_gathering_needless(const struct job_class *class, const struct claim *claim, int64_t cores)
+{
+    bool counts_free_room =
+        claim->submitter != class->place.submitter || standing_of(class, claim, cores) == YIELDS_OUT_OF_TURN;
+    return is_enough(claim->slot, counts_free_room ? claim->slot->view : NULL, claim);
+}
+
+/* Finds the claims that must make way, and leaves what the job needs in the matchmaker's amounts. */
+static bool plan(struct job_class *class, struct slot *slot, struct claims *yielding)
+{
+    struct matchmaker *matchmaker = class->access->matchmaker;
+    if (!slot->is_partitionable || LIST_EMPTY(&slot->claims) || !TAILQ_EMPTY(&slot->reservations) ||
+        !has_come(matchmaker, slot->rests_until))
+        return false;
+    struct value wanted = eval_attr(matchmaker->evaluator, ATTR("ConsumptionCpus"), slot->view, class->ad);
+    int64_t cores = value_to_int(wanted, 1), seen = 0;
+    CLAIMS_FOREACH (claim, slot) {
+        seen++;
+        if (standing_of(class, claim, cores) != STAYS)
+            VEC_PUSH(yielding, claim);
+    }
+    matchmaker->budget -= 1 + seen / CLAIMS_PER_UNIT_OF_WORK;
+    if (!yielding->count)
+        return false;
+    AUTO_AD struct classad *view = room_without(slot, yielding->items, yielding->count);
+    if (!search_fits(class, slot, view) || is_enough(slot, slot->view, NULL))
+        return false;
+    VEC_FOREACH (claim, yielding)
+        if (makes_gathering_needless(class, *claim, cores))
+            return false;
+    return true;
+}
+
+bool gather_survey(struct job_class *class, struct slot *slot, struct ladder_key *key)
+{
+    const struct matchmaker *matchmaker = class->access->matchmaker;
+    AUTO_CLAIMS struct claims yielding = {0};
+    if (!plan(class, slot, &yielding))
+        return false;
+    double gathered = room_gathered(slot, matchmaker->amounts.items, matchmaker->amounts.count);
+    *key = (struct ladder_key){{-(double)slot->lapsed_at, gathered, -(double)yielding.count}, slot->id};
+    return true;
+}
+
+/* Nobody knows which jobs will end first, so all the claims are recalled. */
+void gather_reserve(struct job_class *class, struct slot *slot)
+{
+    AUTO_CLAIMS struct claims yielding = {0};
+    if (!plan(class, slot, &yielding))
+        return;
+    reservation_make(class, slot, RECALL_AFTER_JOB);
+    VEC_FOREACH (claim, &yielding)
+        if (!(*claim)->is_recalled)
+            claim_recall(*claim, RECALL_AFTER_JOB);
+}

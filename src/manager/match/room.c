@@ -1,0 +1,34 @@
+/* room.c: what a slot would have without some of its claims. */
+#include "manager/match/state.h"
+
+struct classad *room_without(struct slot *slot, struct claim *const *claims, size_t count)
+{
+    struct classad *view = classad_new(slot->view);
+    VEC_FOREACH (resource, &slot->resources) {
+        int64_t amount = amount_in(slot->view, resource->amount);
+        for (size_t i = 0; i < count; i++)
+            amount += amount_in(claims[i]->ad, resource->amount);
+        classad_set_int(view, resource->amount, amount);
+    }
+    slot->machine->matchmaker->budget -= (int64_t)count;
+    return view;
+}
+
+double room_gathered(const struct slot *slot, const int64_t *needs, size_t count)
+{
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        if (needs[i])
+            sum += MIN((double)amount_in(slot->view, slot->resources.items[i].amount) / (double)needs[i], 1);
+    return sum;
+}
+
+bool room_is_coming(struct job_class *class, struct slot *slot, enum recall_cause cause)
+{
+    AUTO_CLAIMS struct claims leaving = {0};
+    CLAIMS_FOREACH (claim, slot)
+        if (cause == RECALL_AFTER_JOB ? claim->is_recalled : claim_is_evicted(claim))
+            VEC_PUSH(&leaving, claim);
+    AUTO_AD struct classad *view = room_without(slot, leaving.items, leaving.count);
+    return search_fits(class, slot, view) && leaving.count;
+}
