@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "manager/defrag.h"
 #include "manager/listing.h"
 #include "manager/relay.h"
 
@@ -17,6 +18,7 @@ struct caller {
     struct advertiser *advertiser;
     struct machine *machine;     /* of an execute daemon */
     struct access_point *access; /* of an access point */
+    struct defrag *defrag;       /* of a master that lists DEFRAG */
     struct strmap summoned;      /* the machines that an access point waits for, as a set */
 };
 
@@ -182,6 +184,11 @@ static bool hear_member(struct caller *caller, const struct message *message, st
         withdraw(caller, &message->withdraw);
         return true;
     }
+    if (message->type == MSG_DEFRAG && caller->role == ROLE_MASTER) {
+        if (!caller->defrag)
+            caller->defrag = defrag_new(caller->manager, caller->name);
+        return defrag_configure(caller->defrag, &message->defrag, err);
+    }
     if (caller->machine)
         return hear_machine(caller, message, err);
     return caller->access ? hear_access_point(caller, message, err) : message_unexpected(message, err);
@@ -226,6 +233,7 @@ static void caller_free(struct caller *caller)
         alarm_soon(manager->round);
     }
     relay_forget(manager->relay, caller);
+    defrag_free(caller->defrag);
     advertiser_free(caller->advertiser);
     listing_free(caller->listing);
     strmap_release(&caller->summoned);

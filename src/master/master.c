@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "master/defrag_request.h"
 #include "master/home.h"
 #include "master/listen.h"
 #include "master/report.h"
@@ -39,6 +40,7 @@ struct master {
     bool patience_is_over;
     struct buffer notes; /* for whoever started us, until they are told */
     bool is_told, has_failed;
+    bool defrag_is_listed, defrag_is_wanted;
 };
 
 static void note(struct master *master, enum log_level level, const char *text)
@@ -119,6 +121,26 @@ static void on_change(void *context)
         finish_stopping(master);
 }
 
+/* Only for a master that lists DEFRAG, or just did: others may lack the right to send this. */
+static void request_defrag(struct master *master, bool is_wanted)
+{
+    struct msg_defrag request = {0};
+    struct error err;
+    master->defrag_is_wanted = is_wanted;
+    if (is_wanted && !defrag_request_read(master->service.config, &request, &err))
+        note(master, LOG_LEVEL_WARNING, err.text);
+
+    uplink_send(master->uplink, MSG_FROM(defrag, request));
+}
+
+static void on_join(void *context)
+{
+    struct master *master = context;
+    if (master->defrag_is_wanted)
+        request_defrag(master, true);
+    on_change(master);
+}
+
 static void on_patience_over(void *context)
 {
     struct master *master = context;
@@ -150,14 +172,15 @@ static void note_unknown_daemons(struct master *master)
     strings_split(&names, config_string(config, KNOB_DAEMON_LIST), LIST_SEPARATORS);
     for (size_t i = 0; i < names.count; i++) {
         enum role role = role_of_subsystem(names.items[i]);
-        if (role < ROLE_COUNT && role_is_listed(config, role))
+        if (role < ROLE_COUNT ? role_is_listed(config, role)
+                              : text_equal_nocase(names.items[i], DEFRAG_SUBSYSTEM))
             continue;
         AUTO_FREE char *origin = config_origin(config, "DAEMON_LIST");
-        AUTO_FREE char *text =
-            xasprintf("%s: DAEMON_LIST has %s, which is not started: %s", origin, names.items[i],
-                      role == ROLE_MANAGER
-                          ? "it is part of the manager, on the host that lists COLLECTOR"
-                          : "Kuntur has MASTER, COLLECTOR, NEGOTIATOR, SCHEDD, STARTD and SHARED_PORT");
+        AUTO_FREE char *text = xasprintf(
+            "%s: DAEMON_LIST has %s, which is not started: %s", origin, names.items[i],
+            role == ROLE_MANAGER
+                ? "it is part of the manager, on the host that lists COLLECTOR"
+                : "Kuntur has MASTER, COLLECTOR, NEGOTIATOR, SCHEDD, STARTD, DEFRAG and SHARED_PORT");
         note(master, LOG_LEVEL_WARNING, text);
     }
 }
@@ -181,6 +204,10 @@ static void follow_daemon_list(struct master *master)
             daemon_turn_off(daemon, ENDING_GRACEFUL);
         daemon->is_listed = is_listed;
     }
+    bool was_listed = master->defrag_is_listed;
+    master->defrag_is_listed = defrag_is_listed(config);
+    if (was_listed || master->defrag_is_listed)
+        request_defrag(master, master->defrag_is_listed && (master->defrag_is_wanted || !was_listed));
 }
 
 static bool reconfigure_all(struct master *master, struct error *err)
@@ -209,6 +236,13 @@ static enum ending ending_of(enum control_action action, enum stop_mode mode)
 static bool control_named(struct master *master, const char *name, enum control_action action,
                           enum ending ending, struct error *err)
 {
+    if (master->defrag_is_listed && text_equal_nocase(name, DEFRAG_SUBSYSTEM)) {
+        if (action != CONTROL_OFF && !service_reload(&master->service, err))
+            return false;
+        request_defrag(master,
+                       action == CONTROL_RECONFIGURE ? master->defrag_is_wanted : action != CONTROL_OFF);
+        return true;
+    }
     enum role role = role_of_subsystem(name);
     if (role == ROLE_COUNT || !master->daemons->each[role].is_listed)
         return error_set(err, ERROR_NOT_FOUND, "%.100s is not among this host's daemons: %s", name,
@@ -243,6 +277,8 @@ static bool control(struct master *master, const struct msg_control *order, stru
     DAEMONS_FOREACH (daemon, master->daemons)
         if (daemon->is_listed && (daemon->role != ROLE_PORT || action == CONTROL_ON))
             daemon_control(daemon, action, ending);
+    if (master->defrag_is_listed)
+        request_defrag(master, action != CONTROL_OFF);
     return true;
 }
 
@@ -328,7 +364,7 @@ static bool leave_terminal(const struct config *config, struct error *err)
 static bool start(struct master *master, struct error *err)
 {
     static const struct conn_handler clients = {.on_message = on_request, .on_close = on_client_closed};
-    static const struct uplink_handler manager = {.on_join = on_change, .on_message = on_relayed};
+    static const struct uplink_handler manager = {.on_join = on_join, .on_message = on_relayed};
     struct service *service = &master->service;
     struct address address;
     if (!move_in(master, err) || (master->options.outcome_fd >= 0 && !leave_terminal(service->config, err)) ||

@@ -28,22 +28,28 @@ bool gather_is_wanted(const struct job_class *class)
 enum standing {
     STAYS,
     YIELDS,
-    YIELDS_OUT_OF_TURN, /* it serves older jobs of the same submitter */
+    YIELDS_OUT_OF_TURN, /* its jobs have as good a right, but would otherwise go first for ever */
 };
 
 static enum standing standing_of(const struct job_class *class, const struct claim *claim, int64_t cores)
 {
     const struct submitter *submitter = class->place.submitter;
-    if (claim->submitter != submitter)
-        return shares_should_make_room(claim->submitter, submitter, claim->cores, cores) ? YIELDS : STAYS;
-    const struct job_class *served = claim_class(claim);
-    if (submitter->reserved || served == class)
-        return STAYS;
-    if (!served || !served->idle || shares_is_more_urgent(&class->place, &served->place))
-        return YIELDS;
-    bool may_overtake = served->place.priority == class->place.priority &&
-                        has_come(class->access->matchmaker, class->unserved_since + OVERTAKING_DELAY_MS);
-    return may_overtake ? YIELDS_OUT_OF_TURN : STAYS;
+    bool is_equal;
+    if (claim->submitter == submitter) {
+        const struct job_class *served = claim_class(claim);
+        if (submitter->reserved || served == class)
+            return STAYS;
+        if (!served || !served->idle || shares_is_more_urgent(&class->place, &served->place))
+            return YIELDS;
+        is_equal = served->place.priority == class->place.priority;
+    } else {
+        if (shares_should_make_room(claim->submitter, submitter, claim->cores, cores))
+            return YIELDS;
+        is_equal = !submitter->reserved && shares_are_level_or_behind(submitter, claim->submitter);
+    }
+    return is_equal && has_come(class->access->matchmaker, class->unserved_since + OVERTAKING_DELAY_MS)
+               ? YIELDS_OUT_OF_TURN
+               : STAYS;
 }
 
 /* Whether the claim, the slot's free room, or both, have what the last fit took. NULL leaves one out. */

@@ -108,6 +108,7 @@ void claim_free(struct claim *claim)
     LIST_REMOVE(claim, link);
     strmap_remove(&machine->claims, claim->name);
     classad_unref(claim->ad);
+    free(claim->recalled_job);
     free(claim->name);
     free(claim);
 }
@@ -121,14 +122,18 @@ const struct job_class *claim_class(const struct claim *claim)
     return access ? intmap_get(&access->classes, (uint64_t)class_id) : NULL;
 }
 
-static void follow_rank(struct claim *claim)
+static void follow_job(struct claim *claim)
 {
-    double rank = classad_get_real(claim->ad, ATTR("CurrentRank"), claim->rank);
-    if (rank == claim->rank || !classad_has(claim->ad, ATTR("JobId")))
+    const char *job = classad_get_string(claim->ad, ATTR("JobId"), NULL);
+    if (!job)
         return;
-    claim->rank = rank;
-    if (claim->slot->ranks_jobs)
+    double rank = classad_get_real(claim->ad, ATTR("CurrentRank"), INFINITY);
+    bool has_escaped = claim_is_evicted(claim) && !text_equal(job, claim->recalled_job);
+    if (has_escaped || (rank != claim->rank && claim->slot->ranks_jobs))
         recall_note_event(claim->slot->machine->matchmaker);
+    if (has_escaped)
+        claim->cause = RECALL_AFTER_JOB;
+    claim->rank = rank;
 }
 
 static void keep_ad(struct classad **kept, struct classad *ad)
@@ -151,7 +156,7 @@ static void put_claim(struct slot *slot, const char *name, struct classad *ad)
     if (!claim)
         claim = claim_new(slot, name, submitter, cores);
     keep_ad(&claim->ad, ad);
-    follow_rank(claim);
+    follow_job(claim);
 }
 
 static void follow_totals(struct machine *machine, const struct classad *ad)

@@ -82,9 +82,9 @@ static enum recall_cause grounds_against(struct job_class *class, const struct c
 static struct ladder_key victim_key(const struct claim *claim)
 {
     bool is_going = text_equal(classad_get_string(claim->ad, ATTR("State"), ""), "Preempting");
-    return (struct ladder_key){{is_going, -claim->rank,
-                                -classad_get_real(claim->ad, ATTR("RetirementTimeRemaining"), 0),
-                                classad_get_real(claim->ad, ATTR("JobStart"), 0)}};
+    return (struct ladder_key){.scores = {is_going, -claim->rank,
+                                          -classad_get_real(claim->ad, ATTR("RetirementTimeRemaining"), 0),
+                                          classad_get_real(claim->ad, ATTR("JobStart"), 0)}};
 }
 
 static int by_least_loss(const void *left, const void *right)

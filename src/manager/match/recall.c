@@ -145,8 +145,10 @@ void claim_recall(struct claim *claim, enum recall_cause cause)
     struct machine *machine = claim->slot->machine;
     claim->is_recalled = true;
     claim->cause = cause;
+    free(claim->recalled_job);
+    claim->recalled_job = xstrdup(classad_get_string(claim->ad, ATTR("JobId"), ""));
     VEC_PUSH(&machine->matchmaker->decisions,
-             (struct decision){machine->owner, *MSG(recall, claim->name, cause)});
+             (struct decision){machine->owner, *MSG(recall, claim->name, cause, claim->recalled_job)});
 }
 
 static void recall(struct job_class *class, struct claim *claim)

@@ -114,6 +114,11 @@ bool shares_should_make_room(const struct submitter *holder, const struct submit
     return had <= 0 || (holder->cores - cores >= had && holder->cores - had > wanted);
 }
 
+bool shares_are_level_or_behind(const struct submitter *waiter, const struct submitter *holder)
+{
+    return waiter->cores <= holder->cores + 1;
+}
+
 bool shares_is_more_urgent(const struct place *a, const struct place *b)
 {
     return is_more_urgent(a, b);

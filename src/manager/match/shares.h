@@ -55,6 +55,8 @@ bool shares_anyone_should_yield(const struct shares *shares, const struct submit
 /* Whether it should give up such a claim as part of the "wanted" cores that are gathered for one job. */
 bool shares_should_make_room(const struct submitter *holder, const struct submitter *waiter, int64_t cores,
                              int64_t wanted);
+/* Whether "waiter" has no more than "holder", but for the one core that cannot be divided. */
+bool shares_are_level_or_behind(const struct submitter *waiter, const struct submitter *holder);
 /* Of two places of one submitter. */
 bool shares_is_more_urgent(const struct place *a, const struct place *b);
 /* Whether the place's submitter has idle jobs of lower priority. */

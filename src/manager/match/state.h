@@ -76,6 +76,7 @@ struct claim {
 
     bool is_recalled;
     enum recall_cause cause;
+    char *recalled_job;           /* its JobId at the time */
     struct job_class *awaited_by; /* while that class counts on the recall */
     int64_t awaited_until;
     unsigned impatience; /* the class's, at the recall */

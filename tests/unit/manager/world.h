@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdio.h>
+#include <string.h>
 
 #include "base/map.h"
 #include "base/text.h"
@@ -40,8 +41,9 @@ struct world {
     int64_t now, next_at, budget;
     VEC(struct test_machine *) machines;
     VEC(struct test_class *) classes;
-    VEC(struct test_grant) grants; /* of the last run */
-    struct strings recalls;        /* likewise */
+    VEC(struct test_grant) grants;          /* of the last run */
+    struct strings recalls, evictions;      /* likewise, the names of slots */
+    VEC(struct test_machine *) recalled_at; /* of each of the recalls */
 };
 
 static inline struct classad *ad_of(const char *format, ...)
@@ -96,6 +98,8 @@ static inline int world_tear_down(void **state)
     VEC_RELEASE(&world->classes);
     VEC_RELEASE(&world->grants);
     strings_release(&world->recalls);
+    strings_release(&world->evictions);
+    VEC_RELEASE(&world->recalled_at);
     free(world);
     return 0;
 }
@@ -107,7 +111,17 @@ static inline void set_pool_ranks(struct world *world, const char *pre, const ch
     struct error err;
     AUTO_EXPR struct expr *before = pre ? expr_parse(pre, CLASSAD_OLD, &err) : NULL;
     AUTO_EXPR struct expr *after = post ? expr_parse(post, CLASSAD_OLD, &err) : NULL;
-    matchmaker_set_policy(world->matchmaker, &(struct match_policy){before, after, RECHECK_MS});
+    matchmaker_set_policy(
+        world->matchmaker,
+        &(struct match_policy){.pre_job_rank = before, .post_job_rank = after, .recheck_ms = RECHECK_MS});
+}
+
+/* Until then nothing is reserved or evicted. */
+static inline void allow_reservations(struct world *world, int64_t longest_ms)
+{
+    matchmaker_set_policy(
+        world->matchmaker,
+        &(struct match_policy){.recheck_ms = RECHECK_MS, .reservation_ms = longest_ms, .preempts = true});
 }
 
 static inline struct test_machine *add_machine(struct world *world)
@@ -179,13 +193,18 @@ static inline size_t run(struct world *world)
 {
     world->grants.count = 0;
     strings_release(&world->recalls);
-    world->recalls = (struct strings){0};
+    strings_release(&world->evictions);
+    world->recalls = world->evictions = (struct strings){0};
+    world->recalled_at.count = 0;
     struct round round;
     do {
         round = matchmaker_run(world->matchmaker, world->now, world->budget);
         for (const struct decision *it = round.decisions; round.count--; it++) {
             if (it->message.type == MSG_RECALL) {
                 strings_add(&world->recalls, it->message.recall.slot);
+                VEC_PUSH(&world->recalled_at, it->owner);
+                if (it->message.recall.cause != RECALL_AFTER_JOB)
+                    strings_add(&world->evictions, it->message.recall.slot);
                 continue;
             }
             const struct msg_grant *made = &it->message.grant;
@@ -231,7 +250,13 @@ static inline void settle(struct world *world, struct test_grant *grant)
     classad_set_string(claim, ATTR("Submitter"), grant->class->submitter);
     classad_set_string(claim, ATTR("RemoteScheddName"), "ap");
     classad_set_int(claim, ATTR("ClaimClassId"), (int64_t)grant->class->id);
+    struct classad *slot = strmap_get(&machine->ads, grant->slot);
+    CLEANUP(evaluator_free) struct evaluator *evaluator = evaluator_new();
+    classad_set_string(claim, ATTR("JobId"), "1.0");
+    classad_set_real(claim, ATTR("CurrentRank"),
+                     value_to_real(eval_attr(evaluator, ATTR("Rank"), slot, grant->class->ad), 0));
     if (is_partitionable(grant)) {
+        classad_set_parent(claim, slot);
         (void)snprintf(grant->claim, sizeof grant->claim, "%s_%u", grant->slot, ++machine->carved);
         classad_set_int(claim, ATTR("Cpus"), request_of(grant, "RequestCpus"));
         classad_set_int(claim, ATTR("Memory"), request_of(grant, "RequestMemory"));
@@ -239,6 +264,7 @@ static inline void settle(struct world *world, struct test_grant *grant)
                     -request_of(grant, "RequestMemory"));
         machine_put_slot(machine->machine, grant->claim, grant->slot, claim);
     } else {
+        memcpy(grant->claim, grant->slot, sizeof grant->slot);
         change_slot(machine, grant->slot, TAKE(claim));
     }
     machine_settled(machine->machine, grant->id, true, world->now);
