@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "execute/claims.h"
 #include "execute/links.h"
+#include "execute/retirement.h"
 #include "execute/slot_orders.h"
 #include "execute/slot_rollup.h"
 #include "service/alarm.h"
@@ -148,6 +149,19 @@ static void take_grant(struct advert *advert, const struct msg_grant *grant)
     alarm_soon(advert->flush);
 }
 
+static void take_recall(const struct execute *execute, const struct msg_recall *recall)
+{
+    const struct slot *slot = slots_find(execute, recall->slot);
+    if (!slot || !slot->claim)
+        return;
+    slot->claim->is_recalled = true;
+    if (recall->cause == RECALL_AFTER_JOB)
+        retirement_cancel(slot->claim, RETIRE_FOR_RANK | RETIRE_FOR_PRIORITY);
+    else if (text_equal(recall->job, classad_get_string(slot->ad, ATTR("JobId"), "")))
+        retirement_begin(slot->claim,
+                         recall->cause == RECALL_FOR_RANK ? RETIRE_FOR_RANK : RETIRE_FOR_PRIORITY);
+}
+
 /* The answer follows the ads, so that the administrator's next command sees the change. */
 static void obey(struct advert *advert, const struct msg_slot_order *order)
 {
@@ -167,9 +181,7 @@ static bool on_message(const struct message *message, void *context, struct erro
     if (message->type == MSG_GRANT) {
         take_grant(advert, &message->grant);
     } else if (message->type == MSG_RECALL) {
-        const struct slot *slot = slots_find(execute, message->recall.slot);
-        if (slot && slot->claim)
-            slot->claim->is_recalled = true;
+        take_recall(execute, &message->recall);
     } else if (message->type == MSG_SLOT_ORDER) {
         obey(advert, &message->slot_order);
     } else if (message->type == MSG_DIAL_ACCESS) {
