@@ -117,3 +117,14 @@ bool strings_contain_nocase(const struct strings *list, const char *text)
 {
     return contain(list, text, text_equal_nocase);
 }
+
+static int compare_strings(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void strings_sort(struct strings *list)
+{
+    if (list->count)
+        qsort(list->items, list->count, sizeof *list->items, compare_strings);
+}

@@ -56,7 +56,7 @@ static char *hold_reason(const struct run *run, int64_t kb)
 
 char *disk_guard_blame(const struct disk_guard *guard, const struct run *run, int64_t known_kb)
 {
-    int64_t kb = run->usage.disk_now_kb;
+    int64_t kb = run->usage.disk_kb;
     bool took_the_rest = !guard->is_full && kb - known_kb > guard->free_kb - guard->full_kb;
     bool took_the_most = guard->is_full && kb - allowed_kb(run) > guard->recent_kb / 2;
     bool is_to_blame =

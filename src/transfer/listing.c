@@ -48,11 +48,6 @@ static bool add_entry(struct walk *walk, const char *path, const char *name, mod
     return true;
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* In a fixed order, so that a repeated transfer stages each file under the same name. */
 static struct strings read_directory(struct walk *walk, const char *path)
 {
@@ -65,8 +60,7 @@ static struct strings read_directory(struct walk *walk, const char *path)
         note_errno(walk, errno, path);
     if (directory)
         (void)closedir(directory);
-    if (names.count)
-        qsort(names.items, names.count, sizeof *names.items, compare_names);
+    strings_sort(&names);
     return names;
 }
 

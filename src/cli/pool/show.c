@@ -84,11 +84,6 @@ static void note_sickness(struct strmap *sick, const struct classad *slot)
         strmap_put(sick, machine, xstrdup(classad_get_string(slot, ATTR("HealthReason"), "")));
 }
 
-static int compare_lines(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* Empties the table. */
 static void print_sick(struct strmap *sick, struct buffer *out)
 {
@@ -100,7 +95,7 @@ static void print_sick(struct strmap *sick, struct buffer *out)
     strmap_release(sick);
     if (!lines.count)
         return;
-    qsort(lines.items, lines.count, sizeof *lines.items, compare_lines);
+    strings_sort(&lines);
     buffer_add_text(out, "\nUnhealthy machines, which take no jobs:\n");
     strings_join(&lines, "", out);
 }

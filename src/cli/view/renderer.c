@@ -142,11 +142,6 @@ static bool print_activity_code(struct value value, const struct classad *ad, st
     return value.type == VALUE_STRING;
 }
 
-static int compare_strings(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static bool print_unique(struct value value, const struct classad *ad, struct buffer *out)
 {
     (void)ad;
@@ -154,8 +149,7 @@ static bool print_unique(struct value value, const struct classad *ad, struct bu
         return false;
     AUTO_STRINGS struct strings items = {0};
     strings_split(&items, value.string, "\n");
-    if (items.count)
-        qsort(items.items, items.count, sizeof *items.items, compare_strings);
+    strings_sort(&items);
     for (size_t i = 0; i < items.count; i++)
         if (!i || !text_equal(items.items[i], items.items[i - 1]))
             buffer_printf(out, "%s%s", i ? ", " : "", items.items[i]);

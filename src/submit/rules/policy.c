@@ -96,11 +96,6 @@ void rule_accounting(struct draft *draft)
         draft_set_string(draft, ATTR("AcctGroup"), group);
 }
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 void rule_concurrency(struct draft *draft)
 {
     const char *text = draft_text(draft, CMD_concurrency_limits);
@@ -114,8 +109,7 @@ void rule_concurrency(struct draft *draft)
     AUTO_STRINGS struct strings limits = {0};
     AUTO_BUFFER struct buffer list = {0};
     strings_split(&limits, lower, LIST_SEPARATORS);
-    if (limits.count)
-        qsort(limits.items, limits.count, sizeof *limits.items, compare_texts);
+    strings_sort(&limits);
     strings_join(&limits, ",", &list);
     draft_set_string(draft, ATTR("ConcurrencyLimits"), buffer_text(&list));
 }

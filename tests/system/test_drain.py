@@ -1,0 +1,109 @@
+"""Draining and vacating: of one slot, of a machine, and what follows."""
+
+import pytest
+
+IDLE, RUNNING = 1, 2
+SLEEPER = "executable = /bin/sleep\narguments = 1000\n"
+TWO_SLOTS = "SLOT_TYPE_1 = 50%\nNUM_SLOTS_TYPE_1 = 2\nSLOT_TYPE_1_PARTITIONABLE = true"
+
+
+def tops(pool, *attributes):
+    return pool.lines("condor_status", "-constraint", "DynamicSlot =!= true", "-af", *attributes)
+
+
+def running_on(pool):
+    return sorted(pool.lines("condor_q", "-run", "-af", "RemoteSlotID"))
+
+
+@pytest.mark.config(TWO_SLOTS)
+def test_slots_drain_and_resume_independently(pool):
+    pool.submit(SLEEPER + "log = log\nqueue 4")
+    pool.eventually(lambda: pool.read("log").count("Job executing"), 4)
+    assert "Only this slot" in pool.run("condor_drain", "slot2@main").stdout
+    pool.eventually(lambda: tops(pool, "State", "Activity"), ["Unclaimed Idle", "Drained Idle"])
+    pool.eventually(lambda: running_on(pool), ["1", "1"])
+    assert pool.lines("condor_q", "-idle", "-af", "VacateReasonCode") == ["1014"] * 2
+    assert "already in progress" in pool.refused("condor_drain", "slot2@main")
+
+    pool.run("condor_drain", "-reason", "new disks", "main")
+    assert tops(pool, "DrainReason") == ["new disks"] * 2
+    pool.run("condor_drain", "-cancel", "slot2@main")
+    pool.eventually(lambda: running_on(pool), ["2", "2"])
+    pool.eventually(lambda: tops(pool, "State", "Activity"), ["Drained Idle", "Unclaimed Idle"])
+
+
+@pytest.mark.config(TWO_SLOTS)
+def test_a_request_is_cancelled_by_its_id(pool):
+    request = pool.run("condor_drain", "-verbose", "slot1@main").stdout.split()[-1]
+    pool.run("condor_drain", "slot2@main")
+    assert tops(pool, "DrainingRequestId")[0] == request
+    assert "no drain has the id" in pool.refused("condor_drain", "-cancel", "-request-id", "x", "main")
+    pool.run("condor_drain", "-cancel", "-request-id", request, "main")
+    assert tops(pool, "Draining =?= true") == ["false", "true"]
+
+
+@pytest.mark.config(TWO_SLOTS)
+@pytest.mark.parametrize("arguments, words", [
+    (["nowhere"], "no machine 'nowhere'"),
+    (["slot9@main"], "no slot slot9@main"),
+    (["-check", "SlotID == 1", "main"], "not true of slot2@main"),
+    (["-check", "1 +", "main"], "-check"),
+    (["-fast", "-start", "true", "main"], "only for a graceful"),
+    (["-exit-on-completion", "slot1@main"], "whole of main"),
+    (["-cancel", "-quick", "main"], "-cancel"),
+    ([], "name one machine"),
+])
+def test_a_bad_request_drains_nothing(pool, arguments, words):
+    assert words in pool.refused("condor_drain", *arguments)
+    assert tops(pool, "State") == ["Unclaimed"] * 2
+
+
+@pytest.mark.config("NUM_SLOTS = 2\nMaxJobRetirementTime = 100000")
+def test_admitted_jobs_fill_the_wait_and_leave_when_it_is_over(pool):
+    pool.wait_status(pool.submit(SLEEPER + "queue"), RUNNING)
+    pool.run("condor_drain", "-start", "TARGET.Filler =?= true", "main")
+    pool.submit(SLEEPER + "queue")
+    pool.wait_status(pool.submit(SLEEPER + "+Filler = true\nqueue"), RUNNING)
+    pool.eventually(lambda: sorted(tops(pool, "Activity", "AcceptedWhileDraining")), ["Busy true", "Retiring false"])
+    pool.run("condor_rm", 1)
+    pool.eventually(lambda: tops(pool, "State", "Activity"), ["Drained Idle"] * 2)
+    pool.eventually(lambda: pool.lines("condor_q", "-af", "JobStatus", "NumShadowStarts ?: 0"), ["1 0", "1 1"])
+
+
+@pytest.mark.config(TWO_SLOTS)
+def test_a_drain_outlives_a_crash_but_not_a_restart(pool):
+    pool.run("condor_drain", "-reason", "repairs", "main")
+    pool.run("condor_drain", "-cancel", "slot1@main")
+    before = tops(pool, "State", "DrainReason", "DrainingRequestId")
+    pool.restart("execute")
+    pool.eventually(lambda: pool.main.log("StartLog").count("joined the manager"), 2)
+    pool.eventually(lambda: tops(pool, "State", "DrainReason", "DrainingRequestId"), before)
+    pool.run("condor_restart", "-startd")
+    pool.eventually(lambda: tops(pool, "State"), ["Unclaimed"] * 2)
+
+
+@pytest.mark.parametrize("afterwards, wanted", [
+    ("resume", ["Unclaimed 4 undefined"]),
+    ("reconfig", ["Unclaimed 4 new"]),
+    ("restart", ["Unclaimed 2 new"]),
+    ("exit", []),
+])
+def test_what_follows_a_complete_drain(pool, afterwards, wanted):
+    pool.wait_status(pool.submit(SLEEPER + "requirements = NumShadowStarts =?= undefined\nqueue"), RUNNING)
+    pool.main.configure('NUM_CPUS = 2\nEdition = "new"\nSTARTD_ATTRS = Edition')
+    pool.run("condor_drain", f"-{afterwards}-on-completion", "main")
+    pool.wait_status(1, IDLE)
+    pool.eventually(lambda: tops(pool, "State", "Cpus", "Edition"), wanted)
+
+
+@pytest.mark.config("MaxJobRetirementTime = 100000")
+def test_vacating_evicts_only_what_is_named(pool):
+    pool.submit(SLEEPER + "requirements = NumJobStarts == 0\nqueue 3")
+    pool.eventually(lambda: pool.lines("condor_q", "-af", "NumJobStarts"), ["1"] * 3)
+    pool.run("condor_vacate", pool.jobs("1.0")[0]["RemoteHost"])
+    pool.eventually(lambda: pool.lines("condor_q", "-af", "JobStatus"), ["1", "2", "2"])
+    pool.eventually(lambda: pool.lines("condor_status", "-constraint", 'JobId == "1.1"', "-af", "JobId"))
+    pool.run("condor_vacate", "-fast", "-constraint", 'JobId == "1.1"')
+    pool.eventually(lambda: pool.lines("condor_q", "-af", "JobStatus"), ["1", "1", "2"])
+    pool.run("condor_vacate")
+    assert [job["VacateReasonCode"] for job in pool.wait_status(1, IDLE)] == [1010] * 3

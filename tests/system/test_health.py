@@ -1,0 +1,126 @@
+"""Full, broken and RAM-backed disks. Mounting them needs root."""
+
+import os
+import subprocess
+
+import pytest
+
+from harness import AS_ACCOUNT
+
+IDLE, RUNNING, HELD = 1, 2, 5
+SMALL = "should_transfer_files = YES\nrequest_disk = 4M\nrequest_memory = 256\n"
+
+
+@pytest.fixture
+def mount(stopped_pool):
+    """Mounts a file system on a new folder of the pool's."""
+    if os.geteuid() != 0:
+        pytest.skip("mounting needs root")
+    mounted = []
+
+    def mount(name, kind, options):
+        folder = stopped_pool.mkdir(stopped_pool.root / name)
+        subprocess.run(["mount", "-t", kind, "-o", options, kind, folder], check=True)
+        mounted.append(folder)
+        return stopped_pool.give(folder)
+
+    yield mount
+    stopped_pool.main.stop()
+    for folder in reversed(mounted):
+        subprocess.run(["umount", "--lazy", folder], check=False)
+
+
+def start_on(pool, disk, settings=""):
+    pool.main.configure(f"EXECUTE = {disk}/execute\n{settings}")
+    pool.start()
+
+
+def machine(pool, *attributes):
+    return pool.lines("condor_status", "-constraint", "DynamicSlot =!= true", "-af", *attributes)
+
+
+def fill(file, size="1G"):
+    subprocess.run(f"head -c {size} /dev/zero >{file}", shell=True, check=False, capture_output=True, **AS_ACCOUNT)
+
+
+def test_an_unwritable_disk_closes_the_machine_until_it_is_mended(pool):
+    execute = pool.main.dir / "execute"
+    assert machine(pool, "Healthy", "HealthReason") == ["true undefined"]
+    execute.chmod(0o555)
+    pool.eventually(lambda: machine(pool, "Healthy"), ["false"])
+    assert f"main: cannot write to the disk at EXECUTE ({execute})" in pool.run("condor_status").stdout
+    pool.submit("executable = /bin/true\nqueue")
+    execute.chmod(0o755)
+    assert pool.wait_done(1)[0]["NumShadowStarts"] == 1
+    assert "Unhealthy" not in pool.run("condor_status").stdout
+
+
+def test_a_full_disk_reopens_only_with_room_to_spare(stopped_pool, mount):
+    pool, disk = stopped_pool, mount("ram", "tmpfs", "size=64m")
+    start_on(pool, disk, "HEALTH_MIN_FREE_DISK = 10")
+    fill(disk / "runaway")
+    pool.eventually(lambda: machine(pool, "Healthy", "Disk"), ["false 0"])
+    os.truncate(disk / "runaway", 49 << 20)
+    pool.eventually(lambda: machine(pool, "Healthy", "Disk > 14000"), ["false true"])
+    pool.submit(SMALL + "executable = /bin/true\nqueue")
+    os.truncate(disk / "runaway", 40 << 20)
+    assert pool.wait_done(1)[0]["NumShadowStarts"] == 1
+
+
+def test_running_out_of_inodes_is_a_full_disk(stopped_pool, mount):
+    disk = mount("ram", "tmpfs", "size=64m,nr_inodes=200")
+    start_on(stopped_pool, disk)
+    for number in range(150):
+        (disk / str(number)).touch()
+    stopped_pool.eventually(lambda: machine(stopped_pool, 'regexp("inodes", HealthReason)'), ["true"])
+
+
+@pytest.mark.parametrize("then", ["sleep 1000", "exit 1"])
+def test_a_job_that_fills_the_disk_is_held_and_its_neighbour_spared(stopped_pool, mount, then):
+    pool = stopped_pool
+    start_on(pool, mount("ram", "tmpfs", "size=64m"))
+    pool.script("modest", "head -c 6M /dev/zero >scratch; sleep 1000")
+    pool.script("greedy", f"cat /dev/zero >scratch; {then}")
+    pool.submit(SMALL + "executable = modest\nqueue")
+    pool.eventually(lambda: pool.lines("condor_q", "-af", "DiskUsage > 6000"), ["true"])
+    [job] = pool.wait_status(pool.submit(SMALL + "executable = greedy\nqueue"), HELD)
+    assert (job["HoldReasonCode"], job["HoldReasonSubCode"]) == (34, 104) and "request_disk" in job["HoldReason"]
+    pool.wait_done(pool.submit(SMALL + "executable = /bin/true\nqueue"))
+    assert pool.lines("condor_q", 1, "-af", "JobStatus", "NumJobStarts") == ["2 1"]
+    assert "is out of" not in pool.main.log("StartLog")
+
+
+def test_results_arrive_while_logs_and_spool_share_the_full_disk(stopped_pool, mount):
+    pool, disk = stopped_pool, mount("ram", "tmpfs", "size=64m")
+    pool.main.configure("DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD")
+    pool.start()
+    node = pool.add_machine("node", f"LOCAL_DIR = {disk}")
+    pool.script("job", f"head -c 6M /dev/zero >made; echo kept; until [ -e {pool.dir}/go ]; do sleep 0.05; done")
+    pool.submit(SMALL + "executable = job\noutput = out\nqueue")
+    pool.eventually(lambda: pool.lines("condor_q", "-af", "DiskUsage > 6000"), ["true"])
+    fill(disk / "runaway")
+    pool.eventually(lambda: machine(pool, "Healthy"), ["false"])
+    pool.write("go", "")
+    assert pool.wait_done(1)[0]["ExitCode"] == 0
+    assert pool.read("out") == "kept\n" and pool.path("made").stat().st_size == 6 << 20
+    node.stop()
+
+
+@pytest.mark.parametrize("kind", ["tmpfs", "overlay"])
+def test_stray_files_come_off_memory_once_and_beyond_the_reserve(stopped_pool, mount, kind):
+    pool, disk = stopped_pool, mount("ram", "tmpfs", "size=256m")
+    if kind == "overlay":
+        layers = [pool.mkdir(disk / name) for name in ("lower", "upper", "work")]
+        disk = mount("merged", "overlay", "lowerdir={},upperdir={},workdir={}".format(*layers))
+    start_on(pool, disk, "MEMORY = 1020\nRESERVED_MEMORY = 20\nNUM_SLOTS = 2")
+    assert machine(pool, "ExecuteDirInRam", "Memory") == ["true 500"] * 2
+    fill(disk / "runaway", "120M")
+    pool.eventually(lambda: machine(pool, "Memory"), ["450"] * 2)
+    pool.wait_status(pool.submit(SMALL + "executable = /bin/sleep\narguments = 1000\nqueue"), RUNNING)
+    (disk / "runaway").unlink()
+    pool.eventually(lambda: sorted(machine(pool, "State", "Memory")), ["Claimed 450", "Unclaimed 500"])
+
+
+def test_ramfs_has_room_though_it_counts_no_blocks(stopped_pool, mount):
+    start_on(stopped_pool, mount("ram", "ramfs", "mode=755"))
+    assert machine(stopped_pool, "ExecuteDirInRam", "Healthy", "Disk > 4096") == ["true true true"]
