@@ -4,9 +4,11 @@
 #include <pwd.h>
 
 #include "access/agents.h"
+#include "access/black_holes.h"
 #include "access/classes.h"
 #include "access/clients.h"
 #include "access/demand.h"
+#include "access/failed_starts.h"
 #include "access/history_query.h"
 #include "access/journal.h"
 #include "access/machines.h"
@@ -30,6 +32,8 @@ static void release(void *daemon)
     history_reader_free(access->history);
     journal_free(access->journal);
     machines_free(access->machines);
+    black_holes_free(access->black_holes);
+    failed_starts_free(access->failed_starts);
     demand_free(access->demand);
     watch_free(access->watch);
     classes_free(access->classes);
@@ -90,6 +94,8 @@ static void *start(struct service *service, struct error *err)
     access->demand = demand_new(access);
     access->machines = machines_new(access);
     access->watch = watch_new(access);
+    access->black_holes = black_holes_new(access);
+    access->failed_starts = failed_starts_new(access);
     access->nonces = nonces_new();
     access->clients = clients_new(access);
     access->history = history_reader_new(access, path);
@@ -105,6 +111,7 @@ static void reconfigure(void *daemon)
 {
     struct access *access = daemon;
     watch_reconfigure(access->watch);
+    black_holes_reconfigure(access->black_holes);
 }
 
 const struct service_hooks access_hooks = {start, reconfigure, stop, release};

@@ -23,6 +23,8 @@ struct access {
     struct demand *demand;
     struct machines *machines;
     struct watch *watch;
+    struct black_holes *black_holes;
+    struct failed_starts *failed_starts;
     struct nonces *nonces;
     struct clients *clients;
     struct history_reader *history;

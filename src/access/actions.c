@@ -1,6 +1,7 @@
 #include "access/actions.h"
 
 #include "access/attempt.h"
+#include "access/failed_starts.h"
 #include "access/job_ad.h"
 #include "access/journal.h"
 #include "access/sweep.h"
@@ -114,6 +115,7 @@ static enum result edit_job(struct access *access, struct job *job, const struct
         return WRONG_STATE;
     if (order->is_dry_run)
         return DONE;
+    failed_starts_forget(job->ad); /* the edit may be the cure */
     classad_update(job->ad, order->changes);
     job_account(access, job);
     journal_save_job(access->journal, job);

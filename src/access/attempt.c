@@ -1,5 +1,6 @@
 #include "access/attempt.h"
 
+#include "access/black_holes.h"
 #include "access/job_ad.h"
 #include "access/journal.h"
 #include "access/match_expansion.h"
@@ -82,6 +83,7 @@ bool attempt_begin(struct access *access, struct job *job, struct claim *claim)
     };
     job->attempt = claim->attempt = attempt;
     machine_add_attempt(claim->machine, attempt);
+    black_holes_begin(access->black_holes, attempt);
     job_set_status(access, job, JOB_RUNNING);
     journal_after_commit(access->journal, launch, job_key(job), attempt->number);
     job_settle(access, job);
@@ -187,6 +189,7 @@ void attempt_free(struct attempt *attempt)
 {
     if (attempt->claim)
         attempt->claim->attempt = NULL;
+    black_holes_end(attempt->machine->access->black_holes, attempt);
     attempt->job->attempt = NULL;
     LIST_REMOVE(attempt, link);
     free(attempt);

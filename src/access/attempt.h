@@ -6,6 +6,7 @@
 
 #include "access/claims.h"
 #include "access/lifecycle.h"
+#include "access/suspects.h"
 
 struct attempt {
     LIST_ENTRY(attempt) link; /* among its machine's */
@@ -14,6 +15,8 @@ struct attempt {
     struct claim *claim; /* NULL while the machine is away */
     bool launched;
     bool has_news; /* the machine's copy of the job's ad is out of date */
+    struct trial trial;
+    struct classad *demands; /* what matching read of the job; NULL after a restart */
 
     /* These are stored. */
     uint64_t number, claim_id;

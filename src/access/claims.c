@@ -2,6 +2,7 @@
 
 #include "access/agents.h"
 #include "access/attempt.h"
+#include "access/black_holes.h"
 #include "access/classes.h"
 #include "access/demand.h"
 #include "access/journal.h"
@@ -71,18 +72,25 @@ static void release_after_failure(struct claim *claim)
     alarm_within(claim->pause, machine->pause_ms);
 }
 
+static bool is_admitted(const struct claim *claim, const struct job_class *class)
+{
+    return black_holes_admit(claim->machine->access->black_holes, class, claim->machine);
+}
+
 static bool class_fits(const struct job_class *class, void *context)
 {
     const struct claim *claim = context;
-    return slot_offer_suits(&claim->offer, claim->machine->access->evaluator, class->ad);
+    return slot_offer_suits(&claim->offer, claim->machine->access->evaluator, class->ad) &&
+           is_admitted(claim, class);
 }
 
 void claim_reuse(struct claim *claim)
 {
     struct access *access = claim->machine->access;
     for (int tried = 0; tried < JOBS_TRIED && !access->stop_by; tried++) {
-        const struct job_class *class =
-            classes_best(claim->submitter, classes_find(access->classes, claim->class_id), class_fits, claim);
+        struct job_class *known = classes_find(access->classes, claim->class_id);
+        const struct job_class *class = classes_best(
+            claim->submitter, known && is_admitted(claim, known) ? known : NULL, class_fits, claim);
         if (!class)
             break;
         claim->class_id = class->id;

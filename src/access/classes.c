@@ -1,6 +1,7 @@
 #include "access/classes.h"
 
 #include "access/demand.h"
+#include "access/failed_starts.h"
 #include "access/sweep.h"
 #include "base/clock.h"
 #include "classad/codec.h"
@@ -15,7 +16,7 @@ enum {
 /* What matching and claiming read even if no expression does. */
 #define ALWAYS_SIGNIFICANT                                                                            \
     "Requirements Rank RequestCpus RequestMemory RequestDisk RequestGPUs Owner User AccountingGroup " \
-    "JobUniverse"
+    "JobUniverse FailedStartMachines"
 
 struct class_line {
     struct heap classes; /* by their first jobs */
@@ -135,6 +136,7 @@ static struct job_class *class_new(struct classes *classes, const struct job *jo
     class->ad = classad_new(NULL);
     for (size_t i = 0; i < significant->count; i++)
         classad_copy_attr(class->ad, significant->items[i], job->ad, significant->items[i]);
+    class->avoided = classad_get_string(class->ad, ATTR("FailedStartMachines"), NULL);
     class->idle = HEAP_OF(struct job, class_place, job_before);
     intmap_put(&classes->by_id, class->id, class);
     intmap_put(&classes->by_hash, hash, class);
@@ -239,6 +241,8 @@ void classes_update_job(struct classes *classes, struct job *job)
     heap_update(&class->idle, job);
     heap_update(&class->submitter->line->classes, class);
     demand_class_changed(classes->access->demand, class);
+    if (class->avoided)
+        failed_starts_watch(classes->access->failed_starts, class);
 }
 
 static enum sweep_step regroup_job(struct job *job, void *context)

@@ -16,7 +16,8 @@ struct job_class {
     struct buffer key;
     struct submitter *submitter;
     struct classad *ad;
-    struct heap idle; /* by priority, then id */
+    const char *avoided; /* its FailedStartMachines, or NULL */
+    struct heap idle;    /* by priority, then id */
     uint32_t line_place;
 
     /* An empty class stays a while: the manager remembers which slots it has tried. */

@@ -1,5 +1,6 @@
 #include "access/demand.h"
 
+#include "access/failed_starts.h"
 #include "access/machines.h"
 #include "service/alarm.h"
 #include "service/uplink.h"
@@ -11,11 +12,18 @@ enum {
     ADS_DELAY_MS = 200
 };
 
+struct question {
+    access_callback *callback;
+    uint64_t id;
+    STAILQ_ENTRY(question) link;
+};
+
 struct demand {
     struct access *access;
     struct uplink *uplink;
     bool knows_significant; /* on this connection */
     VEC(uint64_t) changed_classes, seen_grants;
+    STAILQ_HEAD(, question) questions; /* unanswered, oldest first */
     struct alarm *publishing, *advertising;
     bool ads_are_stale;
 };
@@ -105,10 +113,26 @@ static void advertise(void *context)
                                     .replace = true, .ad = ad));
 }
 
+static struct question *take_question(struct demand *demand)
+{
+    struct question *question = STAILQ_FIRST(&demand->questions);
+    if (question)
+        STAILQ_REMOVE_HEAD(&demand->questions, link);
+    return question;
+}
+
+static void drop_questions(struct demand *demand)
+{
+    while (!STAILQ_EMPTY(&demand->questions))
+        free(take_question(demand));
+}
+
 static void on_join(void *context)
 {
     struct demand *demand = context;
     struct access *access = demand->access;
+    drop_questions(demand);
+    failed_starts_await_pool(access->failed_starts);
     demand->knows_significant = false;
     demand->seen_grants.count = 0;
     struct job_class *class = NULL;
@@ -127,6 +151,12 @@ static void on_join(void *context)
 static bool on_message(const struct message *message, void *context, struct error *err)
 {
     struct demand *demand = context;
+    AUTO_FREE struct question *question =
+        message->type == MSG_ALTERNATIVE_ANSWER ? take_question(demand) : NULL;
+    if (question) {
+        question->callback(demand->access, question->id, message->alternative_answer.exists);
+        return true;
+    }
     if (message->type != MSG_SIGNIFICANT)
         return message_unexpected(message, err);
     classes_add_significant(demand->access->classes, message->significant.names);
@@ -140,6 +170,7 @@ struct demand *demand_new(struct access *access)
     static const struct uplink_handler handler = {.on_join = on_join, .on_message = on_message};
     struct demand *demand = NEW(struct demand);
     demand->access = access;
+    STAILQ_INIT(&demand->questions);
     demand->publishing = alarm_new(access->service->loop, publish, demand);
     demand->advertising = alarm_new(access->service->loop, advertise, demand);
     demand->uplink = uplink_new(access->service, &handler, demand);
@@ -149,6 +180,7 @@ struct demand *demand_new(struct access *access)
 void demand_free(struct demand *demand)
 {
     uplink_free(demand->uplink);
+    drop_questions(demand);
     alarm_free(demand->publishing);
     alarm_free(demand->advertising);
     VEC_RELEASE(&demand->changed_classes);
@@ -196,4 +228,20 @@ void demand_grant_seen(struct demand *demand, uint64_t grant)
 void demand_summon(struct demand *demand, const char *machine)
 {
     uplink_send(demand->uplink, MSG(summon, .machine = machine));
+}
+
+void demand_send(struct demand *demand, const struct message *message)
+{
+    uplink_send(demand->uplink, message);
+}
+
+void demand_ask_alternative(struct demand *demand, struct classad *job, const char *except,
+                            access_callback *callback, uint64_t id)
+{
+    if (!uplink_is_joined(demand->uplink))
+        return;
+    struct question *question = NEW(struct question);
+    *question = (struct question){.callback = callback, .id = id};
+    STAILQ_INSERT_TAIL(&demand->questions, question, link);
+    uplink_send(demand->uplink, MSG(alternative_ask, .job = job, .except = except));
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "access/classes.h"
+#include "protocol/message.h"
 
 struct demand *demand_new(struct access *access);
 void demand_free(struct demand *demand);
@@ -16,3 +17,9 @@ void demand_totals_changed(struct demand *demand);
 void demand_grant_seen(struct demand *demand, uint64_t grant);
 /* Asks for a call from a machine that has our attempts. */
 void demand_summon(struct demand *demand, const char *machine);
+
+/* Both are lost if the manager is away. */
+void demand_send(struct demand *demand, const struct message *message);
+/* The callback's detail says whether a machine other than these could run the job. */
+void demand_ask_alternative(struct demand *demand, struct classad *job, const char *except,
+                            access_callback *callback, uint64_t id);

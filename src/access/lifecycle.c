@@ -3,6 +3,7 @@
 #include "access/attempt.h"
 #include "access/classes.h"
 #include "access/demand.h"
+#include "access/failed_starts.h"
 #include "access/job_ad.h"
 #include "access/journal.h"
 #include "access/outbox.h"
@@ -58,6 +59,7 @@ void job_hold(struct access *access, struct job *job, struct hold hold)
     classad_set_int(job->ad, ATTR("HoldReasonCode"), hold.code);
     classad_set_int(job->ad, ATTR("HoldReasonSubCode"), hold.subcode);
     tally_hold(job->ad);
+    failed_starts_forget(job->ad);
     outbox_add(access->outbox, job, (struct log_event){.type = EVENT_HELD, .reason = reason});
 }
 

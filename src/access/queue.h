@@ -38,6 +38,9 @@ struct cluster {
     /* What classes.c knows of the jobs that differ from the cluster in nothing that matching reads. */
     struct attr_set significant;
     uint64_t significant_version, class_id;
+
+    uint64_t family;  /* see suspects.h; 0 until it is worked out */
+    bool has_started; /* one of its jobs has, since the daemon did */
 };
 
 enum departure {

@@ -2,6 +2,8 @@
 
 #include <assert.h>
 
+#include "access/black_holes.h"
+#include "access/failed_starts.h"
 #include "access/job_ad.h"
 #include "access/journal.h"
 #include "access/outbox.h"
@@ -81,6 +83,10 @@ static void record_stages(struct access *access, struct attempt *attempt, const 
         attempt->stages |= row->stage;
         attempt->has_news = true;
         bool executing = row->stage == STAGE_EXECUTING;
+        if (executing) {
+            job->cluster->has_started = true;
+            failed_starts_forget(job->ad);
+        }
         int64_t ago = executing ? MAX(report->running_ms, 0) / 1000 : 0;
         classad_set_int(job->ad, attr_of(row->date), clock_wall_seconds() - ago);
         if (row->count)
@@ -171,15 +177,19 @@ static void conclude(struct access *access, struct attempt *attempt, const struc
         attempt_note_vacate(job->ad, why);
         if (ended.stages & STAGE_EXECUTING)
             log_eviction(access, job, event);
-        job_hold(access, job, why);
+        if (failed_starts_may_blame_machine(report))
+            failed_starts_note(access, job, ended.machine->name, why);
+        else
+            job_hold(access, job, why);
+    } else if (report->outcome == OUTCOME_MACHINE_FAULT) {
+        failed_starts_note(access, job, ended.machine->name, (struct hold){0});
+        log_warning("%s failed job " JOB_ID_FORMAT ": %s", ended.machine->name, JOB_ID_ARGS(job_id_of(job)),
+                    reason);
+        event.type = EVENT_EXCEPTION;
+        outbox_add(access->outbox, job, event);
     } else {
         job_set_status(access, job, JOB_IDLE);
-        if (report->outcome == OUTCOME_MACHINE_FAULT) {
-            log_warning("%s failed job " JOB_ID_FORMAT ": %s", ended.machine->name,
-                        JOB_ID_ARGS(job_id_of(job)), reason);
-            event.type = EVENT_EXCEPTION;
-            outbox_add(access->outbox, job, event);
-        } else if (ended.stages & STAGE_EXECUTING) {
+        if (ended.stages & STAGE_EXECUTING) {
             if (!ended.stopping)
                 attempt_note_vacate(job->ad, (struct hold){reason, report->hold_code, report->hold_subcode});
             log_eviction(access, job, event);
@@ -196,6 +206,7 @@ void report_apply(struct access *access, struct attempt *attempt, const struct m
     if (memory_changed && !attempt->abandoned && !(attempt->stages & STAGE_OUTPUT_STARTED))
         outbox_add(access->outbox, job, (struct log_event){.type = EVENT_IMAGE_SIZE});
     record_stages(access, attempt, report, STAGE_OUTPUT_STARTED | STAGE_OUTPUT_FINISHED);
+    black_holes_hear(access->black_holes, attempt, report);
     attempt_set_suspended(access, attempt, report->suspended && report->outcome == OUTCOME_NONE);
     if (attempt->has_news && report->outcome == OUTCOME_NONE && report->running_ms >= LASTING_MS)
         attempt_share_ad(access, attempt);

@@ -184,6 +184,9 @@ static bool on_message(const struct message *message, void *context, struct erro
         take_recall(execute, &message->recall);
     } else if (message->type == MSG_SLOT_ORDER) {
         obey(advert, &message->slot_order);
+    } else if (message->type == MSG_QUARANTINE) {
+        health_set(execute, HEALTH_QUARANTINE,
+                   *message->quarantine.reason ? message->quarantine.reason : NULL);
     } else if (message->type == MSG_DIAL_ACCESS) {
         link_connect(
             links_get(execute->links, message->dial_access.access_name, message->dial_access.access_address));
@@ -193,9 +196,17 @@ static bool on_message(const struct message *message, void *context, struct erro
     return true;
 }
 
+/* Only the manager would end a quarantine. One that still wants it says so when we rejoin. */
+static void on_lost(void *context)
+{
+    const struct advert *advert = context;
+    health_set(advert->execute, HEALTH_QUARANTINE, NULL);
+}
+
 struct advert *advert_new(struct execute *execute)
 {
-    static const struct uplink_handler handler = {.on_join = on_join, .on_message = on_message};
+    static const struct uplink_handler handler = {
+        .on_join = on_join, .on_message = on_message, .on_lost = on_lost};
     struct advert *advert = NEW(struct advert);
     advert->execute = execute;
     TAILQ_INIT(&advert->changed);

@@ -55,6 +55,8 @@ static void welcome(struct caller *caller)
         caller_send_significant(caller);
     } else if (caller->role == ROLE_EXECUTE) {
         caller->machine = machine_add(manager->matchmaker, caller);
+        quarantine_join(manager->quarantine, caller->name);
+        alarm_soon(manager->quarantine_check);
         struct caller *access;
         for (size_t at = 0; (access = strmap_next(&manager->members[ROLE_ACCESS], &at, NULL));)
             pass_on_summons(access, caller);
@@ -151,6 +153,33 @@ static bool hear_machine(struct caller *caller, const struct message *message, s
     }
 }
 
+static void shun(const struct caller *caller, const struct msg_shun *message)
+{
+    const struct caller *shunned = strmap_get(&caller->manager->members[ROLE_EXECUTE], message->machine);
+    if (shunned)
+        access_point_shun(caller->access, message->class_id, shunned->machine,
+                          clock_steady_ms() + (int64_t)MIN(message->ms, INT32_MAX));
+}
+
+static bool has_alternative(const struct caller *caller, const struct msg_alternative_ask *ask)
+{
+    AUTO_STRINGS struct strings except = {0};
+    strings_split(&except, ask->except, ",");
+    const struct caller *other = NULL;
+    for (size_t at = 0; (other = strmap_next(&caller->manager->members[ROLE_EXECUTE], &at, NULL));)
+        if (machine_could_run(other->machine, caller->access, ask->job) &&
+            !strings_contain(&except, other->name))
+            return true;
+    return false;
+}
+
+static void hear_suspicion(struct manager *manager, const struct msg_suspicion *suspicion)
+{
+    if (strmap_get(&manager->members[ROLE_EXECUTE], suspicion->machine))
+        quarantine_hear(manager->quarantine, suspicion, clock_steady_ms());
+    alarm_soon(manager->quarantine_check);
+}
+
 static bool hear_access_point(struct caller *caller, const struct message *message, struct error *err)
 {
     switch (message->type) {
@@ -165,6 +194,15 @@ static bool hear_access_point(struct caller *caller, const struct message *messa
         return true;
     case MSG_GRANT_SEEN:
         access_point_saw_grant(caller->access, message->grant_seen.grant);
+        return true;
+    case MSG_SHUN:
+        shun(caller, &message->shun);
+        return true;
+    case MSG_ALTERNATIVE_ASK:
+        caller_send(caller, MSG(alternative_answer, has_alternative(caller, &message->alternative_ask)));
+        return true;
+    case MSG_SUSPICION:
+        hear_suspicion(caller->manager, &message->suspicion);
         return true;
     case MSG_SUMMON:
         strmap_put(&caller->summoned, message->summon.machine, caller);
@@ -224,8 +262,11 @@ static void on_drained(struct conn *conn, void *context)
 static void caller_free(struct caller *caller)
 {
     struct manager *manager = caller->manager;
-    if (caller->machine)
+    if (caller->machine) {
         machine_remove(caller->machine);
+        quarantine_leave(manager->quarantine, caller->name);
+        alarm_soon(manager->quarantine_check);
+    }
     if (caller->access)
         access_point_remove(caller->access);
     if (caller->name) {

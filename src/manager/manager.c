@@ -62,6 +62,36 @@ static bool read_policy(const struct config *config, struct match_policy *policy
                      origin, placement);
 }
 
+static void order_quarantine(void *context, const char *machine, const char *reason)
+{
+    struct manager *manager = context;
+    if (reason)
+        log_warning("%s is %s", machine, reason);
+    else
+        log_info("%s is out of quarantine", machine);
+    caller_send(strmap_get(&manager->members[ROLE_EXECUTE], machine), MSG(quarantine, reason));
+}
+
+static void check_quarantine(void *context)
+{
+    struct manager *manager = context;
+    int64_t now = clock_steady_ms(), next_at = quarantine_run(manager->quarantine, now);
+    if (next_at != INT64_MAX)
+        alarm_within(manager->quarantine_check, next_at - now);
+}
+
+static void configure_quarantine(struct manager *manager)
+{
+    const struct config *config = manager->service->config;
+    quarantine_set_rules(manager->quarantine,
+                         (struct quarantine_rules){
+                             .failures = config_int(config, KNOB_QUARANTINE_FAILURES),
+                             .first_ms = 1000 * MIN(config_int(config, KNOB_QUARANTINE_TIME), INT32_MAX),
+                             .largest_share = config_real(config, KNOB_QUARANTINE_MAX_SHARE),
+                         });
+    alarm_soon(manager->quarantine_check);
+}
+
 static bool advertise_self(struct manager *manager, const char *ad_type, struct error *err)
 {
     AUTO_AD struct classad *ad = classad_new(NULL);
@@ -87,6 +117,8 @@ static void release(void *daemon)
         strmap_release(&manager->members[role]);
     relay_free(manager->relay);
     alarm_free(manager->round);
+    alarm_free(manager->quarantine_check);
+    quarantine_free(manager->quarantine);
     matchmaker_free(manager->matchmaker);
     advertiser_free(manager->self);
     registry_free(manager->registry);
@@ -105,6 +137,9 @@ static void *start(struct service *service, struct error *err)
     manager->self = advertiser_new(manager->registry, ROLE_MANAGER, service->name);
     manager->matchmaker = matchmaker_new(&policy, first_grant_number());
     manager->round = alarm_new(service->loop, run_round, manager);
+    manager->quarantine = quarantine_new(order_quarantine, manager);
+    manager->quarantine_check = alarm_new(service->loop, check_quarantine, manager);
+    configure_quarantine(manager);
     for (size_t role = 0; role < ROLE_COUNT; role++)
         manager->members[role].ignore_case = true;
 
@@ -123,6 +158,7 @@ static void reconfigure(void *daemon)
     if (!read_policy(manager->service->config, &policy, &err))
         log_warning("%s; jobs are spread", err.text);
     matchmaker_set_policy(manager->matchmaker, &policy);
+    configure_quarantine(manager);
     alarm_soon(manager->round);
 }
 

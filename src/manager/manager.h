@@ -5,6 +5,7 @@
 
 #include "base/map.h"
 #include "manager/match/matchmaker.h"
+#include "manager/quarantine.h"
 #include "manager/registry.h"
 #include "service/alarm.h"
 #include "service/service.h"
@@ -15,6 +16,8 @@ struct manager {
     struct advertiser *self;
     struct matchmaker *matchmaker;
     struct alarm *round;
+    struct quarantine *quarantine;
+    struct alarm *quarantine_check;
     int64_t interrupted_at;   /* when a round last had to stop unfinished; 0 if it finished */
     size_t significant_count; /* of the names that access points have been told */
     struct relay *relay;

@@ -1,4 +1,4 @@
-"""condor_rm, condor_hold and condor_release: which jobs they reach, what they say, and their exit status."""
+"""The commands that change jobs: which jobs they reach, what they say, and their exit status."""
 
 import pytest
 
@@ -57,3 +57,57 @@ def test_a_bad_command_line_removes_nothing(pool, arguments, said):
     pool.submit(IDLE)
     assert said in pool.refused("condor_rm", *arguments)
     assert states(pool) == "111"
+
+
+def test_edits_in_every_form(pool):
+    pool.submit(IDLE)
+    said = pool.lines("condor_qedit", "1.0", "1.2", "Low", "-5", "Sum=Low + 1")
+    assert said == ['Set attribute "Low" for 2 matching jobs.', 'Set attribute "Sum" for 2 matching jobs.']
+    pool.run("condor_qedit", "-owner", pool.user, "-const", "ProcId == 1", "-edits", "-", input="\ufeffSum = 7\r\n")
+    assert pool.lines("condor_qedit", "-dry-run", pool.user, "Sum", 0) == ['Can Set attribute "Sum" for 3 matching jobs.']
+    assert "JobStatus" in pool.refused("condor_qedit", 1, "Sum", 0, "JobStatus", 5)
+    assert "illegal value for Sum" in pool.refused("condor_qedit", 1, "Sum", "1 +")
+    assert "expression required" in pool.refused("condor_qedit", 1, "Sum")
+    assert "no jobs specified" in pool.refused("condor_qedit", "Sum=0")
+    assert "no job matches" in pool.refused("condor_qedit", "", "Sum=0")
+    assert pool.lines("condor_q", "-af", "Sum") == ["-4", "7", "-4"]
+
+
+SLEEPER = "executable = /bin/sleep\narguments = 1000\nlog = events\n"
+
+
+def events(pool):
+    return [line[:3] for line in pool.read("events").splitlines() if line[:3] in ("001", "004", "010", "011", "012")]
+
+
+def test_vacating_by_command_and_by_policy(pool):
+    def progress():
+        return pool.lines("condor_q", 1, "-af", "JobStatus", "NumJobStarts", "VacateReasonCode")
+
+    pool.submit(SLEEPER + "periodic_vacate = NumJobStarts == 2 && JobCurrentStartExecutingDate > 0\nqueue")
+    pool.submit(IDLE)
+    pool.eventually(progress, ["2 1 undefined"])
+    assert pool.refused("condor_vacate_job", "-fast", "2.0") == "Job 2.0 not running to be fast-vacated\n"
+    assert pool.lines("condor_vacate_job", "1.0") == ["Job 1.0 vacated"]
+    pool.eventually(progress, ["2 3 1000"])
+    pool.eventually(lambda: events(pool), ["001", "004", "001", "004", "001"])
+
+
+@pytest.mark.config("""
+    WANT_SUSPEND = TARGET.Wish =!= "leave"
+    SUSPEND = TARGET.Wish =?= "rest"
+    CONTINUE = TARGET.Wish =!= "rest"
+    PREEMPT = TARGET.Wish =?= "leave" && TARGET.TotalSuspensions == 1 && TARGET.ResidentSetSize_RAW > 0
+    START = TARGET.Wish =!= "leave"
+    """)
+def test_the_machines_policy_sees_edits_of_a_running_job(pool):
+    pool.wait_status(pool.submit(SLEEPER + "queue"), 2)
+    pool.run("condor_qedit", 1, "Wish", '"rest"')
+    [job] = pool.wait_status(1, 7)
+    assert job["TotalSuspensions"] == 1 and job["LastSuspensionTime"] >= job["QDate"]
+    pool.restart("access")
+    pool.run("condor_qedit", 1, "Wish", '"work"')
+    assert pool.wait_status(1, 2)[0]["LastSuspensionTime"] == 0
+    pool.run("condor_qedit", 1, "Wish", '"leave"')
+    assert pool.wait_status(1, 1)[0]["VacateReasonCode"] == 1011
+    pool.eventually(lambda: events(pool), ["001", "010", "011", "004"])

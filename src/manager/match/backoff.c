@@ -44,7 +44,7 @@ static void forget(struct backoffs *backoffs, struct pair *pair)
     free(pair);
 }
 
-void backoffs_fail(struct backoffs *backoffs, uint64_t place, uint64_t client, int64_t first_ms, int64_t now)
+static struct pair *pair_of(struct backoffs *backoffs, uint64_t place, uint64_t client)
 {
     struct pair *pair = intmap_get(&backoffs->pairs, key_of(place, client));
     if (!pair) {
@@ -52,6 +52,20 @@ void backoffs_fail(struct backoffs *backoffs, uint64_t place, uint64_t client, i
         *pair = (struct pair){.key = key_of(place, client), .place = place};
         intmap_put(&backoffs->pairs, pair->key, pair);
     }
+    return pair;
+}
+
+void backoffs_impose(struct backoffs *backoffs, uint64_t place, uint64_t client, int64_t until)
+{
+    struct pair *pair = pair_of(backoffs, place, client);
+    pair->is_barred = true;
+    pair->deadline = until;
+    heap_update(&backoffs->deadlines, pair);
+}
+
+void backoffs_fail(struct backoffs *backoffs, uint64_t place, uint64_t client, int64_t first_ms, int64_t now)
+{
+    struct pair *pair = pair_of(backoffs, place, client);
     if (pair->is_barred)
         return;
     pair->is_barred = true;

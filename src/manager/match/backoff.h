@@ -16,6 +16,8 @@ void backoffs_release(struct backoffs *backoffs);
 
 /* Failures that arrive while the pair is already kept apart are the same incident, and add nothing. */
 void backoffs_fail(struct backoffs *backoffs, uint64_t place, uint64_t client, int64_t first_ms, int64_t now);
+/* Keeps the pair apart until then, whatever has gone before. A time that has passed lifts the bar. */
+void backoffs_impose(struct backoffs *backoffs, uint64_t place, uint64_t client, int64_t until);
 /* The next failure starts afresh. */
 void backoffs_succeed(struct backoffs *backoffs, uint64_t place, uint64_t client);
 bool backoffs_bar(const struct backoffs *backoffs, uint64_t place, uint64_t client);

@@ -13,6 +13,7 @@ enum {
     DELIVERY_PATIENCE_MS = 30 * 1000,
     FIRST_REFUSAL_DELAY_MS = 50,
     FIRST_UNDELIVERED_DELAY_MS = 1000,
+    UNDELIVERED_DELAY_FACTOR = 10, /* of the time lost: or two machines that time out would take turns */
 };
 
 struct grant {
@@ -127,8 +128,9 @@ void machine_settled(struct machine *machine, uint64_t grant_id, bool accepted, 
 static void fail_delivery(struct grant *grant, int64_t now)
 {
     assert(grant->class);
+    int64_t lost_ms = now - (grant->deadline - DELIVERY_PATIENCE_MS);
     backoffs_fail(&grant->machine->matchmaker->backoffs, grant->machine->id, grant->class->access->id,
-                  FIRST_UNDELIVERED_DELAY_MS, now);
+                  MAX(UNDELIVERED_DELAY_FACTOR * lost_ms, FIRST_UNDELIVERED_DELAY_MS), now);
     release_demand(grant);
     free_if_over(grant);
 }

@@ -35,6 +35,9 @@ void machine_put_slot(struct machine *machine, const char *name, const char *par
 void machine_drop_slot(struct machine *machine, const char *name);
 void machine_settled(struct machine *machine, uint64_t grant_id, bool accepted, int64_t now);
 void machine_could_not_deliver(struct machine *machine, uint64_t grant_id, int64_t now);
+/* Whether it reaches the access point, and one of its slots would match the job if nothing else ran there. */
+bool machine_could_run(const struct machine *machine, const struct access_point *access,
+                       const struct classad *job);
 
 struct access_point *access_point_add(struct matchmaker *matchmaker, const char *name, const char *address);
 void access_point_remove(struct access_point *access);
@@ -42,6 +45,9 @@ void access_point_define(struct access_point *access, const struct msg_class_def
 /* Returns false if the class is not defined. */
 bool access_point_demand(struct access_point *access, const struct msg_class_demand *demand);
 void access_point_forget(struct access_point *access, uint64_t class_id);
+/* The class gets nothing on the machine until then. */
+void access_point_shun(struct access_point *access, uint64_t class_id, const struct machine *machine,
+                       int64_t until);
 void access_point_saw_grant(struct access_point *access, uint64_t grant_id);
 
 /* A grant or a recall, to be sent to a machine. */

@@ -44,6 +44,7 @@ bool search_suits(struct job_class *class, struct slot *slot, const struct class
     return accepts(matchmaker, class->ad, view, &class->read_the_clock) &&
            !backoffs_bar(&matchmaker->backoffs, slot->id, class->id) &&
            !backoffs_bar(&matchmaker->backoffs, slot->machine->id, class->access->id) &&
+           !backoffs_bar(&matchmaker->backoffs, slot->machine->id, class->id) &&
            accepts(matchmaker, view, class->ad, &slot->read_the_clock) &&
            (!slot->is_partitionable || has_room(matchmaker, slot, view, class->ad));
 }

@@ -42,6 +42,21 @@ static void holds_carry_their_source_and_reason(void **state)
     assert_int_equal(decide("", "PeriodicHold = Missing > 5", JOB_IDLE, NULL).action, VERDICT_NONE);
 }
 
+static void named_rules_go_in_order_before_the_nameless_one(void **state)
+{
+    (void)state;
+    const char *site = "SYSTEM_PERIODIC_HOLD = Size > 1\nSYSTEM_PERIODIC_HOLD_NAMES = huge, Unset big\n"
+                       "SYSTEM_PERIODIC_HOLD_Big = Size > 5\nSYSTEM_PERIODIC_HOLD_Big_SUBCODE = 5\n"
+                       "SYSTEM_PERIODIC_HOLD_Huge = Size > 9\nSYSTEM_PERIODIC_HOLD_Huge_SUBCODE = 9\n"
+                       "SYSTEM_PERIODIC_VACATE_NAMES = Rude\nSYSTEM_PERIODIC_VACATE_Rude = Rude";
+    assert_int_equal(decide(site, "Size = 10", JOB_IDLE, NULL).hold_subcode, 9);
+    assert_int_equal(decide(site, "Size = 6", JOB_IDLE, NULL).hold_subcode, 5);
+    assert_int_equal(decide(site, "Size = 2; Rude = true", JOB_RUNNING, NULL).action, VERDICT_HOLD);
+    assert_int_equal(decide(site, "Rude = true", JOB_IDLE, NULL).action, VERDICT_NONE);
+    struct verdict verdict = decide(site, "Rude = true", JOB_SUSPENDED, NULL);
+    assert_true(verdict.action == VERDICT_VACATE && verdict.hold_code == 1001);
+}
+
 static void only_the_clock_brings_a_second_look(void **state)
 {
     (void)state;
@@ -99,6 +114,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(holds_carry_their_source_and_reason),
+        cmocka_unit_test(named_rules_go_in_order_before_the_nameless_one),
         cmocka_unit_test(only_the_clock_brings_a_second_look),
         cmocka_unit_test(release_backs_off_and_spares_a_users_hold),
         cmocka_unit_test(a_job_that_keeps_coming_back_starts_once_a_second),

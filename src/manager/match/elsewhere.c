@@ -1,0 +1,38 @@
+/* elsewhere.c: for jobs that a machine has failed: keeping them off it, and whether they have anywhere else.
+ */
+#include "base/text.h"
+#include "manager/match/state.h"
+
+void access_point_shun(struct access_point *access, uint64_t class_id, const struct machine *machine,
+                       int64_t until)
+{
+    const struct job_class *class = intmap_get(&access->classes, class_id);
+    if (class)
+        backoffs_impose(&access->matchmaker->backoffs, machine->id, class->id, until);
+}
+
+static bool suits_when_empty(struct evaluator *evaluator, const struct slot *slot, const struct classad *job)
+{
+    if (!slot->is_partitionable)
+        return eval_match(evaluator, job, slot->ad);
+    AUTO_AD struct classad *empty = classad_new(slot->ad);
+    VEC_FOREACH (resource, &slot->resources) {
+        AUTO_FREE char *name = xasprintf("TotalSlot%s", attr_name(resource->amount));
+        attr_id total = attr_of(name);
+        if (total)
+            classad_copy_attr(empty, resource->amount, slot->ad, total);
+    }
+    return eval_match(evaluator, job, empty);
+}
+
+bool machine_could_run(const struct machine *machine, const struct access_point *access,
+                       const struct classad *job)
+{
+    if (backoffs_bar(&machine->matchmaker->backoffs, machine->id, access->id))
+        return false;
+    const struct slot *slot = NULL;
+    for (size_t at = 0; (slot = strmap_next(&machine->slots, &at, NULL));)
+        if (suits_when_empty(machine->matchmaker->evaluator, slot, job))
+            return true;
+    return false;
+}
