@@ -2,6 +2,7 @@
 #include "unit/unit.h"
 
 #include "access/suspects.h"
+#include "base/vec.h"
 
 enum {
     MOST_MACHINES = 8,
