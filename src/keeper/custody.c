@@ -7,9 +7,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "keeper/launch.h"
+#include "keeper/meter.h"
 #include "keeper/orphans.h"
-#include "keeper/sandbox.h"
-#include "keeper/tracker.h"
 #include "keeper/wrapper.h"
 #include "keeper_protocol/record.h"
 #include "protocol/terms.h"
@@ -20,11 +19,7 @@
 enum {
     /* A job that ends sooner than this costs the daemon one status, not two. */
     ANNOUNCE_DELAY_MS = 10,
-    FIRST_POLL_MS = 1000,
-    LONGEST_POLL_MS = 4000,
-    KILL_AGAIN_MS = 100,
-    /* Measuring a huge sandbox takes no more than about one part in this many of the time. */
-    MEASURE_REST_FACTOR = 3
+    KILL_AGAIN_MS = 100
 };
 
 struct custody {
@@ -33,7 +28,7 @@ struct custody {
     struct sandbox *sandbox;
     struct error fault; /* why no job can be tracked here; its text is "" if they can */
 
-    struct keeper_status status; /* its texts are the two buffers */
+    struct keeper_status status; /* its texts are the two buffers', and the tracker's */
     struct buffer sandbox_path, reason;
     bool has_news, is_saved;
     struct buffer staged_order; /* kept until ORDER_RUN */
@@ -41,8 +36,8 @@ struct custody {
     struct tracker tracker;
     struct wrapping wrapping;
     bool is_evicted;
-    int64_t announce_at, poll_at, measure_at, kill_at;
-    int64_t measuring_since; /* 0 unless a measurement is under way */
+    struct meter meter;
+    int64_t announce_at, kill_at;
 };
 
 static const char *set_text(struct buffer *buffer, const char *text)
@@ -66,20 +61,30 @@ static void publish(struct custody *custody, enum keeper_phase phase)
     save(custody);
 }
 
-static void end(struct custody *custody, enum attempt_outcome outcome, const char *reason)
+/* A staged job's sandbox is kept for its output. */
+static void leave_sandbox(struct custody *custody)
 {
     struct keeper_status *status = &custody->status;
-    int64_t disk_kb = 0;
-    if (!status->staged)
-        sandbox_close(custody->sandbox, &disk_kb);
-    else if (status->pid)
-        disk_kb = sandbox_measure(custody->sandbox);
-    status->usage.disk_kb = MAX(status->usage.disk_kb, disk_kb);
+    struct extent found = {0};
+    bool is_complete = status->staged ? status->pid && sandbox_measure(custody->sandbox, &found)
+                                      : sandbox_close(custody->sandbox, &found);
+    meter_note_extent(&status->usage, found, is_complete);
+}
+
+static void conclude(struct custody *custody, enum attempt_outcome outcome, const char *reason)
+{
+    struct keeper_status *status = &custody->status;
     status->outcome = outcome;
     status->suspended = false;
     status->reason = set_text(&custody->reason, reason);
     buffer_release(&custody->staged_order);
     publish(custody, PHASE_ENDED);
+}
+
+static void end(struct custody *custody, enum attempt_outcome outcome, const char *reason)
+{
+    leave_sandbox(custody);
+    conclude(custody, outcome, reason);
 }
 
 static void start(struct custody *custody, const struct job_order *job)
@@ -96,7 +101,10 @@ static void start(struct custody *custody, const struct job_order *job)
 
     struct error err;
     wrapping_begin(&custody->wrapping, job, status->sandbox);
-    status->pid = launch_job(job, status->sandbox, &status->hold_code, &err);
+    const struct cgroup_entrance *entrance = tracker_prepare(&custody->tracker, &job->limits);
+    status->cgroup_fault = custody->tracker.cgroup_fault;
+    status->memory_limit_kb = job->limits.memory_kb;
+    status->pid = launch_job(job, status->sandbox, entrance, &status->hold_code, &err);
     if (!status->pid) {
         status->hold_subcode = err.os_errno;
         end(custody, status->hold_code ? OUTCOME_HELD : OUTCOME_MACHINE_FAULT, err.text);
@@ -105,15 +113,14 @@ static void start(struct custody *custody, const struct job_order *job)
     tracker_begin(&custody->tracker, (pid_t)status->pid);
     custody->is_evicted = false;
     custody->announce_at = now + ANNOUNCE_DELAY_MS;
-    custody->poll_at = custody->measure_at = now + FIRST_POLL_MS;
+    meter_begin(&custody->meter, now);
     custody->kill_at = NEVER;
-    custody->measuring_since = 0;
 }
 
 static void take_job(struct custody *custody, const struct job_order *job, struct bytes frame)
 {
     struct keeper_status *status = &custody->status;
-    sandbox_close(custody->sandbox, NULL);
+    (void)sandbox_close(custody->sandbox, NULL);
     *status =
         (struct keeper_status){.serial = job->serial, .lease_end = job->lease_end, .staged = job->staged};
     struct error err;
@@ -148,7 +155,7 @@ static void set_suspended(struct custody *custody, bool suspended)
 {
     if (custody->status.suspended == suspended)
         return;
-    tracker_set_frozen(suspended);
+    tracker_set_frozen(&custody->tracker, suspended);
     custody->status.suspended = suspended;
     publish(custody, PHASE_RUNNING);
 }
@@ -175,6 +182,7 @@ static void obey_between_jobs(struct custody *custody, const struct order *order
     } else if (order->type == ORDER_CLEAR) {
         sandbox_discard(custody->sandbox);
         custody->status = (struct keeper_status){0};
+        tracker_clear(&custody->tracker);
         save(custody);
     }
 }
@@ -200,43 +208,44 @@ void custody_lose_daemon(struct custody *custody)
         end(custody, OUTCOME_EVICTED, "the execute daemon stopped before the job had its input");
 }
 
+/* A job that was already being stopped is not blamed. */
+static void evict_for_memory(struct custody *custody, enum memory_end why)
+{
+    if (!custody->is_evicted)
+        custody->status.memory_end = why;
+    custody->is_evicted = true;
+    custody->kill_at = 0;
+}
+
 static void end_run(struct custody *custody, int64_t now)
 {
     struct keeper_status *status = &custody->status;
     int how = custody->tracker.wait_status;
-    tracker_measure(&custody->tracker, false, &status->usage);
     status->ended_at = now;
     status->by_signal = WIFSIGNALED(how);
     status->exit_value = status->by_signal ? WTERMSIG(how) : WEXITSTATUS(how);
     status->core_dumped = status->by_signal && WCOREDUMP(how);
-    if (custody->is_evicted) {
-        end(custody, OUTCOME_EVICTED, now >= status->lease_end ? LEASE_ENDED : "");
-        return;
-    }
     struct error err;
-    enum attempt_outcome outcome = wrapping_judge(&custody->wrapping, status, &err);
-    end(custody, outcome, outcome == OUTCOME_EXITED ? "" : err.text);
+    enum attempt_outcome outcome =
+        custody->is_evicted ? OUTCOME_EVICTED : wrapping_judge(&custody->wrapping, status, &err);
+
+    leave_sandbox(custody);
+    enum memory_end memory_end = tracker_finish(&custody->tracker, &status->usage);
+    if (memory_end != MEMORY_SUFFICED)
+        evict_for_memory(custody, memory_end);
+    if (custody->is_evicted)
+        conclude(custody, OUTCOME_EVICTED, now >= status->lease_end ? LEASE_ENDED : "");
+    else
+        conclude(custody, outcome, outcome == OUTCOME_EXITED ? "" : err.text);
 }
 
 static void watch_usage(struct custody *custody, int64_t now)
 {
-    struct usage *usage = &custody->status.usage, before = *usage;
-    int64_t pause = MIN(MAX(now - custody->status.started_at, FIRST_POLL_MS), LONGEST_POLL_MS);
-    if (now >= custody->poll_at) {
-        tracker_measure(&custody->tracker, true, usage);
-        custody->poll_at = now + pause;
-    }
-    int64_t disk_kb = 0;
-    if (now >= custody->measure_at && !custody->measuring_since)
-        custody->measuring_since = now;
-    if (custody->measuring_since && sandbox_measure_step(custody->sandbox, &disk_kb)) {
-        usage->disk_now_kb = disk_kb;
-        usage->disk_kb = MAX(usage->disk_kb, disk_kb);
-        custody->measure_at =
-            MAX(custody->poll_at, now + MEASURE_REST_FACTOR * (now - custody->measuring_since));
-        custody->measuring_since = 0;
-    }
-    custody->has_news |= memcmp(usage, &before, sizeof before) != 0;
+    struct usage *usage = &custody->status.usage;
+    enum memory_end memory_end = meter_advance(&custody->meter, &custody->tracker, custody->sandbox, usage);
+    if (memory_end != MEMORY_SUFFICED && !custody->tracker.leader_ended)
+        evict_for_memory(custody, memory_end);
+    custody->has_news |= meter_take_news(&custody->meter, usage, now);
 }
 
 static void watch_job(struct custody *custody, bool child_ended)
@@ -251,7 +260,7 @@ static void watch_job(struct custody *custody, bool child_ended)
         return;
     }
     if (now >= custody->kill_at || (child_ended && custody->tracker.leader_ended)) {
-        tracker_kill_all();
+        tracker_kill_all(&custody->tracker);
         custody->kill_at = now + KILL_AGAIN_MS;
     }
     if (now >= custody->announce_at) {
@@ -277,8 +286,7 @@ int64_t custody_due_at(const struct custody *custody)
     int64_t lease_end = custody->status.lease_end > clock_steady_ms() || !custody->is_evicted
                             ? custody->status.lease_end
                             : NEVER;
-    return MIN(MIN(MIN(custody->announce_at, custody->kill_at), MIN(custody->poll_at, custody->measure_at)),
-               lease_end);
+    return MIN(MIN(custody->announce_at, custody->kill_at), MIN(meter_due_at(&custody->meter), lease_end));
 }
 
 /* The recorded session is trusted only if its number has had no time to be reused. */
@@ -290,6 +298,7 @@ static void succeed(struct custody *custody, bool just_died)
         *status = (struct keeper_status){.sandbox = "", .reason = ""};
     status->sandbox = set_text(&custody->sandbox_path, status->sandbox);
     status->reason = set_text(&custody->reason, status->reason);
+    status->cgroup_fault = NULL;
     custody->is_saved = true;
 
     if (status->phase == PHASE_RUNNING)
@@ -308,7 +317,7 @@ struct custody *custody_new(const struct setup_order *setup, int result_fd)
     custody->result_fd = result_fd;
     custody->trash.fd = -1;
     custody->sandbox = sandbox_new(setup, &custody->trash);
-    (void)tracker_set_up(&custody->fault);
+    (void)tracker_set_up(&custody->tracker, setup, &custody->fault);
     if (setup->succeeds)
         succeed(custody, setup->just_died);
     return custody;
@@ -318,6 +327,7 @@ void custody_free(struct custody *custody)
 {
     if (!custody)
         return;
+    tracker_release(&custody->tracker);
     if (!*sandbox_path(custody->sandbox))
         sandbox_discard(custody->sandbox);
     sandbox_free(custody->sandbox);

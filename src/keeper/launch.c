@@ -4,11 +4,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/sched.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "base/file.h"
@@ -25,6 +28,7 @@ enum {
 
 enum step {
     STEP_NONE,
+    STEP_CGROUP,
     STEP_DIRECTORY,
     STEP_INPUT,
     STEP_OUTPUT,
@@ -37,6 +41,7 @@ struct plan {
     const char *directory, *program;
     VEC(const char *) argv, envp;
     pid_t keeper;
+    const struct cgroup_entrance *entrance; /* NULL if the child has nothing to enter */
     enum step failed_step;
     int failed_errno;
 };
@@ -58,6 +63,9 @@ IN_CHILD static enum step become_job(const struct plan *plan)
     (void)prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != plan->keeper)
         return STEP_EXEC;
+    for (size_t i = 0; plan->entrance && i < plan->entrance->file_count; i++)
+        if (write(plan->entrance->files[i], "0", 1) < 0)
+            return STEP_CGROUP;
     if (chdir(plan->directory) < 0)
         return STEP_DIRECTORY;
     if (!open_stream(STDIN_FILENO, job->input, O_RDONLY))
@@ -87,6 +95,35 @@ IN_CHILD static int run_child(void *argument)
     plan->failed_step = become_job(plan);
     plan->failed_errno = errno;
     return EXIT_FAILURE;
+}
+
+/* Moving a process to a cgroup of version 2 takes milliseconds, and starting it there nothing. The C library
+ * cannot lend such a child our memory, so it gets a copy, and shares only the plan. */
+static pid_t start_in_cgroup(struct plan *plan)
+{
+    struct plan *shared = mmap(NULL, sizeof *plan, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED)
+        return -1;
+    *shared = *plan;
+    shared->entrance = NULL;
+    struct clone_args request = {.flags = CLONE_VFORK | CLONE_INTO_CGROUP,
+                                 .exit_signal = SIGCHLD,
+                                 .cgroup = (uint64_t)plan->entrance->directory};
+    pid_t pid = (pid_t)syscall(SYS_clone3, &request, sizeof request);
+    if (pid == 0)
+        (void)syscall(SYS_exit, run_child(shared));
+    plan->failed_step = shared->failed_step;
+    plan->failed_errno = shared->failed_errno;
+    (void)munmap(shared, sizeof *plan);
+    return pid;
+}
+
+/* Kernels before 5.7, and some containers, refuse the first way. */
+static pid_t start_child(struct plan *plan)
+{
+    pid_t pid = plan->entrance && plan->entrance->directory >= 0 ? start_in_cgroup(plan) : -1;
+    _Alignas(16) char stack[CHILD_STACK_BYTES];
+    return pid >= 0 ? pid : clone(run_child, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, plan);
 }
 
 #define LIST_FOREACH(text, list) \
@@ -170,6 +207,10 @@ static int64_t explain_stream(const struct plan *plan, const char *stream, const
 static int64_t explain(const struct plan *plan, struct error *err)
 {
     switch (plan->failed_step) {
+    case STEP_CGROUP:
+        errno = plan->failed_errno;
+        error_fill_from_errno(err, "cannot put the job in its cgroup");
+        return 0;
     case STEP_DIRECTORY:
         errno = plan->failed_errno;
         error_fill_from_errno(err, "Cannot access initial working directory %s", plan->directory);
@@ -191,17 +232,19 @@ static int64_t explain(const struct plan *plan, struct error *err)
     }
 }
 
-pid_t launch_job(const struct job_order *job, const char *sandbox, int64_t *hold_code, struct error *err)
+pid_t launch_job(const struct job_order *job, const char *sandbox, const struct cgroup_entrance *entrance,
+                 int64_t *hold_code, struct error *err)
 {
-    struct plan plan = {
-        .job = job, .directory = *job->directory ? job->directory : sandbox, .keeper = getpid()};
+    struct plan plan = {.job = job,
+                        .directory = *job->directory ? job->directory : sandbox,
+                        .keeper = getpid(),
+                        .entrance = entrance};
     AUTO_FREE char *program = path_join(plan.directory, job->executable);
     AUTO_BUFFER struct buffer made = {0};
     plan.program = program;
     list_words(&plan, sandbox, &made);
 
-    _Alignas(16) char stack[CHILD_STACK_BYTES];
-    pid_t pid = clone(run_child, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, &plan);
+    pid_t pid = start_child(&plan);
     *hold_code = 0;
     if (pid < 0) {
         error_fill_from_errno(err, "cannot create a process for the job");

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "cgroup/files.h"
 
 /* Numbered as in proc(5). */
 enum stat_field {
@@ -17,7 +18,6 @@ enum stat_field {
     STAT_CHILD_USER_TICKS = 16,
     STAT_CHILD_SYSTEM_TICKS = 17,
     STAT_IMAGE_BYTES = 23,
-    STAT_RESIDENT_PAGES = 24,
 };
 
 enum {
@@ -43,7 +43,7 @@ bool procfs_read(pid_t pid, struct process *process)
         return false;
     bool is_zombie = next[2] == 'Z';
     next += strlen(") S");
-    int64_t fields[STAT_RESIDENT_PAGES + 1] = {0};
+    int64_t fields[STAT_IMAGE_BYTES + 1] = {0};
     for (size_t i = STAT_PARENT; i < COUNT_OF(fields); i++)
         fields[i] = strtoll(next, &next, 10);
 
@@ -55,10 +55,41 @@ bool procfs_read(pid_t pid, struct process *process)
         .is_zombie = is_zombie,
         .user_cpu_us = (fields[STAT_USER_TICKS] + fields[STAT_CHILD_USER_TICKS]) * tick_us,
         .system_cpu_us = (fields[STAT_SYSTEM_TICKS] + fields[STAT_CHILD_SYSTEM_TICKS]) * tick_us,
-        .resident_kb = fields[STAT_RESIDENT_PAGES] * (sysconf(_SC_PAGESIZE) / 1024),
         .image_kb = fields[STAT_IMAGE_BYTES] / 1024,
     };
     return true;
+}
+
+struct footprint procfs_footprint(pid_t pid)
+{
+    AUTO_BUFFER struct buffer status = {0};
+    read_file(pid, "status", &status);
+    const char *text = buffer_text(&status);
+    return (struct footprint){MAX(figure_in(text, "RssAnon:"), 0), MAX(figure_in(text, "RssShmem:"), 0),
+                              MAX(figure_in(text, "RssFile:"), 0)};
+}
+
+void procfs_apportion(pid_t pid, struct footprint *footprint)
+{
+    AUTO_BUFFER struct buffer rollup = {0};
+    read_file(pid, "smaps_rollup", &rollup);
+    const char *text = buffer_text(&rollup);
+    int64_t all_kb = figure_in(text, "Pss:"), private_kb = figure_in(text, "Pss_Anon:");
+    if (private_kb >= 0) {
+        footprint->private_kb = private_kb;
+        footprint->shared_kb = MAX(figure_in(text, "Pss_Shmem:"), 0);
+    } else if (all_kb >= 0) { /* before Linux 5.3 */
+        footprint->private_kb = MIN(footprint->private_kb, all_kb);
+        footprint->shared_kb = MIN(footprint->shared_kb, all_kb - footprint->private_kb);
+    } else { /* it hides from us, or has gone since */
+        *footprint = procfs_footprint(pid);
+    }
+}
+
+void procfs_mark_expendable(pid_t pid)
+{
+    AUTO_FREE char *directory = xasprintf("/proc/%d", pid);
+    (void)kernel_file_write(directory, "oom_score_adj", "1000");
 }
 
 static void list_numbers(const char *path, struct pids *numbers)

@@ -8,13 +8,14 @@
 #include <stdio.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/xattr.h>
 
 #include "base/file.h"
-#include "keeper/tree.h"
 
 enum {
     MEASURED_A_TURN = 1024,
+    MOST_STEPS_AT_ONCE = 24,
     /* More than this is left to the trash, so that the next job does not wait. */
     MAX_REMOVED_AT_ONCE = 200
 };
@@ -179,28 +180,36 @@ const char *sandbox_path(const struct sandbox *sandbox)
     return sandbox->in_use ? sandbox->path : "";
 }
 
-bool sandbox_measure_step(struct sandbox *sandbox, int64_t *kb)
+bool sandbox_measure_step(struct sandbox *sandbox, struct extent *found)
 {
     if (!sandbox->measuring)
         sandbox->measuring = tree_walk_new(sandbox->fixtures[TOP].fd, TREE_MEASURE, NULL);
-    if (!tree_walk_advance(sandbox->measuring, MEASURED_A_TURN))
-        return false;
-    *kb = tree_walk_kb(sandbox->measuring);
-    tree_walk_free(TAKE(sandbox->measuring));
-    return true;
+    bool is_complete = tree_walk_advance(sandbox->measuring, MEASURED_A_TURN);
+    *found = (struct extent){0};
+    tree_walk_add_extent(sandbox->measuring, found);
+    if (is_complete)
+        tree_walk_free(TAKE(sandbox->measuring));
+    return is_complete;
 }
 
-int64_t sandbox_measure(struct sandbox *sandbox)
+bool sandbox_measure(struct sandbox *sandbox, struct extent *found)
 {
-    int64_t kb = 0;
     tree_walk_free(TAKE(sandbox->measuring));
-    while (!sandbox_measure_step(sandbox, &kb))
-        continue;
-    return kb;
+    for (int i = 0; i < MOST_STEPS_AT_ONCE; i++)
+        if (sandbox_measure_step(sandbox, found))
+            return true;
+    return false;
+}
+
+int64_t sandbox_disk_used_kb(const struct sandbox *sandbox)
+{
+    struct statvfs disk = {0};
+    (void)fstatvfs(sandbox->fixtures[TOP].fd, &disk);
+    return (int64_t)((disk.f_blocks - disk.f_bfree) * disk.f_frsize / 1024);
 }
 
 /* It is looked up by name, since the job may have put another file in its place. */
-static bool is_intact(const struct sandbox *sandbox, enum fixture_kind kind, int64_t *kb)
+static bool is_intact(const struct sandbox *sandbox, enum fixture_kind kind, struct extent *found)
 {
     const struct fixture *fixture = &sandbox->fixtures[kind];
     const struct stat *made = &fixture->as_made;
@@ -208,38 +217,41 @@ static bool is_intact(const struct sandbox *sandbox, enum fixture_kind kind, int
     if (fixture->fd < 0 || fstatat(sandbox->fixtures[TOP].fd, kind == TOP ? "" : sandbox->names[kind], &now,
                                    AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW) < 0)
         return false;
-    *kb += kind == TOP ? 0 : now.st_blocks / 2;
+    found->kb += kind == TOP ? 0 : now.st_blocks / 2;
+    found->entries += kind != TOP;
     return now.st_ino == made->st_ino && now.st_mode == made->st_mode && now.st_gid == made->st_gid &&
            (S_ISDIR(now.st_mode) || (now.st_nlink == 1 && now.st_size == made->st_size)) &&
            flistxattr(fixture->fd, NULL, 0) == fixture->xattr_size;
 }
 
-static bool empty_quickly(int directory, const char *const *spared, int64_t *kb)
+static bool empty_quickly(int directory, const char *const *spared, struct extent *found)
 {
     struct tree_walk *walk = tree_walk_new(directory, TREE_EMPTY, spared);
     bool emptied = tree_walk_advance(walk, MAX_REMOVED_AT_ONCE) && !tree_walk_missed_any(walk);
-    *kb += tree_walk_kb(walk);
+    tree_walk_add_extent(walk, found);
     tree_walk_free(walk);
     return emptied;
 }
 
-static bool recycle(struct sandbox *sandbox, int64_t *kb)
+/* Adds to "removed" what it removes, and the fixtures too if it succeeds. */
+static bool recycle(struct sandbox *sandbox, struct extent *removed)
 {
-    int64_t fixtures_kb = 0;
+    struct extent fixtures = {0};
     for (size_t i = 0; i < FIXTURE_COUNT; i++)
-        if (!is_intact(sandbox, (enum fixture_kind)i, &fixtures_kb))
+        if (!is_intact(sandbox, (enum fixture_kind)i, &fixtures))
             return false;
-    if (!empty_quickly(sandbox->fixtures[TOP].fd, (const char *const *)sandbox->names, kb) ||
-        !empty_quickly(sandbox->fixtures[TMP].fd, NULL, kb))
+    if (!empty_quickly(sandbox->fixtures[TOP].fd, (const char *const *)sandbox->names, removed) ||
+        !empty_quickly(sandbox->fixtures[TMP].fd, NULL, removed))
         return false;
-    *kb += fixtures_kb;
+    removed->kb += fixtures.kb;
+    removed->entries += fixtures.entries;
     return true;
 }
 
-void sandbox_close(struct sandbox *sandbox, int64_t *kb)
+bool sandbox_close(struct sandbox *sandbox, struct extent *found)
 {
     if (!sandbox->in_use)
-        return;
+        return false;
     tree_walk_free(TAKE(sandbox->measuring));
     AUTO_FREE char *path = next_path(sandbox);
     bool renamed = rename(sandbox->path, path) == 0;
@@ -247,18 +259,20 @@ void sandbox_close(struct sandbox *sandbox, int64_t *kb)
         free(sandbox->path);
         sandbox->path = TAKE(path);
     }
-    int64_t found_kb = 0;
-    if (!renamed || !recycle(sandbox, &found_kb)) {
-        found_kb += kb ? sandbox_measure(sandbox) : 0;
+    struct extent removed = {0}, left = {0};
+    bool is_complete = renamed && recycle(sandbox, &removed);
+    if (!is_complete) {
+        is_complete = found && sandbox_measure(sandbox, &left);
         throw_away(sandbox);
     }
     sandbox->in_use = false;
-    if (kb)
-        *kb = found_kb;
+    if (found)
+        *found = (struct extent){removed.kb + left.kb, removed.entries + left.entries};
+    return is_complete;
 }
 
 void sandbox_discard(struct sandbox *sandbox)
 {
-    sandbox_close(sandbox, NULL);
+    (void)sandbox_close(sandbox, NULL);
     throw_away(sandbox);
 }

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "keeper/trash.h"
+#include "keeper/tree.h"
 #include "keeper_protocol/orders.h"
 
 struct sandbox;
@@ -25,12 +26,15 @@ bool sandbox_open(struct sandbox *sandbox, struct bytes job_ad, struct bytes mac
 /* Good until the sandbox is closed. */
 const char *sandbox_path(const struct sandbox *sandbox);
 
-/* Continues a measurement, or begins one. When it is complete, returns true and sets "kb". */
-bool sandbox_measure_step(struct sandbox *sandbox, int64_t *kb);
-/* Measures it all, from the start. */
-int64_t sandbox_measure(struct sandbox *sandbox);
+/* Continues a measurement, or begins one, and sets "found" to its sum so far. Returns whether it is complete.
+ */
+bool sandbox_measure_step(struct sandbox *sandbox, struct extent *found);
+/* The same from the start, for as many steps as take some tens of milliseconds. */
+bool sandbox_measure(struct sandbox *sandbox, struct extent *found);
+/* What is used of the whole file system that it is on. */
+int64_t sandbox_disk_used_kb(const struct sandbox *sandbox);
 
-/* Ends its use, if it is in use: the path vanishes. Sets "kb", if given, to the space that it took. */
-void sandbox_close(struct sandbox *sandbox, int64_t *kb);
+/* Ends its use, if it is in use: the path vanishes. Given "found", it also does what sandbox_measure does. */
+bool sandbox_close(struct sandbox *sandbox, struct extent *found);
 /* Also gives up the directory that was kept for the next job. */
 void sandbox_discard(struct sandbox *sandbox);

@@ -28,7 +28,7 @@ struct tree_walk {
     ino_t inode; /* of "current" */
     VEC(struct level) above;
     struct buffer names;
-    int64_t blocks;
+    int64_t blocks, visited;
     bool over, missed;
     size_t next, filled;
     _Alignas(struct dirent64) char entries[2048];
@@ -120,6 +120,7 @@ static void visit(struct tree_walk *walk, const struct dirent64 *entry)
         return;
     }
     walk->blocks += file.st_blocks;
+    walk->visited++;
     if (S_ISDIR(file.st_mode))
         walk->missed |= !descend(walk, entry, &file);
     else if (walk->task == TREE_EMPTY)
@@ -152,9 +153,10 @@ bool tree_walk_advance(struct tree_walk *walk, size_t budget)
     return walk->over;
 }
 
-int64_t tree_walk_kb(const struct tree_walk *walk)
+void tree_walk_add_extent(const struct tree_walk *walk, struct extent *sum)
 {
-    return (walk->blocks * BLOCK_BYTES + 1023) / 1024;
+    sum->kb += (walk->blocks * BLOCK_BYTES + 1023) / 1024;
+    sum->entries += walk->visited;
 }
 
 bool tree_walk_missed_any(const struct tree_walk *walk)

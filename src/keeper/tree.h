@@ -23,7 +23,11 @@ void tree_walk_free(struct tree_walk *walk);
 /* Visits no more than "budget" entries. Returns whether the walk is over. */
 bool tree_walk_advance(struct tree_walk *walk, size_t budget);
 
-/* The space taken by what has been visited. */
-int64_t tree_walk_kb(const struct tree_walk *walk);
+struct extent {
+    int64_t kb, entries;
+};
+
+/* Adds what has been visited. */
+void tree_walk_add_extent(const struct tree_walk *walk, struct extent *sum);
 /* Whether anything has been passed over that should not have been. */
 bool tree_walk_missed_any(const struct tree_walk *walk);

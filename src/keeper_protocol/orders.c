@@ -53,6 +53,7 @@ static void code_setup(struct coder *coder, struct setup_order *setup)
     code_text(coder, &setup->job_ad_name);
     code_text(coder, &setup->machine_ad_name);
     code_text(coder, &setup->tmp_name);
+    code_text(coder, &setup->cgroups);
 }
 
 static void code_job(struct coder *coder, struct job_order *job)
@@ -75,6 +76,11 @@ static void code_job(struct coder *coder, struct job_order *job)
     code_bytes(coder, &job->job_ad);
     code_bytes(coder, &job->machine_ad);
     code_text(coder, &job->wrapper);
+    code_int(coder, &job->limits.memory_kb);
+    code_int(coder, &job->limits.memory_share_kb);
+    code_int(coder, &job->limits.cores);
+    code_bool(coder, &job->limits.may_swap);
+    code_bool(coder, &job->limits.scratch_is_memory);
 }
 
 static void code_order(struct coder *coder, struct order *order)
@@ -117,6 +123,10 @@ static void code_status(struct coder *coder, struct keeper_status *status)
     code_bool(coder, &status->suspended);
     code_int(coder, &status->usage.disk_now_kb);
     code_int(coder, &status->usage.file_count);
+    code_int(coder, &status->usage.memory_now_kb);
+    code_int(coder, &status->memory_end);
+    code_int(coder, &status->memory_limit_kb);
+    code_text(coder, &status->cgroup_fault);
 }
 
 void order_send(struct wire *wire, const struct order *order)

@@ -34,6 +34,15 @@ struct setup_order {
     bool just_died;
     const char *execute_dir;
     const char *job_ad_name, *machine_ad_name, *tmp_name; /* what every sandbox starts with */
+    const char *cgroups; /* where jobs' cgroups go, as cgroup_place_print writes it; "" for nowhere */
+};
+
+struct job_limits {
+    int64_t memory_kb;       /* past this the job is ended; 0 is none */
+    int64_t memory_share_kb; /* past this it is the first that the kernel should kill; 0 is none */
+    int64_t cores;
+    bool may_swap;
+    bool scratch_is_memory;
 };
 
 /* Lists are strings one after another, each with its NUL. */
@@ -52,6 +61,7 @@ struct job_order {
     int64_t core_limit; /* in bytes; negative leaves it alone */
     struct bytes job_ad, machine_ad;
     const char *wrapper; /* run in the job's place, with its command line; "" for none */
+    struct job_limits limits;
 };
 
 struct stop_order {
@@ -80,6 +90,14 @@ struct usage {
     int64_t user_cpu_us, system_cpu_us;
     int64_t resident_kb, image_kb, disk_kb; /* peaks */
     int64_t disk_now_kb, file_count;        /* the sandbox, when it was last measured */
+    int64_t memory_now_kb;
+};
+
+/* Why a job was evicted, if it was for memory. */
+enum memory_end {
+    MEMORY_SUFFICED,
+    MEMORY_OVER_LIMIT,
+    MEMORY_RAN_OUT, /* the kernel killed it, though it was within its limit */
 };
 
 /* The whole state of a keeper, so any one may be skipped. */
@@ -99,6 +117,9 @@ struct keeper_status {
     struct usage usage;
     bool staged;
     bool suspended;
+    int64_t memory_end; /* enum memory_end */
+    int64_t memory_limit_kb;
+    const char *cgroup_fault; /* why the job is polled although there are cgroups; otherwise "" */
 };
 
 /* Both add a frame, which leaves at the next flush. */

@@ -139,13 +139,15 @@ static bool leave_root(const struct config *config, const struct account *accoun
     return ok;
 }
 
-char *home_settle(const struct config *config, struct error *err)
+char *home_settle(const struct config *config, struct job_cgroups *cgroups, struct error *err)
 {
     bool is_root = geteuid() == 0;
     struct account account = account_of_uid(geteuid());
     AUTO_FREE char *programs = path_beside_program("");
-    if ((is_root && !account_of_pool(config, &account, err)) || !make_directories(config, &account, err) ||
-        (is_root && !leave_root(config, &account, &programs, err)))
+    if ((is_root && !account_of_pool(config, &account, err)) || !make_directories(config, &account, err))
+        return NULL;
+    job_cgroups_take(cgroups, config, account.uid);
+    if (is_root && !leave_root(config, &account, &programs, err))
         return NULL;
     return TAKE(programs);
 }

@@ -33,6 +33,7 @@ struct master {
     enum phase phase;
     char *programs;
     int lock, port_fd;
+    struct job_cgroups cgroups;
     struct daemons *daemons;
     struct uplink *uplink;
     struct signal_orders signals;
@@ -340,7 +341,8 @@ static bool move_in(struct master *master, struct error *err)
         return false;
     config_export(config);
     (void)umask(S_IWGRP | S_IWOTH);
-    if (!(master->programs = home_settle(config, err)))
+    master->cgroups.companion = master->options.outcome_fd >= 0 ? getppid() : 0;
+    if (!(master->programs = home_settle(config, &master->cgroups, err)))
         return false;
     if (chdir("/") < 0)
         return error_from_errno(err, "cannot change to the root directory");
@@ -377,6 +379,7 @@ static bool start(struct master *master, struct error *err)
         error_prefix(err, "other hosts cannot join, for want of a signing key (SEC_PASSWORD_DIRECTORY)");
         note(master, LOG_LEVEL_WARNING, err->text);
     }
+    job_cgroups_log(&master->cgroups);
     master->signals = (struct signal_orders){
         .stop = on_stop_signal, .reconfigure = on_reconfigure_signal, .context = master};
     signal_orders_watch(&master->signals, service->loop);
@@ -399,6 +402,7 @@ static void release(struct master *master)
     alarm_free(master->patience);
     signal_orders_release(&master->signals);
     service_end(&master->service);
+    job_cgroups_release(&master->cgroups, master->phase == PHASE_RESTARTING);
     fd_release(&master->port_fd);
     fd_release(&master->lock);
 }

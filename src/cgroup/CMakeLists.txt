@@ -1,0 +1,1 @@
+kuntur_module(cgroup kuntur_base)
