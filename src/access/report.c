@@ -11,6 +11,7 @@
 #include "access/watch.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "protocol/memory_request.h"
 
 enum {
     LONGEST_REASON = 2000,
@@ -46,6 +47,8 @@ static bool record_usage(struct access *access, struct classad *ad, const struct
                          ((double)report->user_cpu_us + (double)report->system_cpu_us) / 1e3 /
                              (double)report->running_ms);
     record_size(ad, ATTR("DiskUsage"), ATTR("DiskUsage_RAW"), report->disk_kb);
+    if (report->file_count > 0)
+        classad_set_int(ad, ATTR("ScratchDirFileCount"), report->file_count);
     bool changed = record_size(ad, ATTR("ImageSize"), ATTR("ImageSize_RAW"), report->image_kb);
     changed |= record_size(ad, ATTR("ResidentSetSize"), ATTR("ResidentSetSize_RAW"), report->resident_kb);
     if (report->resident_kb > 0)
@@ -188,6 +191,7 @@ static void conclude(struct access *access, struct attempt *attempt, const struc
         event.type = EVENT_EXCEPTION;
         outbox_add(access->outbox, job, event);
     } else {
+        memory_request_raise(job->ad, report->needed_memory_mb);
         job_set_status(access, job, JOB_IDLE);
         if (ended.stages & STAGE_EXECUTING) {
             if (!ended.stopping)

@@ -15,6 +15,7 @@
 #include "execute/drain_forecast.h"
 #include "execute/drain_record.h"
 #include "execute/job_site.h"
+#include "execute/limits.h"
 #include "execute/machine_ad.h"
 #include "execute/monitor.h"
 #include "execute/policy.h"
@@ -67,6 +68,7 @@ static void tick(void *daemon)
 {
     struct execute *execute = daemon;
     claims_visit(execute, check_lease);
+    limits_relieve_memory(execute);
     keepers_prune(execute->keepers);
     if (statistics_advance(execute->statistics, clock_steady_ms()))
         slots_settle_all(execute);
@@ -157,6 +159,7 @@ static bool set_up(struct execute *execute, struct error *err)
         !inventory_load(&execute->inventory, config, disk_kb, virtual_memory_kb(), err))
         return false;
     machine_ad_describe(execute);
+    limits_describe(execute);
     execute->cron = cron_new(execute);
     if (!slots_make(execute, err) || !(execute->site = job_site_new(execute, err)) ||
         !(execute->keepers = keepers_new(execute, err)) || !clients_listen(execute, err))

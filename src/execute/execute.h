@@ -37,7 +37,8 @@ struct execute {
     struct agents *agents;
 
     struct alarm *tick;
-    struct alarm *review; /* of policy, drains and stopping */
+    struct alarm *review;  /* of policy, drains and stopping */
+    bool has_cgroup_fault; /* the last job to start got no cgroup, although there is a place for them */
     bool is_stopping;
     int64_t stop_by; /* once its jobs have ended: how long it waits for their results to be taken */
 };

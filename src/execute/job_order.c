@@ -6,6 +6,7 @@
 #include "classad/print.h"
 #include "execute/job_site.h"
 #include "execute/keepers.h"
+#include "execute/limits.h"
 #include "transfer/layout.h"
 
 enum {
@@ -144,6 +145,7 @@ bool job_order_send(struct run *run, struct error *err)
                 .niceness = niceness_of(run),
                 .core_limit = classad_get_int(run->ad, ATTR("CoreSize"), -1),
                 .wrapper = config_string(run->claim->slot->execute->service->config, KNOB_USER_JOB_WRAPPER),
+                .limits = limits_of_run(run),
                 .machine_ad = claim_machine_ad(run->claim)}};
     AUTO_BUFFER struct buffer arguments = {0}, variables = {0}, job_ad = {0};
     if (!list_arguments(run, &arguments, err) || !list_variables(run, &variables, &order.job, err))

@@ -45,7 +45,7 @@ static void list_published(struct job_site *site, const struct execute *execute)
 {
     AUTO_ATTR_SET struct attr_set wanted = {0}, ours = {0};
     attr_set_add_list(&wanted, "GlobalJobId JobUniverse NiceUser ExecutableSize ImageSize ResidentSetSize "
-                               "MemoryUsage DiskUsage CpusUsage");
+                               "MemoryUsage DiskUsage ScratchDirFileCount CpusUsage");
     attr_set_add_list(&wanted, config_string(execute->service->config, KNOB_STARTD_JOB_ATTRS));
     attr_set_add_list(&ours, "Name Requirements Rank Start State Activity Submitter MyType TargetType");
     VEC_FOREACH (resource, &execute->inventory)
@@ -66,6 +66,7 @@ struct job_site *job_site_new(const struct execute *execute, struct error *err)
         job_site_free(site);
         return NULL;
     }
+    site->memory_policy = limits_read_policy(config);
     strings_split(&site->thread_variables, config_string(config, KNOB_STARTER_NUM_THREADS_ENV_VARS),
                   LIST_SEPARATORS);
     list_sandbox_variables(site, *config_string(config, KNOB_USER_JOB_WRAPPER));

@@ -1,7 +1,7 @@
 /* job_site.h: what the configuration says of every job, worked out once. */
 #pragma once
 
-#include "execute/execute.h"
+#include "execute/limits.h"
 
 struct job_site {
     struct strings environment;      /* STARTER_JOB_ENVIRONMENT */
@@ -11,6 +11,7 @@ struct job_site {
     struct attr_set published;       /* the attributes of a job that its slot's ad shows */
     struct buffer sandbox_variables; /* as a job_order has them; the last is only for a job that runs there */
     size_t size_without_last;
+    enum memory_policy memory_policy;
 };
 
 struct job_site *job_site_new(const struct execute *execute, struct error *err);

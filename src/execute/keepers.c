@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "cgroup/place.h"
 #include "execute/run.h"
 #include "execute/run_record.h"
 #include "net/local.h"
@@ -127,7 +128,8 @@ static bool spawn(struct keeper *keeper, bool succeeds, bool just_died, struct e
                                                         .execute_dir = keeper->keepers->execute_dir,
                                                         .job_ad_name = SANDBOX_JOB_AD,
                                                         .machine_ad_name = SANDBOX_MACHINE_AD,
-                                                        .tmp_name = SANDBOX_TMP}});
+                                                        .tmp_name = SANDBOX_TMP,
+                                                        .cgroups = getenv(CGROUP_PLACE_VARIABLE)}});
     wire_flush_with_fds(&keeper->wire, (int[]){listener, result});
     return true;
 }

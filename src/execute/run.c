@@ -6,6 +6,7 @@
 #include "execute/disk_guard.h"
 #include "execute/job_order.h"
 #include "execute/keepers.h"
+#include "execute/limits.h"
 #include "execute/monitor.h"
 #include "execute/policy.h"
 #include "execute/run_record.h"
@@ -191,6 +192,8 @@ void run_hear_agent(struct run *run, const struct msg_files_moved *moved)
 static void after_execution(struct run *run, const struct keeper_status *status, int64_t known_disk_kb)
 {
     run->ended_at = status->ended_at;
+    if (status->memory_end != MEMORY_SUFFICED && run->ending.outcome == OUTCOME_NONE)
+        run->ending = limits_judge(run, status);
     if (status->outcome != OUTCOME_EXITED) {
         if (status->outcome != OUTCOME_EVICTED || run->ending.outcome == OUTCOME_NONE)
             decide(run, (enum attempt_outcome)status->outcome, status->hold_code, status->hold_subcode,
@@ -259,6 +262,7 @@ void run_hear_keeper(struct run *run, const struct keeper_status *status)
     note_usage(run, status);
     bool was_suspended = run->suspended_at;
     note_suspension(run, status->suspended);
+    limits_note_tracking(run->claim->slot->execute, status);
     run->pid = status->pid;
     run->started_at = status->started_at;
     run->stages |= status->pid ? STAGE_EXECUTING : 0;
@@ -346,6 +350,8 @@ struct msg_job_report run_report(const struct run *run)
         .resident_kb = run->usage.resident_kb,
         .image_kb = run->usage.image_kb,
         .disk_kb = run->usage.disk_kb,
+        .file_count = run->usage.file_count,
+        .needed_memory_mb = run->needed_memory_mb,
         .input_bytes = run->input_bytes,
         .output_bytes = run->output_bytes,
         .suspended = run->suspended_at,

@@ -48,6 +48,7 @@ struct run {
     bool by_signal, core_dumped;
     int64_t exit_value;
     struct usage usage;
+    int64_t needed_memory_mb; /* set when it is evicted for outgrowing a request that it did not state */
     int64_t input_bytes, output_bytes;
 
     uint64_t move; /* 0 unless its agent is at work */

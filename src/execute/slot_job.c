@@ -82,6 +82,7 @@ void slot_job_publish_usage(struct run *run)
     set_size(run->ad, ATTR("ImageSize"), ATTR("ImageSize_RAW"), usage->image_kb);
     if (usage->disk_kb)
         set_size(run->ad, ATTR("DiskUsage"), ATTR("DiskUsage_RAW"), usage->disk_kb);
+    classad_set_int(run->ad, ATTR("ScratchDirFileCount"), usage->file_count);
     classad_set_real(run->ad, ATTR("CpusUsage"),
                      (double)(usage->user_cpu_us + usage->system_cpu_us) / 1e3 /
                          (double)MAX(run_running_ms(run), 1));

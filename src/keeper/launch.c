@@ -108,7 +108,7 @@ static pid_t start_in_cgroup(struct plan *plan)
     shared->entrance = NULL;
     struct clone_args request = {.flags = CLONE_VFORK | CLONE_INTO_CGROUP,
                                  .exit_signal = SIGCHLD,
-                                 .cgroup = (uint64_t)plan->entrance->directory};
+                                 .cgroup = (unsigned)plan->entrance->directory};
     pid_t pid = (pid_t)syscall(SYS_clone3, &request, sizeof request);
     if (pid == 0)
         (void)syscall(SYS_exit, run_child(shared));

@@ -68,8 +68,11 @@ void rule_cpus(struct draft *draft)
 
 void rule_memory(struct draft *draft)
 {
-    set_size(draft, CMD_request_memory, ATTR("RequestMemory"),
-             draft_text_or(draft, CMD_request_memory, KNOB_JOB_DEFAULT_REQUESTMEMORY), SIZE_MIB);
+    const char *text = draft_text_or(draft, CMD_request_memory, KNOB_JOB_DEFAULT_REQUESTMEMORY);
+    set_size(draft, CMD_request_memory, ATTR("RequestMemory"), text, SIZE_MIB);
+    /* See protocol/memory_request.h. */
+    if (!draft_text(draft, CMD_request_memory))
+        set_size(draft, CMD_request_memory, ATTR("DefaultRequestMemory"), text, SIZE_MIB);
 }
 
 void rule_disk(struct draft *draft)
