@@ -45,6 +45,7 @@ enum job_universe {
 
 /* Of HOLD_OUT_OF_RESOURCES. */
 enum {
+    HOLD_SUBCODE_MEMORY = 102,
     HOLD_SUBCODE_DISK = 104
 };
 

@@ -10,7 +10,6 @@
 #include "protocol/memory_request.h"
 
 enum {
-    SUBCODE_MEMORY = 102,
     REQUEST_STEP_MB = 128,
     HEADROOM_DIVISOR = 4,
     /* A machine is short when less than this share of its memory can be had. */
@@ -152,7 +151,7 @@ struct ending limits_judge(struct run *run, const struct keeper_status *status)
     bool is_over_limit = status->memory_end == MEMORY_OVER_LIMIT;
     if (memory_request_is_stated(run->ad)) {
         if (is_over_limit)
-            return (struct ending){OUTCOME_HELD, HOLD_OUT_OF_RESOURCES, SUBCODE_MEMORY,
+            return (struct ending){OUTCOME_HELD, HOLD_OUT_OF_RESOURCES, HOLD_SUBCODE_MEMORY,
                                    explain_hold(run, status->memory_limit_kb / 1024)};
     } else if (is_over_limit || megabytes(run->usage.resident_kb) > share_mb(run)) {
         return (struct ending){.outcome = OUTCOME_EVICTED, .reason = ask_for_more(run)};

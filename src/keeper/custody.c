@@ -195,7 +195,7 @@ void custody_obey(struct custody *custody, const struct order *order, struct byt
     else if (status->phase != PHASE_RUNNING)
         obey_between_jobs(custody, order, frame);
     else if (order->type == ORDER_MEASURE)
-        custody->measure_at = 0;
+        meter_hurry(&custody->meter);
     else if (order->type == ORDER_STOP)
         stop(custody, &order->stop);
     else if ((order->type == ORDER_SUSPEND && custody->kill_at == NEVER) || order->type == ORDER_CONTINUE)

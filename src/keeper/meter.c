@@ -20,6 +20,12 @@ void meter_begin(struct meter *meter, int64_t now)
     *meter = (struct meter){.sample_at = now + SAMPLE_MS};
 }
 
+void meter_hurry(struct meter *meter)
+{
+    meter->sample_at = meter->measure_at = meter->rest_until = 0;
+    meter->is_hurried = true;
+}
+
 int64_t meter_due_at(const struct meter *meter)
 {
     return meter->walking_since ? 0 : meter->sample_at;
@@ -54,6 +60,9 @@ static void walk(struct meter *meter, struct sandbox *sandbox, struct usage *usa
         return;
     int64_t now = clock_steady_ms(), took = now - meter->walking_since;
     meter->walking_since = 0;
+    if (meter->is_hurried)
+        meter->report_at = 0;
+    meter->is_hurried = false;
     meter->measure_at = now + took;
     meter->rest_until = now + QUIET_REST_FACTOR * took;
 }

@@ -10,10 +10,13 @@ struct meter {
     int64_t walking_since; /* 0 unless the sandbox is being measured */
     int64_t rest_until;    /* after a long walk, unless the disk changes */
     int64_t disk_used_kb;  /* when that walk began */
+    bool is_hurried;
     struct usage reported;
 };
 
 void meter_begin(struct meter *meter, int64_t now);
+/* Measures the sandbox now, and reports any change as soon as that is done. */
+void meter_hurry(struct meter *meter);
 int64_t meter_due_at(const struct meter *meter);
 
 /* Does what is due, which is never more than one step through the sandbox. */
