@@ -103,7 +103,7 @@ def test_failures_add_up_across_access_points_and_clusters(pool):
     second = pool.add_host("second", "SCHEDD")
     for env in [pool.main.env] * 3 + [second.env] * 2:
         for node in "faulty", "sound":
-            pool.submit(f'executable = task\nrank = Machine == "{node}"\nlog = log.{node}\nqueue', env=env)
+            pool.submit(f'executable = task\nrank = Machine == "{node}"\nqueue', env=env)
             pool.eventually(lambda: pool.lines("condor_q", "-af", "ProcId", env=env), [])
     pool.eventually(lambda: health(pool, "faulty"), "false")
 
