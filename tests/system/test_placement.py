@@ -96,7 +96,7 @@ def test_a_retiring_job_is_spared_when_its_challenger_leaves(pool):
     assert statuses(pool, guest) == [2]
 
 
-@pytest.mark.config(EAGER_DEFRAG + """
+@pytest.mark.config("""
 NUM_CPUS = 4
 NUM_SLOTS_TYPE_1 = 2
 SLOT_TYPE_1 = 50%
@@ -105,7 +105,7 @@ SLOT_TYPE_1_PARTITIONABLE = true
 def test_another_host_has_one_slot_defragmented(pool):
     spared = start(pool, "requirements = SlotID == 1\nqueue")
     evicted = start(pool, "requirements = SlotID == 2 && NumJobStarts == 0\nqueue")
-    pool.add_host("tidier", "DEFRAG", "DEFRAG_REQUIREMENTS = SlotID == 2")
+    pool.add_host("tidier", "DEFRAG", EAGER_DEFRAG + "DEFRAG_REQUIREMENTS = SlotID == 2")
     pool.wait_status(evicted, 1)
     pool.eventually(lambda: pool.slots("-constraint", "Draining =?= true"), [])
     assert [(ad["JobStatus"], ad["NumJobStarts"]) for ad in pool.jobs(spared)] == [(2, 1)]

@@ -284,6 +284,88 @@ static void no_stream_of_narrow_jobs_starves_a_wide_one(void **state)
     }
 }
 
+/* An evicted job takes a few seconds to go; no other ever ends. */
+static void take_evictions(struct stream *stream, int64_t best_worth)
+{
+    const struct world *world = stream->world;
+    for (size_t i = 0; i < world->recalls.count; i++) {
+        VEC_FOREACH (claim, &stream->claims) {
+            if (claim->grant.machine != world->recalled_at.items[i] ||
+                !text_equal(claim->grant.claim, world->recalls.items[i]) ||
+                !strings_contain(&world->evictions, claim->grant.claim))
+                continue;
+            assert_true(request_of(&claim->grant, "Worth") < best_worth);
+            claim->ends_at = world->now + 1000 * (int64_t)draw(stream, 5);
+        }
+    }
+}
+
+/* Returns how many jobs were evicted. */
+static size_t pass_a_second_of_preemption(struct stream *stream)
+{
+    struct world *world = stream->world;
+    size_t evicted = 0;
+    world->now += 1000;
+    for (size_t i = stream->claims.count; i--;) {
+        const struct running *claim = &stream->claims.items[i];
+        if (claim->ends_at > world->now)
+            continue;
+        evicted++;
+        set_idle(world, claim->grant.class, claim->grant.class->idle + 1);
+        end_claim(&claim->grant);
+        VEC_SWAP_REMOVE(&stream->claims, i);
+    }
+    int64_t best_worth = -1;
+    VEC_FOREACH (class, &world->classes)
+        if ((*class)->idle)
+            best_worth = MAX(best_worth, classad_get_int((*class)->ad, ATTR("Worth"), 0));
+    run_and_start(world);
+    VEC_FOREACH (grant, &world->grants)
+        VEC_PUSH(&stream->claims, (struct running){*grant, INT64_MAX, false});
+    take_evictions(stream, best_worth);
+    return evicted;
+}
+
+static void assert_nobody_could_preempt(const struct stream *stream)
+{
+    VEC_FOREACH (class, &stream->world->classes) {
+        int64_t cores = classad_get_int((*class)->ad, ATTR("RequestCpus"), 0);
+        VEC_FOREACH (claim, &stream->claims)
+            assert_false((*class)->idle && request_of(&claim->grant, "RequestCpus") >= cores &&
+                         request_of(&claim->grant, "Worth") <
+                             classad_get_int((*class)->ad, ATTR("Worth"), 0));
+    }
+}
+
+static void preemption_comes_to_rest_with_the_preferred_jobs_running(void **state)
+{
+    size_t evicted = 0;
+    for (unsigned seed = 1; seed <= 40; seed++) {
+        world_set_up(state);
+        struct stream stream = {.world = *state, .seed = seed};
+        struct world *world = stream.world;
+        world->budget = draw(&stream, 2) ? 1 + draw(&stream, 9) : 4096;
+        allow_reservations(world, HOUR_MS);
+        (seed % 3 ? add_partitionable : add_static)(world, 2 + (int)draw(&stream, 14), by_worth);
+        for (unsigned second = 0; second < 200; second++) {
+            if (second < 40 && !draw(&stream, 4)) {
+                AUTO_FREE char *more =
+                    xasprintf("Worth = %u; RequestCpus = %u", draw(&stream, 5), 1 + draw(&stream, 3));
+                add_class(world, (char[]){(char)('a' + draw(&stream, 3)), 0}, 1 + draw(&stream, 6), more);
+            }
+            if (second < 40 && world->classes.count && !draw(&stream, 6))
+                set_idle(world, world->classes.items[draw(&stream, (unsigned)world->classes.count)], 0);
+            size_t now_evicted = pass_a_second_of_preemption(&stream);
+            assert_true(second < 120 || !now_evicted);
+            evicted += now_evicted;
+        }
+        assert_nobody_could_preempt(&stream);
+        VEC_RELEASE(&stream.claims);
+        world_tear_down(state);
+    }
+    assert_true(evicted > 100);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -297,6 +379,7 @@ int main(void)
         WORLD_TEST(evictions_that_nobody_waits_for_are_called_off),
         WORLD_TEST(the_jobs_rank_chooses_where_it_evicts),
         cmocka_unit_test(no_stream_of_narrow_jobs_starves_a_wide_one),
+        cmocka_unit_test(preemption_comes_to_rest_with_the_preferred_jobs_running),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
