@@ -57,7 +57,7 @@ def test_an_unknown_placement_is_refused(stopped_pool):
 
 
 @pytest.mark.config("NUM_CPUS = 4")
-@pytest.mark.parametrize("whose", ["accounting_group = a\naccounting_group_user = other\n", ""], ids=["another", "same"])
+@pytest.mark.parametrize("whose", ["accounting_group = a\naccounting_group_user = other\n", ""], ids=["other", "same"])
 def test_a_wide_job_starts_behind_a_stream_of_narrow_ones(pool, whose):
     narrow = pool.submit(SLEEPER + "arguments = 0.$RANDOM_INTEGER(2, 7)\nqueue 5000")
     pool.eventually(lambda: len(activities(pool)), 4)
