@@ -64,7 +64,8 @@ def test_edits_in_every_form(pool):
     said = pool.lines("condor_qedit", "1.0", "1.2", "Low", "-5", "Sum=Low + 1")
     assert said == ['Set attribute "Low" for 2 matching jobs.', 'Set attribute "Sum" for 2 matching jobs.']
     pool.run("condor_qedit", "-owner", pool.user, "-const", "ProcId == 1", "-edits", "-", input="\ufeffSum = 7\r\n")
-    assert pool.lines("condor_qedit", "-dry-run", pool.user, "Sum", 0) == ['Can Set attribute "Sum" for 3 matching jobs.']
+    said = pool.lines("condor_qedit", "-dry-run", pool.user, "Sum", 0)
+    assert said == ['Can Set attribute "Sum" for 3 matching jobs.']
     assert "JobStatus" in pool.refused("condor_qedit", 1, "Sum", 0, "JobStatus", 5)
     assert "illegal value for Sum" in pool.refused("condor_qedit", 1, "Sum", "1 +")
     assert "expression required" in pool.refused("condor_qedit", 1, "Sum")

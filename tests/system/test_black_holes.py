@@ -149,7 +149,8 @@ class Network:
         cable = f"cable{ipaddress.ip_address(subnet).packed[3]}"
         self.ip(left, f"link add {cable} type veth peer name {cable} netns {right}")
         for number, namespace in enumerate((left, right), 1):
-            self.ip(namespace, f"addr add {ipaddress.ip_address(subnet) + number}/30 dev {cable}", f"link set {cable} up")
+            address = ipaddress.ip_address(subnet) + number
+            self.ip(namespace, f"addr add {address}/30 dev {cable}", f"link set {cable} up")
 
     def close(self):
         for holder in self.holders:
