@@ -106,11 +106,27 @@ static bool enable_controllers(const char *directory)
     return true;
 }
 
-static bool divide(const struct cgroup_subtree *subtree, struct error *err)
+/* The files that set its own limits stay root's. */
+static bool hand_over(const struct cgroup_place *place, uid_t owner, struct error *err)
+{
+    static const char *const names[] = {".", "cgroup.procs", CONTROL};
+    CGROUP_PLACE_FOREACH (i, place) {
+        for (size_t k = 0; geteuid() == 0 && k < (place->version == 1 ? 1 : COUNT_OF(names)); k++) {
+            AUTO_FREE char *path = path_join(place->paths[i], names[k]);
+            if (chown(path, owner, (gid_t)-1) < 0)
+                return error_from_errno(err, "cannot hand '%s' to the pool's account", path);
+        }
+        if (access(place->paths[i], W_OK) < 0)
+            return error_from_errno(err, "cannot write to '%s'", place->paths[i]);
+    }
+    return true;
+}
+
+static bool divide(const struct cgroup_subtree *subtree, uid_t owner, struct error *err)
 {
     const char *parent = subtree->parent.paths[CGROUP_MEMORY];
     AUTO_PLACE struct cgroup_place leaf = cgroup_place_child(&subtree->place, DAEMONS);
-    if (!cgroup_place_make(&leaf, err))
+    if (!cgroup_place_make(&leaf, err) || !hand_over(&leaf, owner, err))
         return false;
     if (!move_to(subtree, leaf.paths[CGROUP_MEMORY]))
         return error_from_errno(err, "cannot move to '%s'", leaf.paths[CGROUP_MEMORY]);
@@ -128,22 +144,6 @@ static bool divide(const struct cgroup_subtree *subtree, struct error *err)
     return error_from_errno(err, "cannot enable the memory controller in '%s'", parent);
 }
 
-/* The files that set the subtree's own limits stay root's. */
-static bool hand_over(const struct cgroup_place *place, uid_t owner, struct error *err)
-{
-    static const char *const names[] = {".", "cgroup.procs", CONTROL};
-    CGROUP_PLACE_FOREACH (i, place) {
-        for (size_t k = 0; geteuid() == 0 && k < (place->version == 1 ? 1 : COUNT_OF(names)); k++) {
-            AUTO_FREE char *path = path_join(place->paths[i], names[k]);
-            if (chown(path, owner, (gid_t)-1) < 0)
-                return error_from_errno(err, "cannot hand '%s' to the pool's account", path);
-        }
-        if (access(place->paths[i], W_OK) < 0)
-            return error_from_errno(err, "cannot write to '%s'", place->paths[i]);
-    }
-    return true;
-}
-
 struct cgroup_subtree *cgroup_subtree_take(const struct subtree_wish *wish, struct error *err)
 {
     AUTO_FREE char *name = xasprintf("%s.%0*" PRIx64, wish->base, KEY_DIGITS, wish->key);
@@ -152,7 +152,7 @@ struct cgroup_subtree *cgroup_subtree_take(const struct subtree_wish *wish, stru
     if (find_parent(name, &subtree->parent, err)) {
         remove_abandoned(&subtree->parent, wish->base);
         subtree->place = cgroup_place_child(&subtree->parent, name);
-        if (make_locked(subtree, err) && (subtree->place.version == 1 || divide(subtree, err)) &&
+        if (make_locked(subtree, err) && (subtree->place.version == 1 || divide(subtree, wish->owner, err)) &&
             hand_over(&subtree->place, wish->owner, err))
             return subtree;
         cgroup_subtree_remove(subtree);
