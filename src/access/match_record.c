@@ -31,6 +31,12 @@ static void add_resource(struct slot_offer *offer, const char *name)
     resource.amount = classad_get_int(offer->slot, amount, 0);
     VEC_PUSH(&offer->resources, resource);
     classad_set_int(offer->record, resource.provisioned, resource.amount);
+    attr_id assigned = attr_joined("Assigned", name, "");
+    const char *ids = assigned ? classad_get_string(offer->slot, assigned, NULL) : NULL;
+    if (ids)
+        classad_set_string(offer->record, assigned, ids);
+    else if (assigned)
+        classad_delete(offer->record, assigned);
 }
 
 /* The slot's value, not its expression, which would mean something else in a job. */

@@ -37,9 +37,21 @@ static bool record_size(struct classad *ad, attr_id rounded, attr_id raw, int64_
     return job_ad_round_size(kilobytes) != before;
 }
 
+static void record_metered(struct classad *ad, const struct classad *metered)
+{
+    attr_id attr = 0;
+    for (size_t at = 0; metered && (attr = classad_next(metered, &at));) {
+        const char *name = attr_name(attr),
+                   *suffix = name + strlen(name) - MIN(strlen(name), strlen("Usage"));
+        if (text_equal(suffix, "Usage"))
+            classad_set_real(ad, attr, classad_get_real(metered, attr, 0));
+    }
+}
+
 /* Usage alone is not saved: the next report brings it again. Returns whether memory use changed notably. */
 static bool record_usage(struct access *access, struct classad *ad, const struct msg_job_report *report)
 {
+    record_metered(ad, report->metered);
     record_cpu(ad, ATTR("RemoteUserCpu"), ATTR("CumulativeRemoteUserCpu"), report->user_cpu_us);
     record_cpu(ad, ATTR("RemoteSysCpu"), ATTR("CumulativeRemoteSysCpu"), report->system_cpu_us);
     if (report->running_ms > 0)

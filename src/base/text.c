@@ -34,6 +34,20 @@ bool text_is_name(const char *text)
     return end > text && !*end && !isdigit((unsigned char)*text);
 }
 
+void text_make_name(char *text)
+{
+    for (; *text; text++)
+        if (!isalnum((unsigned char)*text))
+            *text = '_';
+}
+
+void text_make_printable(char *text)
+{
+    for (; *text; text++)
+        if (*text < ' ' || *text > '~')
+            *text = ' ';
+}
+
 bool text_to_int(const char *text, int64_t *value)
 {
     char *end = NULL;

@@ -29,6 +29,10 @@ char *text_trim(char *text);
 
 /* A letter or '_', and then only those and digits. */
 bool text_is_name(const char *text);
+/* In place: the first puts '_' for what is not a letter or digit, the second a blank for what is not
+ * printable ASCII. */
+void text_make_name(char *text);
+void text_make_printable(char *text);
 
 /* The whole text must be one decimal integer. */
 bool text_to_int(const char *text, int64_t *value);

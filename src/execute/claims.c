@@ -8,6 +8,7 @@
 #include "execute/keepers.h"
 #include "execute/retirement.h"
 #include "execute/run.h"
+#include "execute/slot_items.h"
 #include "execute/slot_job.h"
 #include "execute/slot_state.h"
 #include "execute/statistics.h"
@@ -157,7 +158,7 @@ static bool will_take_another_job(const struct claim *claim)
 {
     const struct slot *slot = claim->slot;
     int64_t worklife = classad_get_int(slot->ad, ATTR("CLAIM_WORKLIFE"), -1);
-    return !claim->is_recalled && !claim->retiring &&
+    return !claim->is_recalled && !items_are_offline(slot) && !claim->retiring &&
            (worklife < 0 || (clock_steady_ms() - claim->made_at) / 1000 < worklife) &&
            slot_accepts(slot, claim->run->ad);
 }

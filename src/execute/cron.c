@@ -76,12 +76,13 @@ static void note_answer(struct probe *probe)
 {
     if (probe->is_stale)
         drop_readings(probe, false);
+    if (probe->is_stale || !probe->spec.metrics.count)
+        publish_soon(probe->cron);
     probe->has_answered = true;
     probe->is_stale = false;
     probe->stale_at = probe->awaited_until = 0;
     if (probe->spec.mode == CRON_WAIT_FOR_EXIT && probe->spec.has_own_max_age && probe->process)
         expect_answer(probe);
-    publish_soon(probe->cron);
 }
 
 static struct reading *reading_tagged(struct probe *probe, const char *tag)
@@ -109,7 +110,7 @@ static void on_ad(struct classad *ad, const char *tag, void *context)
         cron_process_stop(probe->process, "it printed ads with more than 1024 tags");
         return;
     }
-    attr_id refused = probe_drop_protected(&probe->cron->execute->inventory, ad);
+    attr_id refused = cron_drop_protected(&probe->cron->execute->inventory, ad);
     if (refused && !probe->output.complaint)
         probe->output.complaint = xasprintf("%s was skipped: only the daemon sets it", attr_name(refused));
     AUTO_FREE char *stamp = xasprintf("%sLastUpdate", probe->spec.prefix);
@@ -117,6 +118,9 @@ static void on_ad(struct classad *ad, const char *tag, void *context)
     classad_unref(reading->ad);
     reading->ad = classad_ref(ad);
     reading->is_of_this_run = true;
+    if (probe->spec.metrics.count && reading->given_at)
+        probe_meter(probe, ad, reading->given_at);
+    reading->given_at = clock_steady_ms();
     if (probe->spec.mode == CRON_WAIT_FOR_EXIT) {
         set_problem(probe, probe->output.complaint);
         free(TAKE(probe->output.complaint));
@@ -312,6 +316,8 @@ void cron_reconfigure(struct cron *cron)
     AUTO_STRINGS struct strings names = {0}, seen = {0};
     strings_split(&names, config_string(cron->execute->service->config, KNOB_STARTD_CRON_JOBLIST),
                   LIST_SEPARATORS);
+    if (cron->execute->inventory.has_found_gpus)
+        strings_add(&names, "GPUs_MONITOR");
     __typeof__(cron->probes) listed = {0};
     VEC_FOREACH (name, &names) {
         if (strings_contain_nocase(&seen, *name))

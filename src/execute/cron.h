@@ -16,3 +16,6 @@ void cron_reconfigure(struct cron *cron);
 /* Puts the probes' figures between a slot and its settings, or in a dynamic slot where they are not its
  * parent's. */
 void cron_apply(struct slot *slot);
+/* Removes, from an ad that a program has printed, what only the daemon may say. Returns one such name, or 0.
+ */
+attr_id cron_drop_protected(const struct inventory *inventory, struct classad *reading);

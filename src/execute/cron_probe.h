@@ -9,6 +9,7 @@
 struct reading {
     char *tag;
     struct classad *ad;
+    int64_t given_at;
     bool is_of_this_run;
 };
 
@@ -37,5 +38,5 @@ struct cron {
 
 /* Whether the probe's ad is meant for that slot. */
 bool probe_selects(const struct probe *probe, const struct classad *reading, const struct slot *slot);
-/* Removes, from an ad that a probe has printed, what only the daemon may say. Returns one such name, or 0. */
-attr_id probe_drop_protected(const struct inventory *inventory, struct classad *reading);
+/* Charges a monitor's ad, which covers the time from "since", to the jobs that it selects. */
+void probe_meter(const struct probe *probe, const struct classad *reading, int64_t since);

@@ -13,7 +13,7 @@ static const char protected_names[] =
     "WithinResourceLimits MachineResources Submitter RemoteUser RemoteOwner RemoteScheddName AccountingGroup "
     "ClaimClassId JobId GlobalJobId JobStart Draining ProbeProblems AwaitedProbes";
 
-attr_id probe_drop_protected(const struct inventory *inventory, struct classad *reading)
+attr_id cron_drop_protected(const struct inventory *inventory, struct classad *reading)
 {
     AUTO_ATTR_SET struct attr_set names = {0};
     attr_set_add_list(&names, protected_names);
@@ -22,6 +22,7 @@ attr_id probe_drop_protected(const struct inventory *inventory, struct classad *
                                resource->assigned, resource->in_children, resource->consumption};
         for (size_t i = 0; i < COUNT_OF(own); i++)
             attr_set_add(&names, own[i]);
+        attr_set_add(&names, resource_attr("Available", resource));
     }
     attr_id dropped = 0;
     VEC_FOREACH (name, &names)
@@ -146,11 +147,10 @@ static void describe_troubles(const struct slot *slot, struct classad *layer)
         if (is_awaited(probe, slot))
             buffer_printf(&awaited, "%s%s", awaited.size ? "," : "", probe->spec.name);
     }
-    for (size_t i = 0; i < problems.size; i++)
-        if (problems.data[i] < ' ' || problems.data[i] > '~')
-            problems.data[i] = ' ';
-    if (problems.size)
+    if (problems.size) {
+        text_make_printable(problems.data);
         classad_set_string(layer, ATTR("ProbeProblems"), problems.data);
+    }
     if (awaited.size) {
         classad_set_string(layer, ATTR("AwaitedProbes"), awaited.data);
         classad_set_bool(layer, ATTR("Requirements"), false);

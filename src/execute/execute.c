@@ -10,6 +10,7 @@
 #include "execute/agents.h"
 #include "execute/clients.h"
 #include "execute/cron.h"
+#include "execute/discovery.h"
 #include "execute/disk_guard.h"
 #include "execute/drain.h"
 #include "execute/drain_forecast.h"
@@ -158,6 +159,8 @@ static bool set_up(struct execute *execute, struct error *err)
     if (!read_boot_id(execute, err) ||
         !inventory_load(&execute->inventory, config, disk_kb, virtual_memory_kb(), err))
         return false;
+    if (!discovery_run(&execute->inventory, config, err))
+        return false;
     machine_ad_describe(execute);
     limits_describe(execute);
     execute->cron = cron_new(execute);
@@ -206,6 +209,7 @@ static void reconfigure(void *daemon)
     } else {
         log_error("%s; jobs keep getting the old setting", err.text);
     }
+    inventory_read_offline(&execute->inventory, execute->service->config);
     machine_ad_describe(execute);
     cron_reconfigure(execute->cron);
     slots_reconfigure(execute);

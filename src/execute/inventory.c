@@ -17,6 +17,11 @@ static attr_id attr_after(const char *prefix, const char *name)
     return attr_of(joined);
 }
 
+attr_id resource_attr(const char *prefix, const struct resource *resource)
+{
+    return attr_after(prefix, resource->name);
+}
+
 static struct resource *add(struct inventory *inventory, const char *name, const char *attribute,
                             int64_t amount)
 {
@@ -39,8 +44,7 @@ size_t inventory_find(const struct inventory *inventory, const char *name)
     return index;
 }
 
-/* An expression that gives a number, or else a list of ids. */
-static bool read_portion(const char *text, struct portion *portion, struct error *err)
+bool portion_parse(const char *text, struct portion *portion, struct error *err)
 {
     AUTO_EXPR struct expr *expr = expr_parse(text, CLASSAD_OLD, err);
     CLEANUP(evaluator_free) struct evaluator *evaluator = evaluator_new();
@@ -58,18 +62,34 @@ static bool read_portion(const char *text, struct portion *portion, struct error
            error_set(err, ERROR_LIMIT, "a resource may have at most %d ids: give a number instead", MOST_IDS);
 }
 
-static bool add_custom(struct inventory *inventory, const char *name, const char *text, struct error *err)
+static bool may_declare(size_t index, const char *name, struct error *err)
 {
-    size_t index = inventory_find(inventory, name);
     if (index < RESOURCE_GPUS)
         return error_set(err, ERROR_INVALID, "%s is built in: set NUM_CPUS, MEMORY or DISK instead", name);
     if (!text_is_name(name) || strlen(name) >= ATTR_LONGEST_NAME / 2)
         return error_set(err, ERROR_INVALID, "a resource's name must be a letter and then letters or digits");
     if (index == MOST_RESOURCES)
         return error_set(err, ERROR_LIMIT, "a machine may have at most %d kinds of resource", MOST_RESOURCES);
+    return true;
+}
+
+struct resource *inventory_declare(struct inventory *inventory, const char *name, struct error *err)
+{
+    size_t index = inventory_find(inventory, name);
+    if (!may_declare(index, name, err))
+        return NULL;
     struct resource *resource =
         index < inventory->count ? &inventory->items[index] : add(inventory, name, name, 0);
-    return read_portion(text, &resource->whole, err);
+    resource->facts = resource->facts ?: classad_new(NULL);
+    return resource;
+}
+
+static bool add_custom(struct inventory *inventory, const char *name, const char *text, struct error *err)
+{
+    struct resource *resource = inventory_declare(inventory, name, err);
+    if (resource && strchr(text, '=') && strcasestr(text, "Detected"))
+        return resource_read_ad(resource, (struct bytes){text, strlen(text)}, err);
+    return resource && portion_parse(text, &resource->whole, err);
 }
 
 static int compare_names(const void *a, const void *b)
@@ -77,20 +97,30 @@ static int compare_names(const void *a, const void *b)
     return strcasecmp(*(char *const *)a, *(char *const *)b);
 }
 
-static bool add_all_custom(struct inventory *inventory, const struct config *config, struct error *err)
+void inventory_list_names(const struct config *config, const char *prefix, struct strings *names)
 {
     AUTO_STRINGS struct strings knobs = {0}, only = {0};
-    config_names(config, RESOURCE_PREFIX, &knobs);
+    config_names(config, prefix, &knobs);
     if (knobs.count)
         qsort(knobs.items, knobs.count, sizeof *knobs.items, compare_names);
     strings_split(&only, config_string(config, KNOB_MACHINE_RESOURCE_NAMES), LIST_SEPARATORS);
     VEC_FOREACH (knob, &knobs) {
-        const char *name = *knob + strlen(RESOURCE_PREFIX), *text = config_lookup(config, *knob);
-        if (!text || text_equal_nocase(name, "NAMES") || (only.count && !strings_contain_nocase(&only, name)))
-            continue;
-        if (!add_custom(inventory, name, text, err)) {
-            AUTO_FREE char *origin = config_origin(config, *knob);
-            return error_prefix(err, "%s: %s", origin, *knob);
+        const char *name = *knob + strlen(prefix);
+        if (config_lookup(config, *knob) && !text_equal_nocase(name, "NAMES") &&
+            !text_after_nocase(name, "INVENTORY_") && (!only.count || strings_contain_nocase(&only, name)))
+            strings_add(names, name);
+    }
+}
+
+static bool add_all_custom(struct inventory *inventory, const struct config *config, struct error *err)
+{
+    AUTO_STRINGS struct strings names = {0};
+    inventory_list_names(config, RESOURCE_PREFIX, &names);
+    VEC_FOREACH (name, &names) {
+        AUTO_FREE char *knob = xasprintf(RESOURCE_PREFIX "%s", *name);
+        if (!add_custom(inventory, *name, config_lookup(config, knob), err)) {
+            AUTO_FREE char *origin = config_origin(config, knob);
+            return error_prefix(err, "%s: %s", origin, knob);
         }
     }
     return true;
@@ -118,6 +148,13 @@ void inventory_release(struct inventory *inventory)
     VEC_FOREACH (resource, inventory) {
         free(resource->name);
         strings_release(&resource->whole.ids);
+        strings_release(&resource->detected);
+        strings_release(&resource->offline);
+        classad_unref(resource->facts);
+        struct classad *properties = NULL;
+        for (size_t at = 0; (properties = strmap_next(&resource->properties, &at, NULL));)
+            classad_unref(properties);
+        strmap_release(&resource->properties);
     }
     VEC_RELEASE(inventory);
 }

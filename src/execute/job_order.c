@@ -4,6 +4,7 @@
 
 #include "base/words.h"
 #include "classad/print.h"
+#include "execute/item_variables.h"
 #include "execute/job_site.h"
 #include "execute/keepers.h"
 #include "execute/limits.h"
@@ -65,11 +66,7 @@ static void list_slot_variables(const struct run *run, struct buffer *list)
     add_variable(list, "_CONDOR_SLOT", name);
     if (!run->is_staged)
         add_variable(list, "_CONDOR_JOB_IWD", classad_get_string(run->ad, ATTR("Iwd"), "/"));
-    for (size_t i = RESOURCE_GPUS; i < site->resource_count; i++) {
-        const char *ids = classad_get_string(slot->ad, slot->execute->inventory.items[i].assigned, NULL);
-        for (size_t k = 0; ids && k < site->id_variables[i].count; k++)
-            add_variable(list, site->id_variables[i].items[k], ids);
-    }
+    item_variables_list(site->item_variables, slot, list);
 }
 
 static bool read_job_environment(const struct run *run, struct strings *environment, struct error *err)

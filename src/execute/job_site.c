@@ -1,6 +1,7 @@
 #include "execute/job_site.h"
 
 #include "base/words.h"
+#include "execute/item_variables.h"
 #include "keeper_protocol/orders.h"
 #include "transfer/layout.h"
 
@@ -23,20 +24,6 @@ static void list_sandbox_variables(struct job_site *site, bool has_wrapper)
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
         site->size_without_last = site->sandbox_variables.size;
         buffer_add(&site->sandbox_variables, variables[i], strlen(variables[i]) + 1);
-    }
-}
-
-static void list_id_variables(struct job_site *site, const struct config *config,
-                              const struct inventory *inventory)
-{
-    site->resource_count = inventory->count;
-    site->id_variables = xcalloc(inventory->count, sizeof *site->id_variables);
-    for (size_t i = RESOURCE_GPUS; i < inventory->count; i++) {
-        const char *attribute = attr_name(inventory->items[i].assigned);
-        AUTO_FREE char *knob = xasprintf("ENVIRONMENT_FOR_%s", attribute);
-        AUTO_FREE char *own = xasprintf("_CONDOR_%s", attribute);
-        strings_add(&site->id_variables[i], own);
-        strings_split(&site->id_variables[i], config_lookup(config, knob) ?: "", LIST_SEPARATORS);
     }
 }
 
@@ -70,7 +57,11 @@ struct job_site *job_site_new(const struct execute *execute, struct error *err)
     strings_split(&site->thread_variables, config_string(config, KNOB_STARTER_NUM_THREADS_ENV_VARS),
                   LIST_SEPARATORS);
     list_sandbox_variables(site, *config_string(config, KNOB_USER_JOB_WRAPPER));
-    list_id_variables(site, config, &execute->inventory);
+    site->item_variables = item_variables_new(execute, err);
+    if (!site->item_variables) {
+        job_site_free(site);
+        return NULL;
+    }
     list_published(site, execute);
     return site;
 }
@@ -81,9 +72,7 @@ void job_site_free(struct job_site *site)
         return;
     strings_release(&site->environment);
     strings_release(&site->thread_variables);
-    for (size_t i = 0; i < site->resource_count; i++)
-        strings_release(&site->id_variables[i]);
-    free(site->id_variables);
+    item_variables_free(site->item_variables);
     attr_set_release(&site->published);
     buffer_release(&site->sandbox_variables);
     free(site);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "execute/slot_items.h"
 
 enum {
     CPUINFO_BYTES = 16 * 1024 /* holds the first processor's entry */
@@ -135,4 +136,5 @@ void machine_ad_describe(struct execute *execute)
     copy_settings(ad, execute->service->config);
     describe_processor(ad);
     describe_resources(ad, &execute->inventory);
+    items_describe_machine(&execute->inventory, ad);
 }

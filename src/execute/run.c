@@ -44,6 +44,7 @@ void run_free(struct run *run)
     alarm_free(run->retry);
     alarm_free(run->delayed_report);
     classad_unref(run->ad);
+    classad_unref(run->metered);
     buffer_release(&run->ticket);
     buffer_release(&run->manifest);
     free(run->ending.reason);
@@ -354,6 +355,7 @@ struct msg_job_report run_report(const struct run *run)
         .needed_memory_mb = run->needed_memory_mb,
         .input_bytes = run->input_bytes,
         .output_bytes = run->output_bytes,
+        .metered = run->metered,
         .suspended = run->suspended_at,
     };
 }

@@ -16,6 +16,7 @@ struct want {
     enum want_kind kind;
     double value;
     bool is_named;
+    struct expr *constraint; /* on its ids; may be NULL */
 };
 
 struct slot_type {
@@ -23,6 +24,7 @@ struct slot_type {
     int64_t count;
     bool is_partitionable;
     struct want *wants; /* one for each resource */
+    size_t want_count;
 };
 
 struct slot_types {
@@ -32,8 +34,11 @@ struct slot_types {
 
 static void types_release(struct slot_types *types)
 {
-    VEC_FOREACH (type, types)
+    VEC_FOREACH (type, types) {
+        for (size_t i = 0; i < type->want_count; i++)
+            expr_unref(type->wants[i].constraint);
         free(type->wants);
+    }
     VEC_RELEASE(types);
 }
 
@@ -56,17 +61,17 @@ static bool parse_want(const char *text, size_t resource, struct want *want, str
     bool has_number = end != text;
     end += strspn(end, " \t");
     if (text_after_nocase("automatic", text) && strlen(text) >= strlen("auto")) {
-        *want = (struct want){WANT_AUTO, 0, false};
+        *want = (struct want){.kind = WANT_AUTO};
         return true;
     }
     if (text_equal(end, "%")) {
-        *want = (struct want){WANT_SHARE, value / 100, false};
+        *want = (struct want){.kind = WANT_SHARE, .value = value / 100};
     } else if (*end == '/') {
-        *want = (struct want){WANT_SHARE, value / strtod(end + 1, &end), false};
+        *want = (struct want){.kind = WANT_SHARE, .value = value / strtod(end + 1, &end)};
         has_number &= !*end;
     } else {
         double factor = *end ? unit_factor(end, resource) : 1;
-        *want = (struct want){WANT_AMOUNT, value * factor, false};
+        *want = (struct want){.kind = WANT_AMOUNT, .value = value * factor};
         has_number &= factor > 0;
     }
     if (!has_number || !(want->value >= 0 && want->value <= (want->kind == WANT_SHARE ? 1 : 0x1p44)))
@@ -109,10 +114,32 @@ static bool parse_item(char *item, const struct inventory *inventory, struct wan
     if (index == inventory->count)
         return error_set(err, ERROR_INVALID, "there is no resource '%s': declare it with MACHINE_RESOURCE_%s",
                          name, name);
-    if (!parse_want(text_trim(equals + 1), index, &wants[index], err))
+    char *constraint = equals + 1, *amount = strsep(&constraint, ":");
+    if (!parse_want(text_trim(amount), index, &want, err))
         return false;
+    if (constraint && index < RESOURCE_GPUS)
+        return error_set(err, ERROR_INVALID, "%s has no ids, so it takes no constraint after ':'", name);
+    if (constraint && !(want.constraint = expr_parse(constraint, CLASSAD_OLD, err)))
+        return error_prefix(err, "the constraint on %s", name);
+    expr_unref(wants[index].constraint);
+    wants[index] = want;
     wants[index].is_named = true;
     return true;
+}
+
+/* At line ends, and at commas that are not within a constraint's quotes or brackets. */
+static void split_items(const char *text, struct strings *items)
+{
+    AUTO_FREE char *copy = xstrdup(text);
+    int depth = 0;
+    bool in_string = false;
+    for (char *at = copy; *at; at++) {
+        in_string ^= *at == '"';
+        depth += in_string ? 0 : (strchr("({[", *at) != NULL) - (strchr(")}]", *at) != NULL);
+        if (*at == ',' && !in_string && !depth)
+            *at = '\n';
+    }
+    strings_split(items, copy, "\n");
 }
 
 static int64_t evaluate_setting(const struct config *config, const char *name)
@@ -129,9 +156,10 @@ static bool add_type(struct slot_types *types, const struct config *config, cons
 {
     AUTO_FREE char *knob = xasprintf("SLOT_TYPE_%d", number), *flag = xasprintf("%s_PARTITIONABLE", knob);
     struct want *wants = xcalloc(inventory->count, sizeof *wants);
-    VEC_PUSH(types, (struct slot_type){number, count, evaluate_setting(config, flag) != 0, wants});
+    VEC_PUSH(types,
+             (struct slot_type){number, count, evaluate_setting(config, flag) != 0, wants, inventory->count});
     AUTO_STRINGS struct strings items = {0};
-    strings_split(&items, config_lookup(config, knob) ?: "", ",\n");
+    split_items(config_lookup(config, knob) ?: "", &items);
     VEC_FOREACH (item, &items) {
         if (!parse_item(*item, inventory, wants, err)) {
             AUTO_FREE char *origin = config_origin(config, knob);
@@ -164,7 +192,7 @@ static bool read_types(struct slot_types *types, const struct config *config,
     if (!types->count) {
         total = config_int(config, KNOB_NUM_SLOTS);
         VEC_PUSH(types, (struct slot_type){0, MAX(total, 1), !total,
-                                           xcalloc(inventory->count, sizeof(struct want))});
+                                           xcalloc(inventory->count, sizeof(struct want)), inventory->count});
     }
     qsort(types->items, types->count, sizeof *types->items, compare_types);
     return total <= MOST_SLOTS ||
@@ -188,6 +216,60 @@ static double stated_amount(const struct want *want, size_t index, int64_t whole
     return (double)MAX(whole_part(amount), index == RESOURCE_CPUS && want->value > 0);
 }
 
+/* A constraint that is a string is an id. */
+static bool meets(const struct resource *resource, const char *id, const struct expr *constraint)
+{
+    CLEANUP(evaluator_free) struct evaluator *evaluator = evaluator_new();
+    AUTO_AD struct classad *item = classad_new(strmap_get(&resource->properties, id));
+    classad_set_string(item, ATTR("Id"), id);
+    struct value value = eval_expr(evaluator, constraint, item, NULL);
+    return value.type == VALUE_STRING ? text_equal_nocase(value.string, id) : value_to_bool(value, false);
+}
+
+/* Moves up to that much. */
+static void give(const struct resource *resource, const struct expr *constraint, int64_t amount,
+                 struct portion *left, struct portion *to)
+{
+    if (!constraint) {
+        portion_move(left, to, MIN(amount, left->amount));
+        return;
+    }
+    VEC_FOREACH (id, &resource->whole.ids)
+        if (to->amount < amount && meets(resource, *id, constraint))
+            (void)portion_move_id(left, to, *id);
+}
+
+/* The slots that constrain their ids choose first. Each slot's portion holds the amount that it is due. */
+static bool hand_out(struct slot_plan *plan, const struct slot_types *types, const struct resource *resource,
+                     size_t index, int64_t whole, struct error *err)
+{
+    struct portion left = {.amount = whole};
+    VEC_FOREACH (id, &resource->whole.ids)
+        strings_add(&left.ids, *id);
+    int short_type = 0;
+    for (int is_free_choice = 0; is_free_choice < 2; is_free_choice++) {
+        struct planned_slot *slot = plan->items;
+        VEC_FOREACH (type, types) {
+            const struct want *want = &type->wants[index];
+            for (int64_t i = 0; i < type->count; i++, slot++) {
+                if (is_free_choice != !want->constraint)
+                    continue;
+                struct portion *portion = &slot->portions[index];
+                int64_t due = portion->amount;
+                portion->amount = 0;
+                give(resource, want->constraint, due, &left, portion);
+                if (want->constraint && want->kind == WANT_AMOUNT && portion->amount < due)
+                    short_type = type->number;
+            }
+        }
+    }
+    strings_release(&left.ids);
+    return !short_type ||
+           error_set(err, ERROR_INVALID,
+                     "too few %s meet the constraint in SLOT_TYPE_%d: ask for fewer, or relax it",
+                     resource->name, short_type);
+}
+
 /* Free space comes and goes, so the disk is divided as shares, and asking for too much of it only thins them.
  */
 static bool divide(struct slot_plan *plan, const struct slot_types *types, const struct resource *resource,
@@ -208,9 +290,6 @@ static bool divide(struct slot_plan *plan, const struct slot_types *types, const
             "SLOT_TYPE_<n>",
             (long long)needed, resource->name, (long long)whole);
 
-    struct portion left = {.amount = whole};
-    VEC_FOREACH (id, &resource->whole.ids)
-        strings_add(&left.ids, *id);
     double unstated = MAX((double)whole - stated, 0);
     int64_t odd_ones = index >= RESOURCE_GPUS && autos ? whole_part(unstated) % autos : 0;
     struct planned_slot *slot = plan->items;
@@ -221,11 +300,10 @@ static bool divide(struct slot_plan *plan, const struct slot_types *types, const
                                                     : stated_amount(want, index, whole);
             if (index == RESOURCE_DISK)
                 slot->disk_share = amount / MAX(stated, (double)whole);
-            portion_move(&left, &slot->portions[index], MIN(whole_part(amount), left.amount));
+            slot->portions[index].amount = whole_part(amount);
         }
     }
-    strings_release(&left.ids);
-    return true;
+    return hand_out(plan, types, resource, index, whole, err);
 }
 
 bool slot_plan_make(struct slot_plan *plan, const struct config *config, const struct inventory *inventory,

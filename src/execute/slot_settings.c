@@ -108,6 +108,12 @@ static void set_limits(struct classad *ad, const struct inventory *inventory)
         else if (i > RESOURCE_SWAP)
             buffer_printf(&text, " && (TARGET.Request%1$s =?= undefined || TARGET.Request%1$s <= MY.%1$s)",
                           name);
+        if (MAP_COUNT(&inventory->items[i].properties))
+            buffer_printf(
+                &text,
+                " && (unresolved(TARGET.Require%1$s) =?= undefined || countMatches(TARGET.Require%1$s, "
+                "MY.Available%1$s) >= (TARGET.Request%1$s ?: 0))",
+                name);
     }
     set_text(ad, "WithinResourceLimits", buffer_text(&text));
 }

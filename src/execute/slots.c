@@ -4,24 +4,16 @@
 
 #include "execute/advert.h"
 #include "execute/cron.h"
+#include "execute/slot_items.h"
 #include "execute/slot_plan.h"
 #include "execute/slot_rollup.h"
 #include "execute/slot_state.h"
 #include "service/alarm.h"
 
-static void publish_ids(struct classad *ad, attr_id attr, const struct strings *ids)
-{
-    AUTO_BUFFER struct buffer text = {0};
-    strings_join(ids, ",", &text);
-    if (ids->count)
-        classad_set_string(ad, attr, buffer_text(&text));
-    else
-        classad_delete(ad, attr);
-}
-
 static void publish_resources(struct slot *slot)
 {
     const struct inventory *inventory = &slot->execute->inventory;
+    items_publish_available(slot);
     for (size_t i = 0; i < inventory->count; i++) {
         const struct resource *resource = &inventory->items[i];
         const struct portion *portion = &slot->free[i];
@@ -30,13 +22,6 @@ static void publish_resources(struct slot *slot)
             classad_set_int(slot->ad, resource->total_in_slot,
                             slot->capacity ? slot->capacity[i] : portion->amount);
     }
-}
-
-static void publish_assigned(struct slot *slot)
-{
-    const struct inventory *inventory = &slot->execute->inventory;
-    for (size_t i = RESOURCE_GPUS; i < inventory->count; i++)
-        publish_ids(slot->ad, inventory->items[i].assigned, &slot->free[i].ids);
 }
 
 static void count_slots(struct execute *execute, int64_t change)
@@ -62,6 +47,7 @@ static void slot_free(struct slot *slot)
     advert_withdraw(slot);
     count_slots(slot->execute, -1);
     portions_free(&slot->execute->inventory, slot->free);
+    portions_free(&slot->execute->inventory, slot->offline);
     VEC_RELEASE(&slot->children);
     classad_unref(slot->ad);
     classad_unref(slot->settings);
@@ -107,7 +93,7 @@ static void add_planned(struct execute *execute, struct planned_slot *planned)
         slot_rollup_publish(slot);
     }
     publish_resources(slot);
-    publish_assigned(slot);
+    items_publish_assigned(slot);
     apply_settings(slot);
 }
 
@@ -140,8 +126,10 @@ void slots_settle_all(struct execute *execute)
 
 void slots_reconfigure(struct execute *execute)
 {
-    VEC_FOREACH (slot, &execute->slots)
+    VEC_FOREACH (slot, &execute->slots) {
         apply_settings(*slot);
+        publish_resources(*slot);
+    }
     slots_settle_all(execute);
 }
 
@@ -192,7 +180,7 @@ static struct slot *add_child(struct slot *parent, size_t number, struct portion
     classad_delete(slot->ad, ATTR("NumDynamicSlots"));
     slot_rollup_hide(slot);
     publish_resources(slot);
-    publish_assigned(slot);
+    items_publish_assigned(slot);
     cron_apply(slot);
     children_changed(parent);
     return slot;
@@ -210,6 +198,7 @@ static void give_back(struct slot *parent, struct portion *portions)
 {
     for (size_t i = 0; i < parent->execute->inventory.count; i++)
         portion_move(&portions[i], &parent->free[i], portions[i].amount);
+    publish_resources(parent);
 }
 
 struct slot *slot_carve(struct slot *parent, const struct classad *job, struct error *err)
@@ -220,13 +209,13 @@ struct slot *slot_carve(struct slot *parent, const struct classad *job, struct e
         const struct resource *resource = &execute->inventory.items[i];
         struct value value = eval_attr(execute->evaluator, resource->consumption, parent->ad, job);
         double amount = value.type == VALUE_UNDEFINED ? 0 : ceil(value_to_real(value, -1));
-        if (!(amount >= 0 && amount <= (double)MAX(parent->free[i].amount, 0))) {
+        if (!(amount >= 0 && amount <= (double)MAX(parent->free[i].amount, 0)) ||
+            !items_take(parent, i, (int64_t)amount, job, &portions[i])) {
             error_set(err, ERROR_UNAVAILABLE, "%s has too little %s", parent->name, resource->name);
             give_back(parent, portions);
             portions_free(&execute->inventory, portions);
             return NULL;
         }
-        portion_move(&parent->free[i], &portions[i], (int64_t)amount);
     }
     return add_child(parent, first_free_number(parent), portions);
 }

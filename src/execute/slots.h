@@ -23,7 +23,8 @@ struct slot {
 
     /* What it can give a job. A partitionable slot's may fall below zero when the machine shrinks. */
     struct portion *free;
-    int64_t *capacity; /* with what is carved from it; NULL in a dynamic slot */
+    struct portion *offline; /* taken out of "free" since the start; may be NULL */
+    int64_t *capacity;       /* with what is carved from it; NULL in a dynamic slot */
     double disk_share;
     int64_t withheld_memory; /* taken off its capacity for files on a RAM disk */
 
