@@ -82,10 +82,11 @@ static bool read_metrics(const char *text, struct cron_spec *spec, struct error 
 }
 
 /* In the order in which they are read: the defaults of the last two depend on the mode and the period. */
-#define SETTINGS(X)                                                                                         \
-    X(PREFIX)                                                                                               \
-    X(EXECUTABLE) X(ARGS) X(ENV) X(CWD) X(MODE) X(PERIOD) X(KILL) X(RECONFIG) X(RECONFIG_RERUN) X(JOB_LOAD) \
-        X(CONDITION) X(SLOTS) X(METRICS) X(TIMEOUT) X(MAX_AGE)
+#define SETTINGS(X)                                                                                        \
+    X(PREFIX)                                                                                              \
+    X(EXECUTABLE)                                                                                          \
+    X(ARGS) X(ENV) X(CWD) X(MODE) X(PERIOD) X(KILL) X(RECONFIG) X(RECONFIG_RERUN) X(JOB_LOAD) X(CONDITION) \
+        X(SLOTS) X(METRICS) X(TIMEOUT) X(MAX_AGE)
 
 enum setting {
 #define X(name) SETTING_##name,
@@ -104,7 +105,7 @@ static bool read_setting(struct cron_spec *spec, enum setting setting, const cha
 {
     switch (setting) {
     case SETTING_PREFIX:
-        return text_is_name(text) ||
+        return (text_is_name(text) && strlen(text) < ATTR_LONGEST_NAME / 2) ||
                error_set(err, ERROR_INVALID, "'%s' cannot begin a name: use letters, digits and '_'", text);
     case SETTING_EXECUTABLE:
         strings_add(&spec->command.argv, text);
@@ -189,8 +190,7 @@ void cron_spec_release(struct cron_spec *spec)
     free(spec->prefix);
     buffer_release(&spec->source);
     cron_command_release(&spec->command);
-    if (spec->condition)
-        expr_unref(spec->condition);
+    expr_unref(spec->condition);
     VEC_RELEASE(&spec->slots);
     VEC_FOREACH (metric, &spec->metrics)
         free(metric->name);

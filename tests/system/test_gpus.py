@@ -141,7 +141,8 @@ def test_an_offline_gpu_goes_to_no_job_and_its_present_job_keeps_it(stopped_pool
     NUM_SLOTS_TYPE_3 = 1""")
 def test_slot_types_choose_their_gpus(stopped_pool):
     pool = started(stopped_pool)
-    pool.eventually(lambda: top(pool, "AssignedGPUs", "GPUs_Capability"), [f"{HUGE} 9.0", f"{SMALL} 7.5", f"{LARGE} 8.0"])
+    want = [f"{HUGE} 9.0", f"{SMALL} 7.5", f"{LARGE} 8.0"]
+    pool.eventually(lambda: top(pool, "AssignedGPUs", "GPUs_Capability"), want)
     assert given(pool, submit(pool, "request_gpus = 1\nrequire_gpus = GlobalMemoryMb == 40000")) == LARGE
 
 
