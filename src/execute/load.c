@@ -20,7 +20,7 @@ static bool publish(struct classad *ad, attr_id attr, double load)
 {
     load = round(load * 100) / 100;
     double old = classad_overrides(ad, attr) ? classad_get_real(ad, attr, -1) : -1;
-    if (fabs(load - old) < smallest_change && (load || !old))
+    if (fabs(load - old) < smallest_change && (load != 0 || old == 0))
         return false;
     classad_set_real(ad, attr, load);
     return true;
