@@ -369,7 +369,8 @@ static void point_at_fault(const char *text, const char *fault, struct error *er
     error_set(err, ERROR_INVALID, "%s", buffer_text(&message));
 }
 
-struct expr *expr_parse(const char *text, enum classad_syntax syntax, struct error *err)
+struct expr *expr_parse_locating(const char *text, enum classad_syntax syntax, const char **fault,
+                                 struct error *err)
 {
     AUTO_PARSER struct parser parser = {.lexer = {.next = text, .syntax = syntax}, .err = err};
     lexer_advance(&parser.lexer);
@@ -377,7 +378,13 @@ struct expr *expr_parse(const char *text, enum classad_syntax syntax, struct err
         (parser.lexer.token.kind == TOKEN_END || fail_expecting(&parser, "an operator")))
         return seal(&parser, 0, 0);
     point_at_fault(text, parser.fault, err);
+    *fault = parser.fault;
     return NULL;
+}
+
+struct expr *expr_parse(const char *text, enum classad_syntax syntax, struct error *err)
+{
+    return expr_parse_locating(text, syntax, &(const char *){NULL}, err);
 }
 
 struct classad *classad_parse_next(const char **cursor, struct error *err)

@@ -10,6 +10,10 @@ struct channel *client_open_manager(const struct config *config, const char *poo
 struct channel *client_open_access(const struct config *config, const char *pool, const char *name,
                                    struct error *err);
 
+/* Any daemon. Its name may also be its host's, or an address. */
+struct channel *client_open_daemon(const struct config *config, enum role role, const char *pool,
+                                   const char *name, struct error *err);
+
 /* Visits each row as it arrives; the visitor takes a reference to keep one. If it stops early the channel is
  * of no further use. "summary" may be NULL; the caller owns what it is set to. */
 bool client_query(struct channel *channel, const struct msg_query *query, classad_visitor *visit,

@@ -10,6 +10,7 @@ enum {
     RESTART_PATIENCE_MS = 10 * 1000,
     FIRST_PAUSE_MS = 2,
     LONGEST_PAUSE_MS = 200,
+    MOST_SUGGESTIONS = 20,
 };
 
 enum outlook {
@@ -50,6 +51,8 @@ static void explain_absence(const struct config *config, enum role role, enum ou
         error_set(err, ERROR_UNAVAILABLE,
                   "this host has no access point; choose one with -name, or add SCHEDD to DAEMON_LIST and "
                   "start the pool with 'condor_master'");
+    else if (role != ROLE_MANAGER)
+        error_set(err, ERROR_UNAVAILABLE, "this host has no %s; choose one with -name", daemon);
     else
         error_set(err, ERROR_UNAVAILABLE,
                   "the pool's manager does not answer (%s); check CONDOR_HOST, and that 'condor_master' has "
@@ -98,30 +101,36 @@ static bool is_host_named(const char *host, const char *name)
     return rest && (!*rest || *rest == '.');
 }
 
-/* An exact name wins. Failing that, a host's name will do if only one access point is on that host. */
-static bool consider_access_point(struct classad *ad, void *context)
+/* An exact name wins. Failing that, a host's name will do if only one such daemon is on that host. */
+static bool consider_daemon(struct classad *ad, void *context)
 {
     struct search *search = context;
     const char *name = classad_get_string(ad, ATTR("Name"), "");
     const char *address = classad_get_string(ad, ATTR("MyAddress"), "");
-    strings_add(&search->known, name);
+    if (search->known.count < MOST_SUGGESTIONS)
+        strings_add(&search->known, name);
     bool is_exact = text_equal_nocase(name, search->wanted);
     if (*address &&
         (is_exact || is_host_named(classad_get_string(ad, ATTR("Machine"), ""), search->wanted))) {
+        bool is_another = !search->address || !text_equal(search->address, address);
         free(search->address);
         search->address = xstrdup(address);
-        search->candidates = is_exact ? 1 : search->candidates + 1;
+        search->candidates = is_exact ? 1 : search->candidates + is_another;
         return !is_exact;
     }
     return true;
 }
 
-static char *find_address(struct channel *manager, const char *name, struct error *err)
+static char *find_address(struct channel *manager, enum role role, const char *name, struct error *err)
 {
-    struct msg_query query = {
-        .source = QUERY_POOL, .ad_type = "Scheduler", .projection = "Name Machine MyAddress"};
+    static const char *const ad_types[ROLE_COUNT] = {
+        [ROLE_MASTER] = "DaemonMaster", [ROLE_ACCESS] = "Scheduler", [ROLE_EXECUTE] = "Machine"};
+    struct msg_query query = {.source = QUERY_POOL,
+                              .ad_type = ad_types[role],
+                              .constraint = "DynamicSlot =!= true",
+                              .projection = "Name Machine MyAddress"};
     struct search search = {.wanted = name};
-    bool answered = client_query(manager, &query, consider_access_point, &search, NULL, err);
+    bool answered = client_query(manager, &query, consider_daemon, &search, NULL, err);
     AUTO_FREE char *address = search.address;
     AUTO_STRINGS struct strings known = search.known;
     if (!answered)
@@ -131,35 +140,44 @@ static char *find_address(struct channel *manager, const char *name, struct erro
 
     AUTO_BUFFER struct buffer names = {0};
     strings_join(&known, ", ", &names);
-    error_set(err, ERROR_NOT_FOUND, "the pool has %s access point named '%s'%s%s",
-              search.candidates ? "more than one" : "no", name, known.count ? "; choose from " : "",
-              buffer_text(&names));
+    error_set(err, ERROR_NOT_FOUND, "the pool has %s %s named '%s'%s%s",
+              search.candidates ? "more than one" : "no", role_names(role)->title, name,
+              known.count ? "; choose from " : "", buffer_text(&names));
     return NULL;
 }
 
-static char *address_of(const struct config *config, const char *pool, const char *name, struct error *err)
+static char *address_of(const struct config *config, enum role role, const char *pool, const char *name,
+                        struct error *err)
 {
     if (*name == '<')
         return xstrdup(name);
     AUTO_CHANNEL struct channel *manager = client_open_manager(config, pool, err);
-    return manager ? find_address(manager, name, err) : NULL;
+    return manager ? find_address(manager, role, name, err) : NULL;
+}
+
+struct channel *client_open_daemon(const struct config *config, enum role role, const char *pool,
+                                   const char *name, struct error *err)
+{
+    if (role == ROLE_MANAGER)
+        return client_open_manager(config, name ? name : pool, err);
+    if (role == ROLE_ACCESS && !name && *config_string(config, KNOB_SCHEDD_HOST))
+        name = config_string(config, KNOB_SCHEDD_HOST);
+    if (!name && !pool)
+        return open_our_own(config, role, err);
+    if (!name)
+        name = config_string(config, KNOB_FULL_HOSTNAME);
+
+    AUTO_FREE char *address = address_of(config, role, pool, name, err);
+    if (!address)
+        return NULL;
+    struct channel *channel = channel_open(config, address, role, err);
+    if (!channel)
+        error_prefix(err, "cannot reach the %s '%s'", role_names(role)->title, name);
+    return channel;
 }
 
 struct channel *client_open_access(const struct config *config, const char *pool, const char *name,
                                    struct error *err)
 {
-    if (!name && *config_string(config, KNOB_SCHEDD_HOST))
-        name = config_string(config, KNOB_SCHEDD_HOST);
-    if (!name && !pool)
-        return open_our_own(config, ROLE_ACCESS, err);
-    if (!name)
-        name = config_string(config, KNOB_FULL_HOSTNAME);
-
-    AUTO_FREE char *address = address_of(config, pool, name, err);
-    if (!address)
-        return NULL;
-    struct channel *channel = channel_open(config, address, ROLE_ACCESS, err);
-    if (!channel)
-        error_prefix(err, "cannot reach the access point '%s'", name);
-    return channel;
+    return client_open_daemon(config, ROLE_ACCESS, pool, name, err);
 }

@@ -90,6 +90,20 @@ bool log_follower_next(struct log_follower *follower, struct log_record *record,
     }
 }
 
+bool log_follower_drain(struct log_follower *follower, log_visitor *visit, void *context, struct error *err)
+{
+    struct log_record record;
+    bool found = false;
+    while (log_follower_next(follower, &record, &found, err)) {
+        if (!found) {
+            follower->may_be_stale = true;
+            return true;
+        }
+        visit(&record, context);
+    }
+    return false;
+}
+
 void log_follower_wait(struct log_follower *follower, int64_t timeout_ms)
 {
     follower->may_be_stale = true;

@@ -14,5 +14,9 @@ DEFINE_CLEANUP(struct log_follower *, log_follower_free)
 bool log_follower_next(struct log_follower *follower, struct log_record *record, bool *found,
                        struct error *err);
 
+typedef void log_visitor(const struct log_record *record, void *context);
+/* Visits every event up to the present end of the log. */
+bool log_follower_drain(struct log_follower *follower, log_visitor *visit, void *context, struct error *err);
+
 /* Returns when the log may have grown, and at the latest after "timeout_ms". */
 void log_follower_wait(struct log_follower *follower, int64_t timeout_ms);

@@ -1,1 +1,1 @@
-kuntur_module(submit kuntur_config kuntur_classad kuntur_base)
+kuntur_module(submit kuntur_analysis kuntur_config kuntur_classad kuntur_base)

@@ -1,6 +1,8 @@
 #include "submit/fit.h"
 
+#include "analysis/slots.h"
 #include "base/text.h"
+#include "classad/clauses.h"
 #include "classad/print.h"
 #include "classad/references.h"
 #include "submit/rules/rules.h"
@@ -80,22 +82,9 @@ void fit_projection(const struct fit *fit, struct buffer *out)
         buffer_printf(out, " %s TotalSlot%s", attr_name(*attr), attr_name(*attr));
 }
 
-static struct classad *at_full_size(struct classad *machine)
-{
-    struct classad *whole = classad_new(machine);
-    attr_id attr;
-    for (size_t at = 0; (attr = classad_next(machine, &at));) {
-        const char *resource = text_after_nocase(attr_name(attr), "TotalSlot");
-        attr_id left = resource ? attr_find(resource) : 0;
-        if (left)
-            classad_copy_attr(whole, left, machine, attr);
-    }
-    return whole;
-}
-
 bool fit_add_machine(struct fit *fit, struct classad *machine)
 {
-    struct classad *whole = at_full_size(machine);
+    struct classad *whole = slot_at_full_size(machine);
     VEC_PUSH(&fit->machines, whole);
     bool wanting = false;
     VEC_FOREACH (job, &fit->jobs) {
@@ -106,52 +95,6 @@ bool fit_add_machine(struct fit *fit, struct classad *machine)
         wanting |= !job->has_machine;
     }
     return wanting;
-}
-
-/* The first of "stops" that is outside quotes and brackets, or the end of the text. */
-static char *find_outside(char *text, const char *stops)
-{
-    for (size_t depth = 0; *text && (depth || !strchr(stops, *text)); text++) {
-        if (*text == '"' || *text == '\'') {
-            for (char quote = *text; text[1] && *++text != quote;)
-                text += *text == '\\' && text[1] == quote;
-        }
-        depth += strchr("([{", *text) != NULL;
-        depth -= depth && strchr(")]}", *text);
-    }
-    return text;
-}
-
-static bool is_conjunction(char *text)
-{
-    for (const char *start = text; *(text = find_outside(text, "|?")); text++)
-        if (*text == '|' || text == start || text[-1] != '=')
-            return false;
-    return true;
-}
-
-/* Cuts a printed expression, in place, into the conditions that must all hold. */
-static void split_conditions(char *text, struct strings *conditions)
-{
-    text = text_trim(text);
-    char *close = *text == '(' ? find_outside(text + 1, ")") : NULL;
-    if (close && *close && !close[1]) {
-        *close = '\0';
-        split_conditions(text + 1, conditions);
-        return;
-    }
-    char *rest = text;
-    for (char *sign = is_conjunction(text) ? text : ""; *(sign = find_outside(sign, "&")); sign++) {
-        if (sign[1] == '&') {
-            *sign++ = '\0';
-            split_conditions(rest, conditions);
-            rest = sign + 1;
-        }
-    }
-    if (rest == text)
-        strings_add(conditions, text);
-    else
-        split_conditions(rest, conditions);
 }
 
 static void add_own_values(struct fit *fit, const struct expr *condition, const struct classad *job,
@@ -170,26 +113,24 @@ static void add_own_values(struct fit *fit, const struct expr *condition, const 
 /* Names the first condition that none of the machines which meet those before it can meet. */
 static void explain(struct fit *fit, const struct classad *job, struct buffer *out)
 {
-    AUTO_BUFFER struct buffer printed = {0};
-    AUTO_STRINGS struct strings conditions = {0};
-    if (classad_print_attr(job, ATTR("Requirements"), CLASSAD_OLD, &printed))
-        split_conditions(printed.data, &conditions);
+    AUTO_CLAUSES struct clauses conditions = {0};
+    clauses_of_attr(job, ATTR("Requirements"), &conditions);
     AUTO_FREE bool *is_out = xcalloc(fit->machines.count, sizeof *is_out);
-    VEC_FOREACH (text, &conditions) {
-        struct error ignored;
-        AUTO_EXPR struct expr *condition = expr_parse(*text, CLASSAD_OLD, &ignored);
+    VEC_FOREACH (condition, &conditions) {
         bool some_meet_it = false, some_meet_all = false;
-        for (size_t i = 0; condition && i < fit->machines.count; i++) {
+        for (size_t i = 0; i < fit->machines.count; i++) {
             bool meets =
-                value_to_bool(eval_expr(fit->evaluator, condition, job, fit->machines.items[i]), false);
+                value_to_bool(eval_expr(fit->evaluator, *condition, job, fit->machines.items[i]), false);
             is_out[i] |= !meets;
             some_meet_it |= meets;
             some_meet_all |= !is_out[i];
         }
-        if (condition && !some_meet_all) {
+        if (!some_meet_all) {
+            AUTO_BUFFER struct buffer text = {0};
+            expr_print(*condition, CLASSAD_OLD, &text);
             buffer_printf(out, ": none %smeets %.*s", some_meet_it ? "that meets its other conditions " : "",
-                          SHOWN_BYTES, *text);
-            add_own_values(fit, condition, job, out);
+                          SHOWN_BYTES, buffer_text(&text));
+            add_own_values(fit, *condition, job, out);
             return;
         }
     }

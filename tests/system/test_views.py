@@ -109,7 +109,7 @@ def test_a_full_disk_is_a_failure(workspace):
     "command, said",
     [
         (["condor_q", "-nobach"], "unrecognized argument -nobach: did you mean -nobatch?"),
-        (["condor_q", "-better-analyze"], "-better-analyze is not supported"),
+        (["condor_q", "-grid"], "-grid is not supported"),
         (["condor_q", "-constraint", "Owner == "], "-constraint 'Owner == '"),
         (["condor_q", "-af", "-long"], "-af requires EXPR"),
         (["condor_q", "-run", "-hold"], "incompatible"),

@@ -22,6 +22,7 @@ enum {
 static const struct option_row options[] = {
     {"name", 1, OPTION_NAME, "NAME", "Ask this access point"},
     {"file", 2, OPTION_FILE, "[:FORM] FILE", "Read a file of ads, oldest first, such as HTCondor's history"},
+    {"userlog", 1, OPTION_EVENT_LOG, "FILE", "Read the jobs from an event log"},
     {"forwards", 4, OPTION_FORWARDS, "", "List the oldest first"},
     {"nobackwards", 3, OPTION_FORWARDS, "", NULL},
     {"backwards", 1, OPTION_BACKWARDS, "", "List the newest first, as usual"},
@@ -33,7 +34,6 @@ static const struct option_row options[] = {
     {"schedd", 3, OPTION_USUAL, "", NULL},
     {"stream-results", 6, OPTION_USUAL, "[:]", NULL},
     {"no-librarian", 12, OPTION_USUAL, "", NULL},
-    OPTION_LACKED("userlog", 1),
     OPTION_LACKED("startd", 3),
     OPTION_LACKED("epochs", 2),
     OPTION_LACKED("transfer-history", 2),

@@ -6,7 +6,8 @@ struct q {
     struct queue_request request;
     enum job_view narrowed; /* by -run, -idle or -hold */
     enum job_clock clock;
-    bool chose_batch, batch, dag, io;
+    bool chose_batch, batch, dag, io, kinds;
+    struct strings machines;
 };
 
 enum {
@@ -26,6 +27,18 @@ enum {
     OPTION_CURRENT_RUN,
     OPTION_ALL_RUNS,
     OPTION_CPU_TIME,
+    OPTION_HOLD_CODES,
+    OPTION_KINDS,
+    /* The rest are about analysis. */
+    OPTION_ANALYZE,
+    OPTION_BETTER_ANALYZE,
+    OPTION_REVERSE,
+    OPTION_UNMATCHABLE,
+    OPTION_MACHINE,
+    OPTION_SLOT_CONSTRAINT,
+    OPTION_SLOT_FILE,
+    OPTION_VERBOSE,
+    OPTION_USUAL,
 };
 
 static const struct option_row options[] = {
@@ -51,31 +64,32 @@ static const struct option_row options[] = {
     {"cputime", 2, OPTION_CPU_TIME, "", "Show CPU time in place of run time"},
     {"cumulative-time", 3, OPTION_ALL_RUNS, "", "Show the time of all runs, not only of the last"},
     {"currentrun", 3, OPTION_CURRENT_RUN, "", NULL},
-    OPTION_LACKED("better-analyze", 2),
-    OPTION_LACKED("better-analyse", 2),
-    OPTION_LACKED("analyze", 2),
-    OPTION_LACKED("analyse", 2),
-    OPTION_LACKED("reverse-analyze", 3),
-    OPTION_LACKED("unmatchable", 3),
-    OPTION_LACKED("machine", 2),
-    OPTION_LACKED("mconstraint", 2),
-    OPTION_LACKED("slotconstraint", 5),
-    OPTION_LACKED("slotads", 2),
+    {"hold-codes", 5, OPTION_HOLD_CODES, "", "A line for each cause of holds"},
+    {"holdcodes", 5, OPTION_HOLD_CODES, "", NULL},
+    {"autocluster", 3, OPTION_KINDS, "", "A line for each kind of job that slots can tell apart"},
+    {"better-analyze", 2, OPTION_BETTER_ANALYZE, "[:summary,reverse]",
+     "Explain which slots each job matches"},
+    {"better-analyse", 2, OPTION_BETTER_ANALYZE, "[:]", NULL},
+    {"analyze", 2, OPTION_ANALYZE, "[:summary,reverse]", "The same, in brief for jobs that are not idle"},
+    {"analyse", 2, OPTION_ANALYZE, "[:]", NULL},
+    {"reverse-analyze", 3, OPTION_REVERSE, "", "Explain which jobs each slot matches"},
+    {"unmatchable", 3, OPTION_UNMATCHABLE, "", "Show jobs that no slot could run"},
+    {"machine", 2, OPTION_MACHINE, "NAME", "Analyze only this slot or machine"},
+    {"mconstraint", 2, OPTION_SLOT_CONSTRAINT, "EXPR", "Analyze only slots of which this is true"},
+    {"slotconstraint", 5, OPTION_SLOT_CONSTRAINT, "EXPR", NULL},
+    {"slotads", 2, OPTION_SLOT_FILE, "[:FORM] FILE", "Read the slots from a file of ads"},
+    {"verbose", 4, OPTION_VERBOSE, "", "Name the slots in an analysis"},
+    {"nouserprios", 7, OPTION_USUAL, "", NULL},
+    {"userlog", 1, OPTION_EVENT_LOG, "FILE", "Read the jobs from an event log"},
+    {"address", 1, OPTION_NAME, "ADDRESS", NULL},
     OPTION_LACKED("userprios", 5),
-    OPTION_LACKED("nouserprios", 7),
-    OPTION_LACKED("userlog", 1),
-    OPTION_LACKED("address", 1),
     OPTION_LACKED("direct", 2),
-    OPTION_LACKED("autocluster", 2),
     OPTION_LACKED("group-by", 3),
     OPTION_LACKED("grid", 2),
     OPTION_LACKED("factory", 4),
     OPTION_LACKED("jobset", 5),
-    OPTION_LACKED("hold-codes", 5),
-    OPTION_LACKED("holdcodes", 5),
     OPTION_LACKED("dry-run", 3),
     OPTION_LACKED("capture-raw-results", 7),
-    {"verbose", 4, OPTION_IGNORED, "", NULL},
     {"profile", 4, OPTION_IGNORED, "[:]", NULL},
     {0},
 };
@@ -125,6 +139,11 @@ static bool apply_view(struct q *q, const struct option_use *use, struct error *
         return narrow(q, JOB_VIEW_IDLE, "JobStatus == 1", err);
     case OPTION_HOLD:
         return narrow(q, JOB_VIEW_HELD, "JobStatus == 5", err) && select_hold_codes(selection, use, err);
+    case OPTION_HOLD_CODES:
+        return narrow(q, JOB_VIEW_HOLD_CODES, "JobStatus == 5", err);
+    case OPTION_KINDS:
+        q->kinds = true;
+        return true;
     case OPTION_IO:
         q->io = true;
         return selection_add_constraint(
@@ -142,6 +161,49 @@ static bool apply_view(struct q *q, const struct option_use *use, struct error *
         return true;
     default:
         return listing_apply(&q->request.listing, use, err);
+    }
+}
+
+static bool qualify_analysis(struct analyze_request *analysis, const struct option_use *use,
+                             struct error *err)
+{
+    AUTO_STRINGS struct strings words = {0};
+    strings_split(&words, use->modifiers, ",:");
+    VEC_FOREACH (word, &words) {
+        if (text_after("summary", *word))
+            analysis->summary = true;
+        else if (text_after("reverse", *word))
+            analysis->reverse = true;
+        else
+            return error_set(err, ERROR_UNSUPPORTED,
+                             "%.100s is not supported: the qualifiers are summary and reverse", use->typed);
+    }
+    return true;
+}
+
+static bool apply_analysis(struct q *q, const struct option_use *use, struct error *err)
+{
+    struct analyze_request *analysis = &q->request.analysis;
+    struct listing *slots = &analysis->slot_source;
+    switch (use->id) {
+    case OPTION_ANALYZE:
+    case OPTION_BETTER_ANALYZE:
+    case OPTION_REVERSE:
+        analysis->reverse |= use->id == OPTION_REVERSE;
+        analysis->depth = use->id == OPTION_ANALYZE ? ANALYZE_IDLE_JOBS : ANALYZE_ALL_JOBS;
+        return qualify_analysis(analysis, use, err);
+    case OPTION_MACHINE:
+        strings_add(&q->machines, use->arguments[0]);
+        return true;
+    case OPTION_SLOT_CONSTRAINT:
+        return selection_add_constraint(&slots->selection, use->arguments[0], use->typed, err);
+    case OPTION_SLOT_FILE:
+        slots->file = use->arguments[0];
+        return listing_parse_form(use, &slots->file_format, &slots->knows_file_format, err);
+    default:
+        analysis->only_unmatchable |= use->id == OPTION_UNMATCHABLE;
+        analysis->verbose |= use->id == OPTION_VERBOSE;
+        return true;
     }
 }
 
@@ -164,20 +226,25 @@ static bool apply(void *context, const struct option_use *use, struct error *err
         request->all_users = true;
         return true;
     default:
-        return apply_view(context, use, err);
+        return (use->id >= OPTION_ANALYZE ? apply_analysis : apply_view)(context, use, err);
     }
 }
 
 static enum job_view choose_view(const struct q *q)
 {
     const struct listing *listing = &q->request.listing;
-    if (q->chose_batch && q->batch)
+    bool lists_jobs = q->request.analysis.only_unmatchable;
+    if (q->kinds)
+        return JOB_VIEW_KINDS;
+    if (q->narrowed == JOB_VIEW_HOLD_CODES)
+        return q->narrowed;
+    if (q->chose_batch && q->batch && !lists_jobs)
         return JOB_VIEW_BATCHES;
     if (q->io)
         return JOB_VIEW_TRANSFERS;
     if (q->narrowed)
         return q->dag && q->narrowed != JOB_VIEW_HELD ? JOB_VIEW_TREE : q->narrowed;
-    if (!q->chose_batch && !listing->appended.count &&
+    if (!q->chose_batch && !lists_jobs && !listing->appended.count &&
         config_bool(listing->config, KNOB_CONDOR_Q_DASH_BATCH_IS_DEFAULT))
         return JOB_VIEW_BATCHES;
     return q->dag ? JOB_VIEW_TREE : JOB_VIEW_JOBS;
@@ -190,7 +257,11 @@ static bool show(struct q *q, struct error *err)
     if (q->batch && (listing->output == OUTPUT_COLUMNS || listing->output == OUTPUT_PRINT_FORMAT ||
                      listing->appended.count))
         return error_set(err, ERROR_INVALID, "-batch conflicts with -af, -aaf, -format and -print-format");
-    if (!listing_load(listing, err))
+    if (request->analysis.depth && listing->output != OUTPUT_STANDARD)
+        return error_set(err, ERROR_INVALID,
+                         "an analysis has its own layout: leave out -long, -af and the like");
+    if (!selection_add_names(&request->analysis.slot_source.selection, &q->machines, false, err) ||
+        !listing_load(listing, err))
         return false;
     request->all_users |= !config_bool(listing->config, KNOB_CONDOR_Q_ONLY_MY_JOBS);
     request->view = choose_view(q);
@@ -207,6 +278,8 @@ static int run(int argc, char **argv)
     bool answered;
     bool ok = options_parse(&parser, argc, argv, &q, &answered, &err) && (answered || show(&q, &err));
     listing_release(&q.request.listing);
+    analyze_request_release(&q.request.analysis);
+    strings_release(&q.machines);
     strings_release(&q.request.access_points);
     selection_release(&q.request.access_selection);
     return ok ? 0 : command_fail(&err);

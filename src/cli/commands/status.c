@@ -12,6 +12,11 @@ enum {
     OPTION_SORT,
     OPTION_TARGET,
     OPTION_USUAL,
+    OPTION_HEALTH,
+    OPTION_DIRECT,
+    OPTION_ABSENT,
+    OPTION_OFFLINE,
+    OPTION_JAVA,
     OPTION_VIEW, /* plus an enum pool_view_id */
 };
 
@@ -36,16 +41,16 @@ static const struct option_row options[] = {
     {"sort", 2, OPTION_SORT, "EXPR", "Sort by this, and leave out ads that lack it; 'none' does not sort"},
     {"target", 4, OPTION_TARGET, "FILE", "Print values with the ad in this file as TARGET"},
     {"natural", 3, OPTION_USUAL, "", NULL},
-    OPTION_LACKED("startd", 4),
-
-    OPTION_LACKED("negotiator", 1),
+    {"startd", 4, OPTION_VIEW + POOL_VIEW_EXECUTE_DAEMONS, "", "Show execute machines"},
+    {"negotiator", 1, OPTION_VIEW + POOL_VIEW_NEGOTIATORS, "", "Show the pool's matchmaker"},
+    {"gpus", 3, OPTION_VIEW + POOL_VIEW_GPUS, "", "Show slots that have GPUs"},
+    {"broken", 4, OPTION_VIEW + POOL_VIEW_BROKEN, "", "Show slots that take no jobs for a fault, and why"},
+    {"healthy", 4, OPTION_HEALTH, "[:verbose]", "Count healthy machines, and show the others or all"},
+    {"direct", 3, OPTION_DIRECT, "NAME", "Ask this machine in place of the manager"},
+    {"absent", 2, OPTION_ABSENT, "", NULL},
+    {"offline", 2, OPTION_OFFLINE, "", NULL},
+    {"java", 1, OPTION_JAVA, "", NULL},
     OPTION_LACKED("defrag", 3),
-    OPTION_LACKED("gpus", 3),
-    OPTION_LACKED("broken", 4),
-    OPTION_LACKED("healthy", 4),
-    OPTION_LACKED("absent", 2),
-    OPTION_LACKED("offline", 2),
-    OPTION_LACKED("direct", 3),
     OPTION_LACKED("statistics", 5),
     OPTION_LACKED("snapshot", 4),
     OPTION_LACKED("data", 2),
@@ -54,7 +59,6 @@ static const struct option_row options[] = {
     OPTION_LACKED("diagnose", 3),
     OPTION_LACKED("generic", 2),
     OPTION_LACKED("grid", 1),
-    OPTION_LACKED("java", 1),
     OPTION_LACKED("vm", 2),
     OPTION_LACKED("lvm", 3),
     OPTION_LACKED("cod", 3),
@@ -64,6 +68,13 @@ static const struct option_row options[] = {
     OPTION_LACKED("annex-slots", 5),
     OPTION_LACKED("annex-name", 10),
     {0},
+};
+
+static const char *const constraints[OPTION_VIEW] = {
+    [OPTION_AVAILABLE] = "State == \"Unclaimed\" && Cpus > 0 && Memory > 0",
+    [OPTION_ABSENT] = "Absent =?= true",
+    [OPTION_OFFLINE] = "size(OfflineUniverses) > 0",
+    [OPTION_JAVA] = "HasJava =?= true",
 };
 
 static bool choose_view(struct pool_request *request, enum pool_view_id view, const char *typed,
@@ -81,9 +92,14 @@ static bool choose_ad_type(struct pool_request *request, const struct option_use
         const char *name;
         enum pool_view_id view;
     } types[] = {
-        {"slots", POOL_VIEW_SLOTS},          {"machine", POOL_VIEW_SLOTS},
-        {"schedd", POOL_VIEW_ACCESS_POINTS}, {"submitters", POOL_VIEW_SUBMITTERS},
-        {"master", POOL_VIEW_MASTERS},       {"collector", POOL_VIEW_MANAGERS},
+        {"slots", POOL_VIEW_SLOTS},
+        {"machine", POOL_VIEW_SLOTS},
+        {"schedd", POOL_VIEW_ACCESS_POINTS},
+        {"submitters", POOL_VIEW_SUBMITTERS},
+        {"master", POOL_VIEW_MASTERS},
+        {"collector", POOL_VIEW_MANAGERS},
+        {"startd", POOL_VIEW_EXECUTE_DAEMONS},
+        {"negotiator", POOL_VIEW_NEGOTIATORS},
     };
     for (size_t i = 0; i < COUNT_OF(types); i++)
         if (text_equal_nocase(use->arguments[0], types[i].name))
@@ -122,8 +138,16 @@ static bool apply(void *context, const struct option_use *use, struct error *err
         strings_add(&request->names, use->typed);
         return true;
     case OPTION_AVAILABLE:
-        return selection_add_constraint(&request->listing.selection,
-                                        "State == \"Unclaimed\" && Cpus > 0 && Memory > 0", "", err);
+    case OPTION_ABSENT:
+    case OPTION_OFFLINE:
+    case OPTION_JAVA:
+        return selection_add_constraint(&request->listing.selection, constraints[use->id], "", err);
+    case OPTION_HEALTH:
+        request->shows_healthy = *use->modifiers;
+        return choose_view(request, POOL_VIEW_HEALTH, use->typed, err);
+    case OPTION_DIRECT:
+        request->direct = use->arguments[0];
+        return true;
     case OPTION_AD_TYPE:
         return choose_ad_type(request, use, err);
     case OPTION_COMPACT:

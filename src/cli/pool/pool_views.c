@@ -105,6 +105,54 @@ static const struct column_spec machine_speed_columns[] = {
     {0},
 };
 
+#define OF_GPUS(attr) "GPUs_" attr " ?: evalInEachContext(" attr ", AvailableGPUs)"
+
+static const struct column_spec gpu_columns[] = {
+    {SLOT_NAME},
+    {"State", "ST", 2, .renderer = "ACTIVITY_CODE"},
+    {"RemoteUser ?: \"_\"", "User", -20, .flags = COLUMN_GROWS},
+    {COUNT("GPUs", "GPUs")},
+    {"GPUs_GlobalMemoryMB", "GPU-Memory", 10, .renderer = "READABLE_MB"},
+    {OF_GPUS("DeviceName"), "GPU-Name", 0, COLUMN_AUTO, .renderer = "GPU_NAMES", .absent = "*"},
+    {0},
+};
+
+static const struct column_spec machine_gpu_columns[] = {
+    {COUNT("GPUs", "FreGPU")},
+    {COUNT("TotalSlotGPUs", "TotGPUs")},
+    {"GPUs_Capability", "Capability", 0, COLUMN_AUTO, .absent = "*"},
+    {"GPUs_GlobalMemoryMB", "GPUsMemory", 10, .renderer = "READABLE_MB"},
+    {OF_GPUS("DeviceName"), "DeviceNames", 0, COLUMN_AUTO, .renderer = "GPU_NAMES", .absent = "*"},
+    {0},
+};
+
+#define FAULT "SlotBrokenReason ?: (Healthy =?= false ? HealthReason : \"\")"
+
+static const struct column_spec broken_columns[] = {{SLOT_NAME}, {FAULT, "Reason", .width = 0}, {0}};
+
+static const struct column_spec health_columns[] = {
+    {"Machine", "HOST_NAME", 0, .flags = COLUMN_AUTO},
+    {"Healthy ? 100 : 0", "HEALTH", 0, COLUMN_AUTO, .format = "%d%%", .absent = "?"},
+    {FAULT, "FAILED_HEALTH_CHECKS", .width = 0},
+    {0},
+};
+
+#define VERSION "CondorVersion", "Version", -14, .renderer = "CONDOR_VERSION"
+#define UPTIME "DaemonStartTime", "   Uptime", 13, .renderer = "ELAPSED_TIME"
+
+static const struct column_spec execute_daemon_columns[] = {
+    {NAME("Name", 9)},
+    {"OpSys", "Platform", 0, COLUMN_AUTO, .renderer = "PLATFORM"},
+    {VERSION},
+    {NUMBER("TotalCpus", "Cpus", 4)},
+    {"TotalMemory", "  Memory", 10, .renderer = "READABLE_MB"},
+    {"TotalGPUs ?: 0", "GPUs", 5, .format = "%d"},
+    {UPTIME},
+    {0},
+};
+
+static const struct column_spec negotiator_columns[] = {{NAME("Name", 12)}, {VERSION}, {UPTIME}, {0}};
+
 static const struct column_spec access_point_columns[] = {
     {NAME("Name", 15)},
     {NAME("Machine", 12)},
@@ -125,10 +173,10 @@ static const struct column_spec submitter_columns[] = {
 
 static const struct column_spec master_columns[] = {
     {NAME("Name", 12)},
-    {"CondorVersion", "Version", -14, .renderer = "CONDOR_VERSION"},
+    {VERSION},
     {NUMBER("DetectedCpus", "Cpus", 4)},
     {"DetectedMemory", "  Memory", 10, .renderer = "READABLE_MB"},
-    {"DaemonStartTime", "   Uptime", 13, .renderer = "ELAPSED_TIME"},
+    {UPTIME},
     {0},
 };
 
@@ -205,6 +253,31 @@ static const struct totals_spec server_totals = {
                 {"KFlops", .format = " %11d"}},
 };
 
+#define OF_MACHINE(term) "SlotID =?= 1 && " term
+
+static const struct totals_spec health_totals = {
+    .key = PLATFORM_EXPR,
+    .expected = "true",
+    .headings = "   Healthy Unhealthy   Unknown",
+    .columns = {{OF_MACHINE("Healthy =?= true"), .format = "%10d"},
+                {OF_MACHINE("Healthy =?= false"), .format = "%10d"},
+                {OF_MACHINE("isUndefined(Healthy)"), .format = "%10d"}},
+};
+
+#define BUSY(resource) "State == \"Claimed\" ? " resource " : TotalSlot" resource " - " resource
+
+static const struct totals_spec execute_daemon_totals = {
+    .key = PLATFORM_EXPR,
+    .expected = "true",
+    .headings = "Machines    Slots     Cpus BusyCpus     GPUs BusyGPUs",
+    .columns = {{OF_MACHINE("true"), .format = "%8d"},
+                {"1 + (NumDynamicSlots ?: 0)", .format = "%9d"},
+                {"TotalSlotCpus", .format = "%9d"},
+                {BUSY("Cpus"), .format = "%9d"},
+                {"TotalSlotGPUs", .format = "%9d"},
+                {BUSY("GPUs"), .format = "%9d"}},
+};
+
 static const struct totals_spec access_point_totals = {
     .expected = "!isUndefined(TotalRunningJobs + TotalIdleJobs + TotalHeldJobs)",
     .headings = "  TotalRunningJobs      TotalIdleJobs      TotalHeldJobs",
@@ -237,10 +310,18 @@ static const struct pool_view views[] = {
     [POOL_VIEW_SERVER] = {"Machine", server_columns,
                           .compact = {machine_columns, machine_size_columns, machine_speed_columns},
                           &server_totals},
+    [POOL_VIEW_GPUS] = {"Machine", gpu_columns, .compact = {machine_columns, machine_gpu_columns},
+                        &slot_totals, "TotalSlotGPUs > 0 || GPUs > 0"},
+    [POOL_VIEW_BROKEN] = {"Machine", broken_columns,
+                          .constraint = "DynamicSlot =!= true && size(" FAULT ") > 0"},
+    [POOL_VIEW_HEALTH] = {"Machine", health_columns, .totals = &health_totals, "DynamicSlot =!= true", true},
+    [POOL_VIEW_EXECUTE_DAEMONS] = {"Machine", execute_daemon_columns, .totals = &execute_daemon_totals,
+                                   "DynamicSlot =!= true", true},
     [POOL_VIEW_ACCESS_POINTS] = {"Scheduler", access_point_columns, .totals = &access_point_totals},
     [POOL_VIEW_SUBMITTERS] = {"Submitter", submitter_columns, .totals = &submitter_totals},
     [POOL_VIEW_MASTERS] = {"DaemonMaster", master_columns, .totals = NULL},
     [POOL_VIEW_MANAGERS] = {"Collector", manager_columns, .totals = NULL},
+    [POOL_VIEW_NEGOTIATORS] = {"Negotiator", negotiator_columns, .totals = NULL},
     [POOL_VIEW_ANY] = {"", any_columns, .totals = NULL},
 };
 

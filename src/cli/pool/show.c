@@ -13,46 +13,25 @@ struct gathering {
     struct machines *machines;
     struct printer *printer;
     size_t count;
-    bool lists_sick;
+    bool lists_sick, row_is_machine, hides_healthy;
     struct strmap sick; /* by machine: why */
 };
-
-/* A name with no domain also stands for a machine in any domain. */
-static void print_name_test(const char *name, bool is_user, struct buffer *out)
-{
-    AUTO_BUFFER struct buffer literal = {0};
-    string_literal_print(name, &literal);
-    const char *quoted = literal.data;
-    buffer_printf(out, "Name == %s || Machine == %s", quoted, quoted);
-    if (!strchr(name, '.'))
-        buffer_printf(out, " || split(Name, \".\")[0] == %s || split(Machine, \".\")[0] == %s", quoted,
-                      quoted);
-    if (is_user)
-        buffer_printf(out, " || RemoteUser == %s || splitUserName(RemoteUser ?: \"\")[0] == %s", quoted,
-                      quoted);
-}
 
 static bool narrow_selection(struct pool_request *request, struct error *err)
 {
     struct selection *selection = &request->listing.selection;
     bool is_claimed = request->view == POOL_VIEW_CLAIMED;
-    AUTO_BUFFER struct buffer any_name = {0};
-    VEC_FOREACH (name, &request->names) {
-        buffer_add_text(&any_name, any_name.size ? " || (" : "(");
-        print_name_test(*name, is_claimed, &any_name);
-        buffer_add_char(&any_name, ')');
-    }
     const char *constraints[] = {
-        any_name.data,
+        pool_view_get(request->view)->constraint,
         request->compact ? "PartitionableSlot =?= true || DynamicSlot =!= true" : NULL,
         !is_claimed        ? NULL
         : request->compact ? "State == \"Claimed\" || NumDynamicSlots > 0"
                            : "State == \"Claimed\"",
     };
     for (size_t i = 0; i < COUNT_OF(constraints); i++)
-        if (constraints[i] && !selection_add_constraint(selection, constraints[i], "names", err))
+        if (constraints[i] && !selection_add_constraint(selection, constraints[i], "", err))
             return false;
-    return true;
+    return selection_add_names(selection, &request->names, is_claimed, err);
 }
 
 static bool lay_out(struct pool_request *request, const struct pool_view *view, struct error *err)
@@ -100,6 +79,16 @@ static void print_sick(struct strmap *sick, struct buffer *out)
     strings_join(&lines, "", out);
 }
 
+/* Turns a machine's first slot into the ad of the machine, and passes over its others. */
+static bool stands_for_machine(struct classad *slot)
+{
+    const char *at = strchr(classad_get_string(slot, ATTR("Name"), ""), '@');
+    AUTO_FREE char *name = xstrdup(at ? at + 1 : classad_get_string(slot, ATTR("Machine"), ""));
+    classad_set_string(slot, ATTR("Name"), name);
+    classad_set_string(slot, ATTR("MyType"), "StartD");
+    return classad_get_int(slot, ATTR("SlotID"), 1) == 1;
+}
+
 static bool gather(struct classad *ad, void *context)
 {
     struct gathering *gathering = context;
@@ -110,6 +99,9 @@ static bool gather(struct classad *ad, void *context)
         return machines_add(ad, gathering->machines);
     if (gathering->totals)
         totals_add(gathering->totals, ad, NULL);
+    if ((gathering->row_is_machine && !stands_for_machine(ad)) ||
+        (gathering->hides_healthy && classad_get_bool(ad, ATTR("Healthy"), true)))
+        return true;
     return !gathering->printer || printer_add(ad, gathering->printer);
 }
 
@@ -120,13 +112,14 @@ static bool print_pool(const struct pool_request *request, struct gathering gath
     buffer_add_text(&reads, gathering.machines ? MACHINE_READS : "");
     if (gathering.totals)
         totals_print_reads(gathering.totals, &reads);
-    if (gathering.lists_sick)
-        buffer_add_text(&reads, " Machine Healthy HealthReason");
+    if (gathering.lists_sick || gathering.row_is_machine)
+        buffer_add_text(&reads, " Name SlotID Machine Healthy HealthReason");
 
     struct printer printer;
     printer_start(&printer, listing, request->target);
     gathering.printer = request->only_totals ? NULL : &printer;
     struct fetch fetch = {
+        .name = request->direct,
         .query.ad_type = request->ad_type ? request->ad_type : pool_view_get(request->view)->ad_type,
         .also_reads = buffer_text(&reads),
         .visit = gather,
@@ -154,6 +147,8 @@ bool pool_show(struct pool_request *request, struct error *err)
     const struct pool_view *view = pool_view_get(request->view);
     if (request->compact && !view->compact[0])
         return error_set(err, ERROR_INVALID, "-compact is only for views of slots");
+    if (request->direct && !text_equal(view->ad_type, "Machine"))
+        return error_set(err, ERROR_UNSUPPORTED, "-direct is only for views of slots");
     request->compact &= !request->only_totals;
     if (!listing_load(listing, err) || !narrow_selection(request, err) || !lay_out(request, view, err) ||
         !listing_append_columns(listing, err))
@@ -169,9 +164,13 @@ bool pool_show(struct pool_request *request, struct error *err)
     bool by_state = request->view == POOL_VIEW_SLOTS || request->view == POOL_VIEW_STATE;
     if (request->compact && is_table && !(machines = machines_new(totals, by_state, err)))
         return false;
-    return print_pool(request,
-                      (struct gathering){.totals = totals,
-                                         .machines = machines,
-                                         .lists_sick = listing->output == OUTPUT_STANDARD},
-                      err);
+    bool is_about_health = request->view == POOL_VIEW_HEALTH || request->view == POOL_VIEW_BROKEN;
+    return print_pool(
+        request,
+        (struct gathering){.totals = totals,
+                           .machines = machines,
+                           .lists_sick = listing->output == OUTPUT_STANDARD && !is_about_health,
+                           .row_is_machine = view->row_is_machine,
+                           .hides_healthy = request->view == POOL_VIEW_HEALTH && !request->shows_healthy},
+        err);
 }

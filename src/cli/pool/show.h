@@ -10,7 +10,8 @@ struct pool_request {
     const char *ad_type;    /* NULL for the view's */
     struct strings names;   /* of slots, daemons or their machines; of users in the view of claimed slots */
     struct classad *target; /* may be NULL */
-    bool compact, only_totals, unsorted;
+    const char *direct;     /* the machine to ask in place of the manager */
+    bool shows_healthy, compact, only_totals, unsorted;
 };
 
 bool pool_show(struct pool_request *request, struct error *err);

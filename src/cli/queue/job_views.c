@@ -71,6 +71,28 @@ static const struct column_spec transfer_columns[] = {
     {0},
 };
 
+static const struct column_spec hold_code_columns[] = {
+    {"Owner", "OWNER", -14, COLUMN_CUTS, .renderer = "OWNER", .absent = "??"},
+    {"HoldReasonCode", "CODE", 0, COLUMN_AUTO | COLUMN_NO_SUFFIX, .format = "%d", .absent = "?"},
+    {"HoldReasonSubCode", "/SUB", 0, COLUMN_AUTO | COLUMN_NO_PREFIX, .format = "/%-3d"},
+    {"JobCount", "   COUNT ", 0, COLUMN_AUTO, .format = "%d"},
+    {"ClusterId", "OLDEST_JOB_ID", 0, COLUMN_AUTO, .renderer = "JOB_ID"},
+    {"EnteredCurrentStatus", "HELD_SINCE", 11, .renderer = "QDATE", .absent = "??"},
+    {"HoldReason", "HOLD_REASON", .width = 0},
+    {0},
+};
+
+static const struct column_spec kind_columns[] = {
+    {"AutoClusterId", "   ID", 0, COLUMN_AUTO, .format = "%d"},
+    {"JobCount", "COUNT", 0, COLUMN_AUTO, .format = "%d"},
+    {"JobUniverse", "UNIVERSE", 0, COLUMN_AUTO, .renderer = "JOB_UNIVERSE"},
+    {"RequestCpus", "CPUS", 0, COLUMN_AUTO, .format = "%d"},
+    {"RequestMemory", "MEMORY", 0, COLUMN_AUTO, .format = "%d"},
+    {"RequestDisk", "    DISK", 0, COLUMN_AUTO, .format = "%d"},
+    {"Requirements", "REQUIREMENTS", .format = "%r"},
+    {0},
+};
+
 static const struct column_spec batch_columns[] = {
     [BATCH_OWNER_COLUMN] = {"BatchOwner", "OWNER", 0, COLUMN_AUTO | COLUMN_SHRINKS, .format = "%s",
                             .absent = "??"},
@@ -98,6 +120,8 @@ static const struct {
     [JOB_VIEW_IDLE] = {"Q_DEFAULT_IDLE_PRINT_FORMAT_FILE", owner_columns, idle_columns, false, false},
     [JOB_VIEW_HELD] = {"Q_DEFAULT_HOLD_PRINT_FORMAT_FILE", owner_columns, held_columns, false, true},
     [JOB_VIEW_TRANSFERS] = {"Q_DEFAULT_IO_PRINT_FORMAT_FILE", owner_columns, transfer_columns, false, true},
+    [JOB_VIEW_HOLD_CODES] = {NULL, NULL, hold_code_columns, false, false},
+    [JOB_VIEW_KINDS] = {NULL, NULL, kind_columns, false, false},
 };
 
 bool job_view_apply(struct listing *listing, enum job_view view, enum job_clock clock, struct error *err)
@@ -116,7 +140,8 @@ bool job_view_apply(struct listing *listing, enum job_view view, enum job_clock 
             return false;
     listing->layout.has_title = true;
     listing->layout.has_summary = views[view].has_summary;
-    listing->wide |= view == JOB_VIEW_HELD; /* the end of a reason is often the part that matters */
+    /* The end of a reason is often the part that matters. */
+    listing->wide |= view == JOB_VIEW_HELD || view == JOB_VIEW_HOLD_CODES;
     return true;
 }
 
@@ -125,7 +150,7 @@ void queue_title_print(const struct listing *listing, const struct classad *summ
     buffer_add_text(out, "\n\n");
     size_t start = out->size;
     if (listing->file) {
-        buffer_printf(out, "-- Jobads: %s", listing->file);
+        buffer_printf(out, "-- %s: %s", listing->file_is_event_log ? "Userlog" : "Jobads", listing->file);
     } else {
         const char *address = classad_get_string(summary, ATTR("MyAddress"), "");
         size_t length = strcspn(address, "?");

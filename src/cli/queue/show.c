@@ -2,8 +2,10 @@
 
 #include "cli/command.h"
 #include "cli/queue/batches.h"
+#include "cli/queue/hold_codes.h"
 #include "cli/queue/job_tree.h"
 #include "cli/view/fetch.h"
+#include "cli/view/job_counts.h"
 #include "cli/view/printer.h"
 
 static bool has_view(const struct queue_request *request, enum job_view view)
@@ -59,6 +61,55 @@ static bool fetch_tree(const struct listing *listing, struct fetch fetch, struct
     return true;
 }
 
+static bool fetch_hold_codes(const struct listing *listing, struct fetch fetch, struct printer *printer,
+                             struct classad **summary, struct error *err)
+{
+    __attribute__((cleanup(hold_codes_release))) struct hold_codes codes = {0};
+    fetch.also_reads = HOLD_CODE_READS;
+    fetch.visit = hold_codes_add;
+    fetch.context = &codes;
+    if (!listing_fetch(listing, &fetch, summary, err))
+        return false;
+    VEC_FOREACH (first, &codes.firsts)
+        (void)printer_add(*first, printer);
+    return true;
+}
+
+static bool count_job(struct classad *job, void *counts)
+{
+    job_counts_add(counts, job);
+    return true;
+}
+
+static bool needs_slots(const struct queue_request *request)
+{
+    return request->analysis.depth || request->analysis.only_unmatchable || request->view == JOB_VIEW_KINDS;
+}
+
+static bool fetch_analysed(const struct queue_request *request, struct fetch fetch, struct printer *printer,
+                           struct classad **summary, struct error *err)
+{
+    CLEANUP(analyzer_free) struct analyzer *analyzer = analyzer_new(&request->analysis);
+    fetch.query.only_totals = false;
+    fetch.whole_ads = true;
+    fetch.visit = analyzer_add;
+    fetch.context = analyzer;
+    if (!listing_fetch(&request->listing, &fetch, summary, err))
+        return false;
+    if (request->analysis.depth) {
+        queue_title_print(&request->listing, *summary, &printer->text);
+        analyzer_print(analyzer, printer);
+        return true;
+    }
+    struct job_counts counts = {0};
+    analyzer_visit_jobs(analyzer, count_job, &counts);
+    job_counts_put(&counts, *summary);
+    if (!request->only_totals)
+        (request->view == JOB_VIEW_KINDS ? analyzer_visit_kinds : analyzer_visit_jobs)(analyzer, printer_add,
+                                                                                       printer);
+    return true;
+}
+
 static bool fetch_rows(const struct queue_request *request, const char *name, struct printer *printer,
                        struct classad **summary, struct error *err)
 {
@@ -70,6 +121,10 @@ static bool fetch_rows(const struct queue_request *request, const char *name, st
         .visit = printer_add,
         .context = printer,
     };
+    if (needs_slots(request))
+        return fetch_analysed(request, fetch, printer, summary, err);
+    if (request->view == JOB_VIEW_HOLD_CODES)
+        return fetch_hold_codes(listing, fetch, printer, summary, err);
     if (has_view(request, JOB_VIEW_BATCHES))
         return fetch_batches(request, fetch, printer, summary, err);
     if (has_view(request, JOB_VIEW_TREE))
@@ -88,6 +143,8 @@ static bool show_queue(const struct queue_request *request, const char *name, st
     if (!summary || (request->global && !printer->rows && !classad_get_int(summary, ATTR("AllusersJobs"), 0)))
         return true;
     *shown = true;
+    if (request->analysis.depth)
+        return true;
 
     bool is_table = listing->output != OUTPUT_ADS;
     if (is_table && listing->layout.has_title)
@@ -139,6 +196,8 @@ bool queue_show(struct queue_request *request, struct error *err)
     const struct strings *names = &request->access_points;
     bool asks_pool = !listing->file && request->global && !names->count;
     if (asks_pool && !find_access_points(request, err))
+        return false;
+    if (needs_slots(request) && !analyze_load_slots(&request->analysis, listing, err))
         return false;
 
     struct printer printer;

@@ -1,8 +1,14 @@
 #include "cli/view/ad_file.h"
 
+#include <pwd.h>
+#include <sys/stat.h>
+
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/map.h"
+#include "cli/view/job_counts.h"
+#include "eventlog/follower.h"
+#include "eventlog/logged_jobs.h"
 
 struct scan {
     const struct fetch *fetch;
@@ -12,7 +18,7 @@ struct scan {
     struct intmap ids;
     struct strmap users;
     uint64_t scanned, selected;
-    int64_t counts[JOB_STATUS_END];
+    struct job_counts counts;
     int64_t server_time;
     VEC(struct classad *) kept;
 };
@@ -28,6 +34,35 @@ bool ad_file_read(const char *path, const enum classad_format *format, classad_v
         return false;
     struct bytes bytes = buffer_bytes(&text);
     return classad_read_all(bytes, format ? *format : classad_guess_format(bytes), name, visit, context, err);
+}
+
+/* A log names neither the program nor the owner, but it belongs to the latter. */
+static bool read_event_log(const char *path, classad_visitor *visit, void *context, struct error *err)
+{
+    struct stat file;
+    const struct passwd *owner = stat(path, &file) == 0 ? getpwuid(file.st_uid) : NULL;
+    AUTO_AD struct classad *common = classad_new(NULL);
+    classad_set_string(common, ATTR("Owner"), owner ? owner->pw_name : "???");
+    classad_set_string(common, ATTR("Cmd"), "???");
+    classad_set_string(common, ATTR("MyType"), "Job");
+    classad_set_string(common, ATTR("UserLog"), path);
+    classad_set_int(common, ATTR("JobPrio"), 0);
+    AUTO_LOGGED_JOBS struct logged_jobs jobs = {.common = common};
+    CLEANUP(log_follower_free) struct log_follower *log = log_follower_open(path, err);
+    if (!log || !log_follower_drain(log, logged_jobs_note, &jobs, err))
+        return false;
+    VEC_FOREACH (job, &jobs.ads)
+        if (!visit(*job, context))
+            break;
+    return true;
+}
+
+static bool read_source(const struct listing *listing, classad_visitor *visit, void *context,
+                        struct error *err)
+{
+    const enum classad_format *format = listing->knows_file_format ? &listing->file_format : NULL;
+    return listing->file_is_event_log ? read_event_log(listing->file, visit, context, err)
+                                      : ad_file_read(listing->file, format, visit, context, err);
 }
 
 static bool has_id(const struct scan *scan, int64_t cluster, int64_t proc)
@@ -52,10 +87,7 @@ static bool is_true(struct scan *scan, const struct expr *expr, const struct cla
 
 static void count_job(struct scan *scan, const struct classad *ad)
 {
-    int64_t status = classad_get_int(ad, ATTR("JobStatus"), 0);
-    if (status > 0 && status < JOB_STATUS_END &&
-        classad_get_int(ad, ATTR("JobUniverse"), 0) != UNIVERSE_SCHEDULER)
-        scan->counts[status == JOB_TRANSFERRING_OUTPUT ? JOB_RUNNING : status]++;
+    job_counts_add(&scan->counts, ad);
     if (!scan->server_time)
         scan->server_time = classad_get_int(ad, ATTR("ServerTime"), 0);
 }
@@ -83,23 +115,21 @@ static bool keep_ad(struct classad *ad, void *context)
     return true;
 }
 
-static bool scan_backwards(struct scan *scan, const char *path, const enum classad_format *format,
-                           struct error *err)
+static bool scan_backwards(struct scan *scan, const struct listing *listing, struct error *err)
 {
-    if (!ad_file_read(path, format, keep_ad, scan, err))
+    if (!read_source(listing, keep_ad, scan, err))
         return false;
     for (size_t i = scan->kept.count; i && scan_ad(scan->kept.items[i - 1], scan);)
         i--;
     return true;
 }
 
-static bool scan_by_id(struct scan *scan, const char *path, const enum classad_format *format,
-                       struct error *err)
+static bool scan_by_id(struct scan *scan, const struct listing *listing, struct error *err)
 {
     __attribute__((cleanup(sort_keys_release))) struct sort_keys keys = {0};
     CLEANUP(sorter_free) struct sorter *sorter = sorter_new(&keys);
     if (!sort_keys_add(&keys, "ClusterId", false, err) || !sort_keys_add(&keys, "ProcId", false, err) ||
-        !ad_file_read(path, format, sorter_add, sorter, err))
+        !read_source(listing, sorter_add, sorter, err))
         return false;
     sorter_drain(sorter, scan_ad, scan);
     return true;
@@ -107,18 +137,8 @@ static bool scan_by_id(struct scan *scan, const char *path, const enum classad_f
 
 static struct classad *summarize(const struct scan *scan)
 {
-    static const char *const names[JOB_STATUS_END] = {
-        [JOB_IDLE] = "Idle",           [JOB_RUNNING] = "Running", [JOB_REMOVED] = "Removed",
-        [JOB_COMPLETED] = "Completed", [JOB_HELD] = "Held",       [JOB_SUSPENDED] = "Suspended",
-    };
     struct classad *summary = classad_new(NULL);
-    int64_t total = 0;
-    for (size_t status = 0; status < JOB_STATUS_END; status++) {
-        if (names[status])
-            classad_set_int(summary, attr_of(names[status]), scan->counts[status]);
-        total += scan->counts[status];
-    }
-    classad_set_int(summary, ATTR("Jobs"), total);
+    job_counts_put(&scan->counts, summary);
     classad_set_int(summary, ATTR("ServerTime"),
                     scan->server_time ? scan->server_time : clock_wall_seconds());
     return summary;
@@ -157,11 +177,10 @@ bool ad_file_query(const struct listing *listing, const struct fetch *fetch, con
             (void)strmap_put(&scan.users, *target, *target);
     }
 
-    const enum classad_format *format = listing->knows_file_format ? &listing->file_format : NULL;
-    bool ok = query->source == QUERY_QUEUE ? scan_by_id(&scan, listing->file, format, err)
-              : query->source == QUERY_HISTORY && !query->forwards
-                  ? scan_backwards(&scan, listing->file, format, err)
-                  : ad_file_read(listing->file, format, scan_ad, &scan, err);
+    bool is_backwards = query->source == QUERY_HISTORY && !query->forwards && !listing->file_is_event_log;
+    bool ok = query->source == QUERY_QUEUE ? scan_by_id(&scan, listing, err)
+              : is_backwards               ? scan_backwards(&scan, listing, err)
+                                           : read_source(listing, scan_ad, &scan, err);
     if (ok && summary)
         *summary = summarize(&scan);
     return ok;

@@ -1,4 +1,4 @@
-/* ad_file.h: a file of ads, in any form, answering a query as a daemon would. */
+/* ad_file.h: a file of ads in any form, or an event log, answering a query as a daemon would. */
 #pragma once
 
 #include "cli/view/fetch.h"

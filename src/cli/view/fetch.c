@@ -25,6 +25,7 @@ static void find_projection(const struct listing *listing, const struct fetch *f
         VEC_FOREACH (attr, &listing->attributes)
             (void)attr_set_add(&read->my, *attr);
     }
+    read->is_open |= fetch->whole_ads;
     layout_references(&listing->layout, read);
     attr_set_add_list(&read->my, fetch->also_reads ? fetch->also_reads : "");
     if (!read->my.count) /* an empty projection would bring everything */
@@ -45,9 +46,11 @@ static bool query_daemon(const struct listing *listing, const struct fetch *fetc
                          struct classad **summary, struct error *err)
 {
     bool is_pool = listing->source == QUERY_POOL;
-    AUTO_CHANNEL struct channel *channel =
-        is_pool ? client_open_manager(listing->config, listing->pool, err)
-                : client_open_access(listing->config, listing->pool, fetch->name, err);
+    AUTO_CHANNEL struct channel *channel = client_open_daemon(listing->config,
+                                                              !is_pool      ? ROLE_ACCESS
+                                                              : fetch->name ? ROLE_EXECUTE
+                                                                            : ROLE_MANAGER,
+                                                              listing->pool, fetch->name, err);
     if (!channel)
         return false;
 

@@ -5,11 +5,13 @@
 #include "protocol/message.h"
 
 struct fetch {
-    const char *name; /* of the access point; NULL for our own */
+    const char
+        *name; /* of the access point, NULL for our own; or of a machine to ask in place of the manager */
     /* What only this command knows. The listing supplies the source, selection, limit and projection. */
     struct msg_query query;
     const char *also_reads; /* attributes beside those that the output reads; may be NULL */
-    bool with_nodes;        /* in a file, a DAG's id also selects its nodes */
+    bool whole_ads;
+    bool with_nodes; /* in a file, a DAG's id also selects its nodes */
     classad_visitor *visit;
     void *context;
 };

@@ -100,6 +100,8 @@ bool listing_apply(struct listing *listing, const struct option_use *use, struct
     case OPTION_OPERAND:
         return selection_add_target(&listing->selection, use->typed, err);
     case OPTION_FILE:
+    case OPTION_EVENT_LOG:
+        listing->file_is_event_log = use->id == OPTION_EVENT_LOG;
         listing->file = use->arguments[0];
         return listing_parse_form(use, &listing->file_format, &listing->knows_file_format, err);
     case OPTION_POOL:

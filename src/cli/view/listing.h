@@ -21,7 +21,7 @@ struct listing {
     enum query_source source;
     const char *pool;
     const char *file; /* read in place of a daemon */
-    bool knows_file_format;
+    bool file_is_event_log, knows_file_format;
     enum classad_format file_format;
 
     struct selection selection;
@@ -40,6 +40,7 @@ struct listing {
 
 enum {
     OPTION_FILE = OPTION_FIRST_OWN, /* each command has its own name for it */
+    OPTION_EVENT_LOG,
     OPTION_POOL,
     OPTION_CONSTRAINT,
     OPTION_LIMIT,

@@ -19,6 +19,11 @@ static bool write_text(struct printer *printer, size_t at_least)
     return !printer->write_errno;
 }
 
+bool printer_write(struct printer *printer)
+{
+    return write_text(printer, WRITE_BYTES);
+}
+
 void printer_start(struct printer *printer, const struct listing *listing, const struct classad *target)
 {
     const struct layout *layout = &listing->layout;

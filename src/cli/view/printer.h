@@ -22,6 +22,8 @@ struct printer {
 void printer_start(struct printer *printer, const struct listing *listing, const struct classad *target);
 /* A classad_visitor, whose context is the printer. It stops once nobody reads the output. */
 bool printer_add(struct classad *ad, void *context);
+/* Writes "text" if much has gathered. Returns whether the output is still good. */
+bool printer_write(struct printer *printer);
 /* Prints the headings and the rows that have waited. */
 void printer_flush(struct printer *printer);
 /* Writes what is left, and releases the printer. Returns "ok" unless writing failed; a reader that has gone

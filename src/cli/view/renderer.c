@@ -190,6 +190,7 @@ static const struct renderer renderers[] = {
     {"DUE_DATE", "LastHeardFrom + @", "%Y", NULL, "", false},
     {"ELAPSED_TIME", "max({LastHeardFrom ?: MyCurrentTime, MyCurrentTime ?: LastHeardFrom}) - @", "%T", NULL,
      "", false},
+    {"GPU_NAMES", "isList(@) ? join(\"\n\", @) : @", NULL, print_unique, "", false},
     {"JOB_COMMAND", "Cmd", NULL, print_job_command, "Args Arguments", false},
     {"JOB_DESCRIPTION", "Cmd", NULL, print_job_description,
      "Args Arguments JobDescription MATCH_EXP_JobDescription", false},
