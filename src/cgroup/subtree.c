@@ -1,4 +1,5 @@
-/* subtree.c: a master holds a shared lock on its subtree, and whoever removes one an exclusive lock. */
+/* subtree.c: a master holds a shared lock on its subtree in each hierarchy, and whoever removes one an
+ * exclusive lock. */
 #include "cgroup/subtree.h"
 
 #include <dirent.h>
@@ -23,7 +24,7 @@ enum {
 struct cgroup_subtree {
     struct cgroup_place parent, place;
     pid_t companion;
-    int lock;
+    int locks[CGROUP_CONTROLLER_COUNT];
 };
 
 DEFINE_CLEANUP(DIR *, closedir)
@@ -45,22 +46,22 @@ static bool find_parent(const char *name, struct cgroup_place *parent, struct er
     return true;
 }
 
-static int lock_place(const struct cgroup_place *place, int kind)
+static int lock_directory(const char *path, int kind)
 {
-    AUTO_FD int fd = open(place->paths[CGROUP_MEMORY], O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    AUTO_FD int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     bool is_held = fd >= 0 && flock(fd, kind | LOCK_NB) == 0 && faccessat(fd, "cgroup.procs", F_OK, 0) == 0;
     return is_held ? fd_take(&fd) : -1;
 }
 
-static void list_children(const struct cgroup_place *place, struct strings *names)
+static void list_children(const char *directory, struct strings *names)
 {
-    CLEANUP(closedir) DIR *listing = opendir(place->paths[CGROUP_MEMORY]);
+    CLEANUP(closedir) DIR *listing = opendir(directory);
     for (const struct dirent *entry; listing && (entry = readdir(listing));)
         if (entry->d_type == DT_DIR && *entry->d_name != '.')
             strings_add(names, entry->d_name);
 }
 
-static void remove_abandoned(const struct cgroup_place *parent, const char *base)
+static void remove_abandoned(const char *parent, const char *base)
 {
     AUTO_STRINGS struct strings names = {0};
     list_children(parent, &names);
@@ -68,11 +69,28 @@ static void remove_abandoned(const struct cgroup_place *parent, const char *base
         const char *key = text_after(*name, base);
         if (!key || *key++ != '.' || strspn(key, "0123456789abcdef") != KEY_DIGITS || key[KEY_DIGITS])
             continue;
-        AUTO_PLACE struct cgroup_place place = cgroup_place_child(parent, *name);
-        AUTO_FD int lock = lock_place(&place, LOCK_EX);
+        AUTO_FREE char *path = path_join(parent, *name);
+        AUTO_FD int lock = lock_directory(path, LOCK_EX);
         if (lock >= 0)
-            (void)cgroup_place_remove(&place);
+            (void)cgroup_directory_remove(path);
     }
+}
+
+static void unlock(struct cgroup_subtree *subtree)
+{
+    for (size_t i = 0; i < CGROUP_CONTROLLER_COUNT; i++)
+        fd_release(&subtree->locks[i]);
+}
+
+static bool lock(struct cgroup_subtree *subtree, int kind)
+{
+    unlock(subtree);
+    CGROUP_PLACE_FOREACH (i, &subtree->place) {
+        subtree->locks[i] = lock_directory(subtree->place.paths[i], kind);
+        if (subtree->locks[i] < 0)
+            return false;
+    }
+    return true;
 }
 
 /* Until it is locked, another master may take it for abandoned. */
@@ -81,9 +99,8 @@ static bool make_locked(struct cgroup_subtree *subtree, struct error *err)
     for (int i = 0; i < LOCK_TRIES; i++) {
         if (!cgroup_place_make(&subtree->place, err))
             return false;
-        subtree->lock = lock_place(&subtree->place, LOCK_SH);
-        if (subtree->lock >= 0)
-            return cgroup_place_make(&subtree->place, err);
+        if (lock(subtree, LOCK_SH))
+            return true;
         (void)usleep(LOCK_PAUSE_US);
     }
     return error_set(err, ERROR_UNAVAILABLE, "cannot lock '%s'", subtree->place.paths[CGROUP_MEMORY]);
@@ -148,9 +165,10 @@ struct cgroup_subtree *cgroup_subtree_take(const struct subtree_wish *wish, stru
 {
     AUTO_FREE char *name = xasprintf("%s.%0*" PRIx64, wish->base, KEY_DIGITS, wish->key);
     struct cgroup_subtree *subtree = NEW(struct cgroup_subtree);
-    *subtree = (struct cgroup_subtree){.companion = wish->companion, .lock = -1};
+    *subtree = (struct cgroup_subtree){.companion = wish->companion, .locks = {-1, -1, -1, -1}};
     if (find_parent(name, &subtree->parent, err)) {
-        remove_abandoned(&subtree->parent, wish->base);
+        CGROUP_PLACE_FOREACH (i, &subtree->parent)
+            remove_abandoned(subtree->parent.paths[i], wish->base);
         subtree->place = cgroup_place_child(&subtree->parent, name);
         if (make_locked(subtree, err) && (subtree->place.version == 1 || divide(subtree, wish->owner, err)) &&
             hand_over(&subtree->place, wish->owner, err))
@@ -169,7 +187,7 @@ const struct cgroup_place *cgroup_subtree_place(const struct cgroup_subtree *sub
 static bool remove_jobs(const struct cgroup_place *place)
 {
     AUTO_STRINGS struct strings names = {0};
-    list_children(place, &names);
+    list_children(place->paths[CGROUP_MEMORY], &names);
     bool are_gone = true;
     VEC_FOREACH (name, &names) {
         AUTO_PLACE struct cgroup_place job = cgroup_place_child(place, *name);
@@ -190,9 +208,7 @@ static void move_back(const struct cgroup_subtree *subtree)
 
 void cgroup_subtree_remove(struct cgroup_subtree *subtree)
 {
-    fd_release(&subtree->lock);
-    AUTO_FD int lock = lock_place(&subtree->place, LOCK_EX);
-    if (lock < 0 || !remove_jobs(&subtree->place))
+    if (!lock(subtree, LOCK_EX) || !remove_jobs(&subtree->place))
         return;
     if (subtree->place.version == 2)
         move_back(subtree);
@@ -203,7 +219,7 @@ void cgroup_subtree_free(struct cgroup_subtree *subtree)
 {
     if (!subtree)
         return;
-    fd_release(&subtree->lock);
+    unlock(subtree);
     cgroup_place_release(&subtree->parent);
     cgroup_place_release(&subtree->place);
     free(subtree);

@@ -218,6 +218,18 @@ def test_cgroups_outlast_a_restart_of_the_master(rooted):
     eventually(lambda: rooted.main.log("MasterLog").count(f"jobs get cgroups in {rooted.subtree}"), 2)
 
 
+def test_a_master_removes_abandoned_subtrees_and_no_others(rooted):
+    abandoned, strangers = (rooted.subtree.with_name(f"kuntur-test.{key}") for key in ("0" * 16, "other"))
+    (abandoned / "job_1").mkdir(parents=True)
+    strangers.mkdir()
+    try:
+        rooted.main.stop()
+        subprocess.run([rooted.bin / "condor_master"], env=rooted.env, check=True)
+        assert not abandoned.exists()
+    finally:
+        strangers.rmdir()
+
+
 def test_short_jobs_that_share_a_cgroup_are_charged_only_for_themselves(rooted):
     rooted.script("spin", 'i=0; while [ $i -lt "$1" ]; do i=$((i + 1)); done\n')
     job = rooted.submit("executable = spin\nrequest_cpus = 4\nqueue arguments in 100000, 0")
