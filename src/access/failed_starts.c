@@ -82,15 +82,17 @@ void failed_starts_note(struct access *access, struct job *job, const char *mach
     job_set_status(access, job, JOB_IDLE);
 }
 
-/* One machine's word never holds a job while another machine could be asked. */
+/* One machine's word counts for little, and none's against a sibling that has started. */
 static bool has_waited_enough(const struct access *access, const struct job *job)
 {
-    int64_t since = classad_get_int(job->ad, ATTR("EnteredCurrentStatus"), 0);
-    if (clock_wall_seconds() - since < config_int(access->service->config, KNOB_FAILED_START_PATIENCE))
+    bool would_be_held = classad_has(job->ad, ATTR("FailedStartCode"));
+    if (would_be_held && job->cluster->has_started)
         return false;
     AUTO_STRINGS struct strings machines = machines_of(job);
-    return !classad_has(job->ad, ATTR("FailedStartCode")) ||
-           (machines.count > 1 && !job->cluster->has_started);
+    enum knob_id limit =
+        would_be_held && machines.count == 1 ? KNOB_FAILED_START_MAX_WAIT : KNOB_FAILED_START_PATIENCE;
+    return clock_wall_seconds() - classad_get_int(job->ad, ATTR("EnteredCurrentStatus"), 0) >=
+           config_int(access->service->config, limit);
 }
 
 /* Holds the job or, if only machines were at fault, lets it try them again. */

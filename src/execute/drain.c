@@ -34,6 +34,7 @@ static void leave_drain(struct slot *slot)
     expr_unref(drain->start);
     free(drain->id);
     free(drain->reason);
+    free(drain->daemon);
     free(drain);
 }
 
@@ -125,6 +126,7 @@ const char *drain_begin(struct execute *execute, struct slot *only, const struct
     *drain = (struct drain){.id = *order->request_id ? xstrdup(order->request_id)
                                                      : xasprintf("%lld", (long long)++execute->last_serial),
                             .reason = xstrdup(order->reason),
+                            .daemon = xstrdup(order->daemon),
                             .speed = (enum drain_speed)order->speed,
                             .afterwards = (enum drain_completion)order->afterwards,
                             .start = start,
@@ -191,8 +193,9 @@ static void complete(struct execute *execute, struct drain *drain)
                                                           [DRAIN_THEN_RECONFIGURE] = CONTROL_RECONFIGURE};
     log_info("the drain is complete: %s", drain->reason);
     drain->is_complete = true;
+    const char *daemon = !*drain->daemon ? "STARTD" : text_equal(drain->daemon, "*") ? "" : drain->daemon;
     if (drain->afterwards >= DRAIN_THEN_EXIT)
-        service_ask_master(execute->service, asked_of_master[drain->afterwards]);
+        service_ask_master(execute->service, asked_of_master[drain->afterwards], daemon);
     if (drain->afterwards == DRAIN_THEN_RESUME) {
         AUTO_FREE char *id = xstrdup(drain->id);
         (void)drain_cancel(execute, NULL, id, &(struct error){0});

@@ -6,6 +6,7 @@
 
 struct drain {
     char *id, *reason;
+    char *daemon; /* as in its order */
     enum drain_speed speed;
     enum drain_completion afterwards;
     struct expr *start; /* NULL if it admits no jobs */

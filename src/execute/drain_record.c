@@ -22,7 +22,8 @@ static void encode(const struct slot *slot, struct buffer *out)
         expr_print(drain->start, CLASSAD_OLD, &start);
     message_encode(MSG(slot_order, .target = slot->name, .speed = drain->speed,
                        .afterwards = drain->afterwards, .reason = drain->reason,
-                       .start = start.size ? start.data : "false", .request_id = drain->id),
+                       .start = start.size ? start.data : "false", .request_id = drain->id,
+                       .daemon = drain->daemon),
                    &order);
     pack_uint(out, drain->is_of_machine);
     pack_bytes(out, buffer_bytes(&order));

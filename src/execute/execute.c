@@ -105,6 +105,7 @@ static void exit_when_empty(struct execute *execute)
 static void review(void *daemon)
 {
     struct execute *execute = daemon;
+    drain_cost_review(execute);
     drains_review(execute);
     policy_review_all(execute);
     if (execute->is_stopping)

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "classad/eval.h"
+#include "execute/drain_cost.h"
 #include "execute/health.h"
 #include "execute/inventory.h"
 #include "execute/load.h"
@@ -23,6 +24,7 @@ struct execute {
     char *boot_id;
 
     struct health health;
+    struct drain_cost drain_cost;
     struct job_load load;
     int64_t load_averaged_at;
 

@@ -60,6 +60,8 @@ void policy_review_all(struct execute *execute)
         VEC_FOREACH (name, &latched)
             latch(*slot, *name);
         slot_settle(*slot);
+        CHILDREN_FOREACH (child, *slot)
+            slot_settle(child);
     }
     claims_visit(execute, policy_review);
 }

@@ -50,6 +50,8 @@ static void count_preemption(const struct claim *claim)
     struct statistics *statistics = claim->slot->execute->statistics;
     if (claim->retiring & (RETIRE_FOR_POLICY | RETIRE_FOR_RANK | RETIRE_FOR_PRIORITY))
         statistics_add(statistics, STATISTIC_PREEMPTIONS, 0);
+    if (claim->retiring & RETIRE_FOR_DRAIN)
+        drain_cost_add_eviction(claim);
     if (claim->retiring & RETIRE_FOR_RANK)
         statistics_add(statistics, STATISTIC_RANK_PREEMPTIONS, 0);
     else if (claim->retiring & RETIRE_FOR_PRIORITY)

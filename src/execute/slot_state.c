@@ -59,13 +59,50 @@ static void publish_openness(struct slot *slot, const char *state)
     advert_now(slot);
 }
 
+static attr_id total_time_attr(const struct slot *slot)
+{
+    AUTO_FREE char *name = xasprintf("TotalTime%s%s", slot->state, slot->activity);
+    return attr_of(name);
+}
+
+/* The total for the present condition runs as an expression, but only from its first second on, so that short
+ * jobs pay nothing. */
+static void update_total_time(struct slot *slot, bool goes_on)
+{
+    int64_t now = clock_wall_seconds();
+    int64_t uncounted =
+        slot->is_timed ? 0 : now - classad_get_int(slot->ad, ATTR("EnteredCurrentActivity"), now);
+    if (uncounted <= 0 && (goes_on || !slot->is_timed))
+        return;
+    attr_id attr = total_time_attr(slot);
+    int64_t total = uncounted + (classad_overrides(slot->ad, attr) ? classad_get_int(slot->ad, attr, 0) : 0);
+    AUTO_FREE char *text =
+        goes_on ? xasprintf("time() - %lld", (long long)(now - total)) : xasprintf("%lld", (long long)total);
+    (void)classad_set_parsed(slot->ad, attr, text, &(struct error){0});
+    slot->is_timed = goes_on;
+    advert_soon(slot);
+}
+
+static void hide_parents_times(struct slot *slot)
+{
+    const attr_id times[] = {ATTR("TotalTimeOwnerIdle"), ATTR("TotalTimeUnclaimedIdle"),
+                             ATTR("TotalTimeDrainedIdle"), ATTR("TotalTimeDrainedRetiring")};
+    for (size_t i = 0; i < COUNT_OF(times); i++)
+        classad_delete(slot->ad, times[i]);
+}
+
 void slot_settle(struct slot *slot)
 {
     struct condition now = condition_of(slot);
     if (!slot->parent)
         publish_openness(slot, now.state);
     bool is_new_state = !slot->state || !text_equal(now.state, slot->state);
-    if (!is_new_state && text_equal(now.activity, slot->activity))
+    bool goes_on = !is_new_state && text_equal(now.activity, slot->activity);
+    if (slot->state)
+        update_total_time(slot, goes_on);
+    else if (slot->parent)
+        hide_parents_times(slot);
+    if (goes_on)
         return;
     slot->state = now.state;
     slot->activity = now.activity;

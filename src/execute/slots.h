@@ -38,7 +38,7 @@ struct slot {
 
     /* What its ad now says: see slot_state.h. */
     const char *state, *activity;
-    bool is_closed;
+    bool is_closed, is_timed;
     const struct expr *drain_start;
 
     /* The advert's. */

@@ -158,7 +158,8 @@ static bool on_link_message(struct conn *conn, const struct message *message, vo
     else if (message->type == MSG_DAEMON_JOINED)
         daemon->has_joined = true;
     else if (message->type == MSG_CONTROL)
-        daemon_control(daemon, (enum control_action)message->control.action, ENDING_GRACEFUL);
+        daemon->all->observer.on_order(&message->control, role_names(daemon->role)->subsystem,
+                                       daemon->all->observer.context);
     else if (message->type == MSG_FAILURE && !daemon->is_ready && !daemon->complaint)
         daemon->complaint = xstrdup(message->failure.text);
     else

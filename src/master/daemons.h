@@ -37,6 +37,7 @@ struct daemons_observer {
     /* A daemon has ended unasked, or could not be started. It is restarted if it is still wanted afterwards.
      */
     void (*on_crash)(const struct error *why, void *context);
+    void (*on_order)(const struct msg_control *order, const char *source, void *context);
     void *context;
 };
 

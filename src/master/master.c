@@ -312,13 +312,19 @@ static void on_client_closed(struct conn *conn, const struct error *why, void *c
     log_debug("%s has left: %s", conn_peer(conn)->user, why->text);
 }
 
+static void obey(const struct msg_control *order, const char *source, void *context)
+{
+    struct error err;
+    log_order(order, source);
+    if (!control(context, order, &err))
+        log_warning("%s", err.text);
+}
+
 static bool on_relayed(const struct message *message, void *context, struct error *err)
 {
     if (message->type != MSG_CONTROL)
         return message_unexpected(message, err);
-    log_order(&message->control, "the manager");
-    if (!control(context, &message->control, err))
-        log_warning("%s", err->text);
+    obey(&message->control, "the manager", context);
     return true;
 }
 
@@ -386,7 +392,7 @@ static bool start(struct master *master, struct error *err)
     master->patience = alarm_new(service->loop, on_patience_over, master);
     master->uplink = uplink_new(service, &manager, master);
     master->daemons = daemons_new(service, master->programs, master->port_fd,
-                                  (struct daemons_observer){on_change, on_crash, master});
+                                  (struct daemons_observer){on_change, on_crash, obey, master});
     follow_daemon_list(master);
     if (master->options.is_restart) {
         enter(master, PHASE_RUNNING);

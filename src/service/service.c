@@ -144,8 +144,8 @@ int service_spawn(struct service *service, enum helper_kind kind, const char *us
     return ends[0];
 }
 
-void service_ask_master(struct service *service, enum control_action action)
+void service_ask_master(struct service *service, enum control_action action, const char *daemon)
 {
     if (service->master)
-        conn_send(service->master, MSG(control, .action = action));
+        conn_send(service->master, MSG(control, .action = action, .daemon = daemon));
 }

@@ -32,8 +32,9 @@ int service_main(enum role role, const struct service_hooks *hooks, int argc, ch
 /* Ends the loop once what has been sent has left. */
 void service_exit(struct service *service, int status);
 
-/* Asks the master to turn this daemon off, or to restart or reconfigure it. */
-void service_ask_master(struct service *service, enum control_action action);
+/* Asks the master to turn off, restart or reconfigure "daemon", which is named as in the message "control".
+ */
+void service_ask_master(struct service *service, enum control_action action, const char *daemon);
 
 /* Name, Machine, MyType, MyAddress, CondorVersion, CondorPlatform and DaemonStartTime. */
 void service_describe(const struct service *service, const char *ad_type, struct classad *ad);

@@ -55,6 +55,17 @@ def test_a_job_waits_for_a_busy_machine_that_has_its_program(pool):
     assert (where(job), job["ExitCode"], job["NumShadowStarts"], job.get("NumHolds", 0)) == ("has", 0, 2, 0)
 
 
+@pytest.mark.config("FAILED_START_MAX_WAIT = 0")
+def test_the_wait_for_a_second_machine_is_bounded(pool):
+    add_node(pool, "busy", "NUM_CPUS = 1")
+    add_node(pool, "free", "")
+    pool.wait_status(pool.submit('executable = /bin/sleep\narguments = 1000\nrequirements = Machine == "busy"\nqueue'), 2)
+    cluster = pool.submit("executable = /no/such/program\ntransfer_executable = false\n"
+                          'requirements = Machine != "main"\nqueue')
+    pool.wait_status(cluster, 5)
+    assert pool.lines("condor_q", cluster, "-af", "HoldReasonCode", "NumShadowStarts") == ["6 1"]
+
+
 def test_the_only_machine_is_tried_again_after_its_fault(pool):
     wrapper = pool.script("wrapper", 'exec "$@"\n')
     add_node(pool, "only", f"USER_JOB_WRAPPER = {wrapper}")

@@ -107,3 +107,34 @@ def test_vacating_evicts_only_what_is_named(pool):
     pool.eventually(lambda: pool.lines("condor_q", "-af", "JobStatus"), ["1", "1", "2"])
     pool.run("condor_vacate")
     assert [job["VacateReasonCode"] for job in pool.wait_status(1, IDLE)] == [1010] * 3
+
+
+@pytest.mark.config("MaxJobRetirementTime = 100000")
+@pytest.mark.parametrize("command, wanted", [(["condor_off", "-startd"], []), (["condor_restart"], ["Unclaimed 2"])])
+def test_daemons_stop_or_restart_once_the_machine_is_drained(pool, command, wanted):
+    cluster = pool.submit(SLEEPER + "queue")
+    pool.wait_status(cluster, RUNNING)
+    pool.main.configure("NUM_CPUS = 2")
+    assert "not true of" in pool.refused(*command, "-drain", "-check", "false")
+    assert "only be used with -drain" in pool.refused(*command, "-reason", "kernel")
+    pool.run(*command, "-drain", "-reason", "kernel")
+    assert tops(pool, "State", "Activity", "DrainReason") == ["Drained Retiring kernel"]
+    pool.run("condor_rm", cluster)
+    pool.eventually(lambda: pool.run("condor_status", "-af", "State", "Cpus", check=False).stdout.splitlines(), wanted)
+
+
+def test_turning_off_after_a_drain_stops_every_daemon_but_the_master(pool):
+    pool.run("condor_off", "-drain")
+    pool.eventually(lambda: "NumHold = 3\n" in pool.run("condor_who", "-quick").stdout)
+
+
+@pytest.mark.config("NUM_SLOTS = 2")
+def test_slots_count_their_time_and_what_draining_cost(pool):
+    pool.submit(SLEEPER + "requirements = SlotID == 1\nqueue")
+    pool.eventually(lambda: tops(pool, "TotalTimeClaimedBusy >= 2"), ["true", "undefined"])
+    pool.run("condor_drain", "slot1@main")
+    pool.eventually(lambda: tops(pool, "TotalMachineDrainingBadput > 0", "TotalMachineDrainingUnclaimedTime > 0"),
+                    ["true true"] * 2)
+    busy = tops(pool, "TotalTimeClaimedBusy")[0]
+    pool.eventually(lambda: tops(pool, "TotalTimeDrainedIdle >= 2")[0], "true")
+    assert tops(pool, "TotalTimeClaimedBusy")[0] == busy

@@ -15,6 +15,11 @@ enum {
     OPTION_GRACEFUL = OPTION_FIRST_OWN,
     OPTION_FAST,
     OPTION_PEACEFUL,
+    OPTION_DRAIN,
+    OPTION_REASON,
+    OPTION_REQUEST_ID,
+    OPTION_CHECK,
+    OPTION_START,
     OPTION_POOL,
     OPTION_NAME,
     OPTION_ADDRESS,
@@ -38,7 +43,11 @@ static const struct option_row stop_options[] = {
     {"fast", 2, OPTION_FAST, "", "kill running jobs at once"},
     {"peaceful", 2, OPTION_PEACEFUL, "", "wait until running jobs have finished"},
     {"force-graceful", 2, OPTION_GRACEFUL, "", "cut an earlier -peaceful short"},
-    OPTION_LACKED("drain", 2),
+    {"drain", 2, OPTION_DRAIN, "", "drain the machine first; 'condor_drain -cancel' calls it all off"},
+    {"reason", 3, OPTION_REASON, "TEXT", "with -drain, as for condor_drain; so are the next three"},
+    {"request-id", 3, OPTION_REQUEST_ID, "ID", "the drain's id"},
+    {"check", 2, OPTION_CHECK, "EXPR", "do nothing unless it is true of every slot"},
+    {"start", 5, OPTION_START, "EXPR", "START for as long as the drain waits"},
     OPTION_LACKED("exec", 1),
     {0},
 };
@@ -68,7 +77,9 @@ struct request {
     const char *pool;
     struct strings names, addresses;
     struct selection selection;
-    bool all;
+    bool all, drains;
+    struct msg_slot_order drain;
+    const char *drain_option; /* one that needs -drain */
 };
 
 static bool choose_daemon(struct request *request, const char *name, struct error *err)
@@ -78,6 +89,17 @@ static bool choose_daemon(struct request *request, const char *name, struct erro
                          request->order.daemon, name);
     request->order.daemon = name;
     return true;
+}
+
+static void apply_to_drain(struct request *request, const struct option_use *use)
+{
+    struct msg_slot_order *drain = &request->drain;
+    const char **field = use->id == OPTION_REASON       ? &drain->reason
+                         : use->id == OPTION_REQUEST_ID ? &drain->request_id
+                         : use->id == OPTION_CHECK      ? &drain->check
+                                                        : &drain->start;
+    *field = use->arguments[0];
+    request->drain_option = use->typed;
 }
 
 static bool apply(void *context, const struct option_use *use, struct error *err)
@@ -91,6 +113,15 @@ static bool apply(void *context, const struct option_use *use, struct error *err
         request->order.mode = use->id == OPTION_FAST       ? STOP_FAST
                               : use->id == OPTION_PEACEFUL ? STOP_PEACEFUL
                                                            : STOP_GRACEFUL;
+        return true;
+    case OPTION_DRAIN:
+        request->drains = true;
+        return true;
+    case OPTION_REASON:
+    case OPTION_REQUEST_ID:
+    case OPTION_CHECK:
+    case OPTION_START:
+        apply_to_drain(request, use);
         return true;
     case OPTION_POOL:
         request->pool = value;
@@ -152,6 +183,22 @@ static bool send_order(struct channel *channel, struct msg_control order, const 
     return true;
 }
 
+/* The execute daemon passes the order to its master once it is empty. */
+static bool send_drain(struct channel *manager, const struct request *request, const char *machine,
+                       struct error *err)
+{
+    bool restarts = request->order.action == CONTROL_RESTART;
+    struct msg_slot_order drain = request->drain;
+    drain.action = SLOT_ACTION_DRAIN;
+    drain.target = machine;
+    drain.afterwards = restarts ? DRAIN_THEN_RESTART : DRAIN_THEN_EXIT;
+    drain.daemon = *request->order.daemon ? request->order.daemon : restarts ? daemons[0] : "*";
+    if (!client_call(manager, MSG_FROM(slot_order, drain), MSG_SLOTS_ORDERED, err))
+        return error_prefix(err, "%s", machine);
+    (void)printf("Sent request to drain %s, and then to %s\n", machine, restarts ? "restart" : "turn off");
+    return true;
+}
+
 /* So that a script's next command meets the new daemons. The order has been taken either way. */
 static void await_restart(const struct config *config)
 {
@@ -180,6 +227,7 @@ static bool order_directly(const struct config *config, const struct request *re
 struct search {
     const struct request *request;
     struct strings found, matched; /* masters, and the names asked for that they answer to */
+    struct strings drained;        /* the machines of those masters that wait for a drain instead */
     char *managers_host;
 };
 
@@ -201,7 +249,9 @@ static bool gather(struct classad *master, void *context)
             is_wanted = true;
         }
     const char *name = classad_get_string(master, ATTR("Name"), "");
-    if (is_wanted && classad_get_int(master, ATTR("COLLECTOR_StartTime"), 0) && !search->managers_host)
+    if (is_wanted && search->request->drains && classad_get_int(master, ATTR("STARTD_StartTime"), 0))
+        strings_add(&search->drained, classad_get_string(master, ATTR("Machine"), ""));
+    else if (is_wanted && classad_get_int(master, ATTR("COLLECTOR_StartTime"), 0) && !search->managers_host)
         search->managers_host = xstrdup(name);
     else if (is_wanted)
         strings_add(&search->found, name);
@@ -218,12 +268,12 @@ static int order_through_manager(const struct config *config, const struct reque
     struct msg_query query = {.source = QUERY_POOL,
                               .ad_type = "DaemonMaster",
                               .constraint = constraint,
-                              .projection = "Name Machine COLLECTOR_StartTime"};
+                              .projection = "Name Machine COLLECTOR_StartTime STARTD_StartTime"};
     AUTO_CHANNEL struct channel *channel = client_open_manager(config, request->pool, &err);
     bool listed = channel && client_query(channel, &query, gather, &search, NULL, &err);
     if (search.managers_host)
         VEC_PUSH(&search.found, search.managers_host);
-    if (listed && !search.found.count && !request->names.count)
+    if (listed && !search.found.count && !search.drained.count && !request->names.count)
         listed = error_set(&err, ERROR_NOT_FOUND, "no master matches; 'condor_status -master' lists them");
     int failures = listed ? 0 : command_fail(&err);
     for (size_t i = 0; listed && i < request->names.count; i++)
@@ -233,21 +283,45 @@ static int order_through_manager(const struct config *config, const struct reque
                       request->names.items[i]);
             failures += command_fail(&err);
         }
+    for (size_t i = 0; listed && i < search.drained.count; i++)
+        if (!send_drain(channel, request, search.drained.items[i], &err))
+            failures += command_fail(&err);
     for (size_t i = 0; listed && i < search.found.count; i++)
         if (!send_order(channel, request->order, search.found.items[i], &err))
             failures += command_fail(&err);
     strings_release(&search.found);
+    strings_release(&search.drained);
     strings_release(&search.matched);
     return failures;
 }
 
-static int carry_out(const struct request *request)
+static bool is_consistent(const struct request *request, struct error *err)
+{
+    const char *daemon = request->order.daemon;
+    if (!request->drains)
+        return !request->drain_option ||
+               error_set(err, ERROR_INVALID, "%s may only be used with -drain", request->drain_option);
+    if (request->order.mode != STOP_GRACEFUL)
+        return error_set(err, ERROR_INVALID, "-drain may not be used with -fast or -peaceful");
+    if (request->addresses.count)
+        return error_set(err, ERROR_INVALID,
+                         "-drain goes through the manager: give the host's name, not its address");
+    return !*daemon || text_equal_nocase(daemon, "master") || text_equal_nocase(daemon, "startd") ||
+           error_set(err, ERROR_INVALID, "-drain is for the startd, the master or all daemons, not for %s",
+                     daemon);
+}
+
+static int carry_out(struct request *request)
 {
     struct error err;
     CLEANUP(config_free) struct config *config = config_load("TOOL", &err);
     if (!config)
         return command_fail(&err);
     bool needs_manager = request->all || request->names.count || request->selection.constraints.count;
+    if (!needs_manager && request->drains && !request->pool) {
+        strings_add(&request->names, config_lookup(config, "FULL_HOSTNAME"));
+        needs_manager = true;
+    }
     if (!needs_manager && !request->addresses.count) {
         if (request->pool)
             error_set(&err, ERROR_INVALID, "-pool needs a host as well: add -name, -constraint or -all");
@@ -269,7 +343,8 @@ int control_run(enum control_action action, int argc, char **argv)
     struct error err;
     bool answered;
     int status = 0;
-    if (!options_parse(&parser, argc, argv, &request, &answered, &err))
+    if (!options_parse(&parser, argc, argv, &request, &answered, &err) ||
+        (!answered && !is_consistent(&request, &err)))
         status = command_fail(&err);
     else if (!answered)
         status = carry_out(&request);
