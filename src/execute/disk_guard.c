@@ -54,14 +54,13 @@ static char *hold_reason(const struct run *run, int64_t kb)
         run->claim->slot->name, (long long)(kb / 1024), (long long)(allowed_kb(run) / 1024));
 }
 
-char *disk_guard_blame(const struct disk_guard *guard, const struct run *run, int64_t known_kb)
+char *disk_guard_blame(const struct disk_guard *guard, const struct run *run, int64_t free_kb)
 {
-    int64_t kb = run->usage.disk_kb;
-    bool took_the_rest = !guard->is_full && kb - known_kb > guard->free_kb - guard->full_kb;
-    bool took_the_most = guard->is_full && kb - allowed_kb(run) > guard->recent_kb / 2;
-    bool is_to_blame =
-        (took_the_rest || took_the_most) && kb - allowed_kb(run) >= REOPEN_FACTOR * guard->full_kb;
-    return is_to_blame ? hold_reason(run, kb) : NULL;
+    int64_t kb = run->usage.disk_kb, excess = kb - allowed_kb(run);
+    bool is_full = guard->is_full || (free_kb >= 0 && free_kb < guard->full_kb);
+    int64_t taken_by_others_kb = guard->recent_kb - space_used_by_jobs(run->claim->slot->execute);
+    return is_full && excess >= MAX(REOPEN_FACTOR * guard->full_kb, taken_by_others_kb) ? hold_reason(run, kb)
+                                                                                        : NULL;
 }
 
 static int64_t excess_kb(const struct run *run)

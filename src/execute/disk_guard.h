@@ -10,6 +10,6 @@ void disk_guard_free(struct disk_guard *guard);
 
 void disk_guard_review(struct disk_guard *guard, const struct sample *sample);
 
-/* For a job that has ended by itself, as one does that runs out of space. "known_kb" is what its sandbox was
- * believed to hold until then. Returns the reason to hold it, which the caller owns, or NULL. */
-char *disk_guard_blame(const struct disk_guard *guard, const struct run *run, int64_t known_kb);
+/* For a job that has ended by itself, as one does that runs out of space. "free_kb" is what was free at that
+ * moment, or -1. Returns the reason to hold it, which the caller owns, or NULL. */
+char *disk_guard_blame(const struct disk_guard *guard, const struct run *run, int64_t free_kb);

@@ -190,7 +190,7 @@ void run_hear_agent(struct run *run, const struct msg_files_moved *moved)
 }
 
 /* A job that ended by itself before a request to stop reached it keeps its result. */
-static void after_execution(struct run *run, const struct keeper_status *status, int64_t known_disk_kb)
+static void after_execution(struct run *run, const struct keeper_status *status)
 {
     run->ended_at = status->ended_at;
     if (status->memory_end != MEMORY_SUFFICED && run->ending.outcome == OUTCOME_NONE)
@@ -206,7 +206,8 @@ static void after_execution(struct run *run, const struct keeper_status *status,
     run->by_signal = status->by_signal;
     run->core_dumped = status->core_dumped;
     run->exit_value = status->exit_value;
-    AUTO_FREE char *blame = disk_guard_blame(run->claim->slot->execute->disk_guard, run, known_disk_kb);
+    AUTO_FREE char *blame =
+        disk_guard_blame(run->claim->slot->execute->disk_guard, run, status->disk_free_kb);
     if (blame) {
         decide(run, OUTCOME_HELD, HOLD_OUT_OF_RESOURCES, HOLD_SUBCODE_DISK, blame);
         conclude(run);
@@ -259,7 +260,6 @@ void run_hear_keeper(struct run *run, const struct keeper_status *status)
     if (!run->sandbox && *status->sandbox)
         run->sandbox = xstrdup(status->sandbox);
     run->lease_end = MAX(run->lease_end, status->lease_end);
-    int64_t known_disk_kb = run->usage.disk_now_kb;
     note_usage(run, status);
     bool was_suspended = run->suspended_at;
     note_suspension(run, status->suspended);
@@ -269,7 +269,7 @@ void run_hear_keeper(struct run *run, const struct keeper_status *status)
     run->stages |= status->pid ? STAGE_EXECUTING : 0;
 
     if (status->phase == PHASE_ENDED) {
-        after_execution(run, status, known_disk_kb);
+        after_execution(run, status);
     } else if (status->phase == PHASE_RUNNING) {
         slot_job_publish_usage(run);
         claim_report(run->claim);

@@ -66,6 +66,7 @@ static void leave_sandbox(struct custody *custody)
 {
     struct keeper_status *status = &custody->status;
     struct extent found = {0};
+    status->disk_free_kb = status->pid ? sandbox_disk_free_kb(custody->sandbox) : -1;
     bool is_complete = status->staged ? status->pid && sandbox_measure(custody->sandbox, &found)
                                       : sandbox_close(custody->sandbox, &found);
     meter_note_extent(&status->usage, found, is_complete);

@@ -208,6 +208,13 @@ int64_t sandbox_disk_used_kb(const struct sandbox *sandbox)
     return (int64_t)((disk.f_blocks - disk.f_bfree) * disk.f_frsize / 1024);
 }
 
+int64_t sandbox_disk_free_kb(const struct sandbox *sandbox)
+{
+    struct statvfs disk = {0};
+    (void)fstatvfs(sandbox->fixtures[TOP].fd, &disk);
+    return disk.f_blocks ? (int64_t)(disk.f_bavail * disk.f_frsize / 1024) : -1;
+}
+
 /* It is looked up by name, since the job may have put another file in its place. */
 static bool is_intact(const struct sandbox *sandbox, enum fixture_kind kind, struct extent *found)
 {

@@ -33,6 +33,8 @@ bool sandbox_measure_step(struct sandbox *sandbox, struct extent *found);
 bool sandbox_measure(struct sandbox *sandbox, struct extent *found);
 /* What is used of the whole file system that it is on. */
 int64_t sandbox_disk_used_kb(const struct sandbox *sandbox);
+/* What is free there, or -1 if it has no size. */
+int64_t sandbox_disk_free_kb(const struct sandbox *sandbox);
 
 /* Ends its use, if it is in use: the path vanishes. Given "found", it also does what sandbox_measure does. */
 bool sandbox_close(struct sandbox *sandbox, struct extent *found);

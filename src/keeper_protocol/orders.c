@@ -127,6 +127,7 @@ static void code_status(struct coder *coder, struct keeper_status *status)
     code_int(coder, &status->memory_end);
     code_int(coder, &status->memory_limit_kb);
     code_text(coder, &status->cgroup_fault);
+    code_int(coder, &status->disk_free_kb);
 }
 
 void order_send(struct wire *wire, const struct order *order)

@@ -120,6 +120,7 @@ struct keeper_status {
     int64_t memory_end; /* enum memory_end */
     int64_t memory_limit_kb;
     const char *cgroup_fault; /* why the job is polled although there are cgroups; otherwise "" */
+    int64_t disk_free_kb;     /* on the sandbox's file system as the job ended, or -1 if that has no size */
 };
 
 /* Both add a frame, which leaves at the next flush. */

@@ -90,6 +90,15 @@ def test_a_job_that_fills_the_disk_is_held_and_its_neighbour_spared(stopped_pool
     assert "is out of" not in pool.main.log("StartLog")
 
 
+@pytest.mark.parametrize("last, status", [("cat /dev/zero >more", "5"), ("true", "4")])
+def test_a_job_is_blamed_by_what_was_free_as_it_ended(stopped_pool, mount, last, status):
+    pool = stopped_pool
+    start_on(pool, mount("ram", "tmpfs", "size=64m"))
+    pool.script("job", f"head -c 40M /dev/zero >some; sleep 1.1; {last}")
+    pool.submit(SMALL + 'executable = job\ntransfer_output_files = ""\nleave_in_queue = true\nqueue')
+    pool.eventually(lambda: pool.lines("condor_q", "-af", "JobStatus"), [status])
+
+
 def test_results_arrive_while_logs_and_spool_share_the_full_disk(stopped_pool, mount):
     pool, disk = stopped_pool, mount("ram", "tmpfs", "size=64m")
     pool.main.configure("DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD")

@@ -145,8 +145,12 @@ void claim_recall(struct claim *claim, enum recall_cause cause)
     struct machine *machine = claim->slot->machine;
     claim->is_recalled = true;
     claim->cause = cause;
-    free(claim->recalled_job);
-    claim->recalled_job = xstrdup(classad_get_string(claim->ad, ATTR("JobId"), ""));
+    /* An earlier decision of this run may borrow the text, and the ad is the same throughout a run. */
+    const char *job = classad_get_string(claim->ad, ATTR("JobId"), "");
+    if (!claim->recalled_job || !text_equal(job, claim->recalled_job)) {
+        free(claim->recalled_job);
+        claim->recalled_job = xstrdup(job);
+    }
     VEC_PUSH(&machine->matchmaker->decisions,
              (struct decision){machine->owner, *MSG(recall, claim->name, cause, claim->recalled_job)});
 }
