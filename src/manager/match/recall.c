@@ -11,6 +11,7 @@
 #include <assert.h>
 #include <math.h>
 
+#include "base/text.h"
 #include "manager/match/state.h"
 
 enum {
