@@ -29,6 +29,7 @@ struct order {
     char *reason;
     int64_t subcode;
     struct classad *changes;
+    int64_t priority_change;
     bool is_dry_run;
     struct sweep *sweep;
     struct msg_acted counts;
@@ -106,6 +107,11 @@ static const struct {
     [ACTION_VACATE_FAST] = {vacate_fast, ""},
 };
 
+static int64_t within_32_bits(int64_t number)
+{
+    return MIN(MAX(number, INT32_MIN), INT32_MAX);
+}
+
 static enum result edit_job(struct access *access, struct job *job, const struct order *order)
 {
     AUTO_BUFFER struct buffer encoded = {0};
@@ -117,6 +123,10 @@ static enum result edit_job(struct access *access, struct job *job, const struct
         return DONE;
     failed_starts_forget(job->ad); /* the edit may be the cure */
     classad_update(job->ad, order->changes);
+    if (order->priority_change)
+        classad_set_int(job->ad, ATTR("JobPrio"),
+                        within_32_bits(within_32_bits(classad_get_int(job->ad, ATTR("JobPrio"), 0)) +
+                                       order->priority_change));
     job_account(access, job);
     journal_save_job(access->journal, job);
     if (job->attempt)
@@ -216,6 +226,7 @@ bool actions_start_edit(struct client *client, const struct msg_edit *edit, stru
     if (!order)
         return false;
     order->is_dry_run = edit->dry_run;
+    order->priority_change = within_32_bits(edit->priority_change);
     order->changes = classad_ref(edit->changes);
     job_ad_round_sizes(order->changes);
     return true;

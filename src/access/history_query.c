@@ -2,6 +2,7 @@
 
 #include <sys/queue.h>
 
+#include "access/history_index.h"
 #include "access/journal.h"
 #include "access/sweep.h"
 #include "base/clock.h"
@@ -26,6 +27,7 @@ struct history_query {
 
     /* The reader's thread has these while it reads a page. */
     struct selection selection;
+    struct history_limits limits;
     struct history_scan scan;
     struct row_writer *rows;
     struct expr *since;
@@ -127,6 +129,7 @@ static void query_free(struct history_query *query)
     if (query->in_line)
         TAILQ_REMOVE(&query->reader->line, query, link);
     selection_release(&query->selection);
+    history_limits_release(&query->limits);
     history_scan_release(&query->scan);
     row_writer_free(query->rows);
     expr_unref(query->since);
@@ -209,16 +212,28 @@ static void begin_reading(struct access *access, uint64_t client_id, uint64_t un
 }
 
 /* An index skips jobs, so it will not do when any job may end the scan. */
-static void choose_index(struct history_query *query)
+static void choose_index(struct history_query *query, const char *constraint)
 {
     const struct selection *selection = &query->selection;
-    if (query->since || query->scan_limit)
+    struct history_scan *scan = &query->scan;
+    int64_t stop_time = 0;
+    if (query->scan_limit ||
+        (query->since && (scan->forwards || !history_stop_time(query->since, &stop_time))))
         return;
-    if (!selection->owners.count) {
-        query->scan.ranges = selection->ranges.items;
-        query->scan.range_count = selection->ranges.count;
-    } else if (selection->owners.count == 1 && !selection->ranges.count) {
-        query->scan.owner = selection->owners.items[0];
+    query->limits = history_limits_of(constraint);
+    scan->window = query->limits.window;
+    scan->window.stops = query->since;
+    scan->window.stop_time = stop_time;
+    expr_unref(TAKE(query->since));
+
+    scan->owner = selection->owners.count == 1 && !selection->ranges.count ? selection->owners.items[0]
+                                                                           : query->limits.owner;
+    if (selection->ranges.count && !selection->owners.count) {
+        scan->ranges = selection->ranges.items;
+        scan->range_count = selection->ranges.count;
+    } else if (query->limits.has_range) {
+        scan->ranges = &query->limits.range;
+        scan->range_count = 1;
     }
 }
 
@@ -236,7 +251,7 @@ bool history_query_start(struct client *client, const struct msg_query *request,
         return error_prefix(err, "bad -since expression");
     if (!(query->rows = row_writer_new(request, err)))
         return false;
-    choose_index(query);
+    choose_index(query, request->constraint);
 
     /* A job whose end the user has just read in its log is still on its way here. */
     struct error full;

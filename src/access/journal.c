@@ -2,6 +2,7 @@
 
 #include "access/attempt.h"
 #include "access/demand.h"
+#include "access/history_index.h"
 #include "access/outbox.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -52,7 +53,7 @@ static void write_job(struct journal *journal, const struct job *job, struct buf
     buffer_truncate(&journal->ad_bytes, 0);
     classad_encode(job->ad, &journal->ad_bytes);
     if (job->departure == DEPARTURE_COMMITTING) {
-        batch_retire_job(batch, job_id_of(job), job->cluster->owner->name, clock_wall_seconds(),
+        batch_retire_job(batch, job_id_of(job), job->cluster->owner->name, history_times_of(job->ad),
                          buffer_bytes(&journal->ad_bytes));
         return;
     }

@@ -15,7 +15,7 @@ static void print_help(FILE *out)
     (void)fputs("Usage: kuntur COMMAND [ARGUMENT]...\n\n", out);
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         const struct command *command = commands[i];
-        (void)fprintf(out, "  %-11s %-18s %s\n", command->name,
+        (void)fprintf(out, "  %-13s %-20s %s\n", command->name,
                       command->htcondor_name ? command->htcondor_name : "", command->summary);
     }
     (void)fputs("\nBoth spellings run the same code. 'kuntur COMMAND -help' lists a command's options.\n",

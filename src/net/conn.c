@@ -36,6 +36,7 @@ struct conn {
     struct event_base *loop;
     const struct conn_handler *handler; /* NULL once its owner has let go */
     void *context;
+    struct conn_first_look first_look;
     enum conn_state state;
     struct wire wire;
     struct handshake *handshake;
@@ -172,7 +173,7 @@ static bool dispatch(struct conn *conn, struct bytes encoded, struct error *err)
     bool accepted = true;
     if (type == MSG_HEARTBEAT)
         conn->silence_limit_ms = heartbeat_silence_limit_ms(&message.heartbeat);
-    else
+    else if (!conn->first_look.answer || !conn->first_look.answer(conn, &message, conn->first_look.context))
         accepted = conn->handler->on_message(conn, &message, conn->context, err);
     message_release(&message);
     fd_release(&conn->wire.message_fd);
@@ -357,6 +358,7 @@ static struct conn *conn_new(const struct conn_owner *owner, int fd, bool is_rem
         .loop = owner->loop,
         .handler = owner->handler,
         .context = owner->context,
+        .first_look = owner->first_look,
         .wire = wire_of(fd, is_remote),
         .errand_fd = -1,
         .turn = evtimer_new(owner->loop, on_turn, conn),
@@ -398,7 +400,7 @@ struct conn *conn_new_local(const struct conn_owner *owner, int fd, const struct
 struct conn *conn_adopt(struct event_base *loop, int fd, const struct conn_handler *handler, void *context)
 {
     struct peer peer = {.user = "", .domain = "", .uid = geteuid(), .permissions = PERMISSIONS_ALL};
-    return conn_new_local(&(struct conn_owner){loop, handler, context}, fd, &peer, false);
+    return conn_new_local(&(struct conn_owner){loop, handler, .context = context}, fd, &peer, false);
 }
 
 static struct conn *conn_new_remote(const struct conn_owner *owner, int fd,

@@ -36,6 +36,12 @@ struct conn_handler {
     void (*on_close)(struct conn *conn, const struct error *why, void *context);
 };
 
+/* Sees each message of an accepted connection before its handler does. Returns whether it has answered it. */
+struct conn_first_look {
+    bool (*answer)(struct conn *conn, const struct message *message, void *context);
+    void *context;
+};
+
 /* Takes a Unix socket whose other end is trusted with everything: a parent's or a child's. */
 struct conn *conn_adopt(struct event_base *loop, int fd, const struct conn_handler *handler, void *context);
 

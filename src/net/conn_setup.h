@@ -10,6 +10,7 @@ struct conn_owner {
     struct event_base *loop;
     const struct conn_handler *handler;
     void *context;
+    struct conn_first_look first_look; /* may be zero */
 };
 
 /* A Unix socket whose peer is known. With no user in "peer", the name of its uid is looked up first. */

@@ -122,7 +122,7 @@ static void on_source_of_calls(int fd, void *context)
 {
     static const struct conn_handler handler = {.on_message = on_call, .on_close = on_calls_closed};
     struct net *net = context;
-    accept_local(net, fd, &(struct conn_owner){net->listener.loop, &handler, net});
+    accept_local(net, fd, &(struct conn_owner){net->listener.loop, &handler, .context = net});
 }
 
 static bool listen_on(struct net *net, enum local_file file, acceptor_callback *callback, struct error *err)
@@ -142,6 +142,11 @@ bool net_listen(struct net *net, const struct conn_handler *handler, void *conte
            listen_on(net, LOCAL_CLIENTS, on_client, err);
 }
 
+void net_set_first_look(struct net *net, struct conn_first_look first_look)
+{
+    net->listener.first_look = first_look;
+}
+
 void net_accept_tickets(struct net *net, net_ticket_handler *handler, void *context)
 {
     net->ticket_handler = handler;
@@ -152,7 +157,7 @@ struct conn *net_dial(struct net *net, const char *address, enum role role,
                       const struct conn_handler *handler, void *context)
 {
     const struct config *config = *net->credentials.config;
-    struct conn_owner owner = {net->listener.loop, handler, context};
+    struct conn_owner owner = {net->listener.loop, handler, .context = context};
     struct route route;
     struct error err;
     if (!address_route(config, address, role, &route, &err))

@@ -23,6 +23,7 @@ const char *net_address(const struct net *net);
 
 /* Accepts this daemon's connections, local and remote alike. */
 bool net_listen(struct net *net, const struct conn_handler *handler, void *context, struct error *err);
+void net_set_first_look(struct net *net, struct conn_first_look first_look);
 
 /* A connection from a user agent, of which only the identity on its ticket has been read. Takes the
  * descriptor. */

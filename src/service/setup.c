@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/version.h"
+#include "config/snapshot.h"
 #include "net/conn_setup.h"
 
 enum {
@@ -79,9 +80,22 @@ bool service_begin(struct service *service, enum role role, struct config *confi
     return service->loop || error_from_errno(err, "cannot make an event loop");
 }
 
+static bool answer_for_any_daemon(struct conn *conn, const struct message *message, void *context)
+{
+    const struct service *service = context;
+    if (message->type != MSG_ASK_SETTINGS)
+        return false;
+    AUTO_BUFFER struct buffer snapshot = {0};
+    config_snapshot(service->config, &snapshot);
+    conn_send(conn, MSG(settings, service->name, net_address(service->net), buffer_bytes(&snapshot)));
+    return true;
+}
+
 bool service_connect(struct service *service, struct error *err)
 {
     service->net = net_new(service->loop, &service->config, service->role, err);
+    if (service->net)
+        net_set_first_look(service->net, (struct conn_first_look){answer_for_any_daemon, service});
     return service->net;
 }
 

@@ -19,10 +19,12 @@ static const char schema[] =
     "CREATE TABLE clusters (id INTEGER PRIMARY KEY AUTOINCREMENT, nonce INTEGER NOT NULL, ad BLOB NOT NULL);"
     /* "ad" is how the job differs from its cluster. "attempt" is empty unless it is placed on a machine. */
     "CREATE TABLE jobs (id INTEGER PRIMARY KEY, attempt BLOB NOT NULL, ad BLOB NOT NULL);"
-    "CREATE TABLE history (position INTEGER PRIMARY KEY, job INTEGER NOT NULL, owner TEXT NOT NULL,"
-    "  finished INTEGER NOT NULL, ad BLOB NOT NULL);"
+    /* "finished" never falls as "position" rises, so that it needs no index. */
+    "CREATE TABLE history (position INTEGER PRIMARY KEY, job INTEGER NOT NULL,"
+    "  owner TEXT NOT NULL COLLATE NOCASE, finished INTEGER NOT NULL, completed INTEGER, ad BLOB NOT NULL);"
     "CREATE INDEX history_by_job ON history (job);"
     "CREATE INDEX history_by_owner ON history (owner);"
+    "CREATE INDEX history_by_completion ON history (completed);"
     /* Events that are not yet known to be safe in a user's log. They lie after "synced_offset" if at all. */
     "CREATE TABLE outbox (number INTEGER PRIMARY KEY, owner TEXT NOT NULL, path TEXT NOT NULL,"
     "  synced_offset INTEGER NOT NULL, events BLOB NOT NULL);"

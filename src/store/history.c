@@ -9,6 +9,10 @@ enum query {
     OWNER_FORWARDS,
     AT_POSITION,
     IN_RANGE,
+    FINISHED_FROM,
+    LAST_POSITION,
+    COMPLETED_IN,
+    LAST_COMPLETED_BY,
     CLUSTER_AD,
     QUERY_COUNT
 };
@@ -16,12 +20,18 @@ enum query {
 #define ROWS "SELECT position, job, owner, ad FROM history WHERE "
 
 static const char *const queries[QUERY_COUNT] = {
-    [BACKWARDS] = ROWS "position <= ?1 ORDER BY position DESC",
-    [FORWARDS] = ROWS "position >= ?1 ORDER BY position",
-    [OWNER_BACKWARDS] = ROWS "owner = ?2 AND position <= ?1 ORDER BY position DESC",
-    [OWNER_FORWARDS] = ROWS "owner = ?2 AND position >= ?1 ORDER BY position",
+    [BACKWARDS] = ROWS "position BETWEEN ?1 AND ?2 ORDER BY position DESC",
+    [FORWARDS] = ROWS "position BETWEEN ?1 AND ?2 ORDER BY position",
+    [OWNER_BACKWARDS] = ROWS "owner = ?3 AND position BETWEEN ?1 AND ?2 ORDER BY position DESC",
+    [OWNER_FORWARDS] = ROWS "owner = ?3 AND position BETWEEN ?1 AND ?2 ORDER BY position",
     [AT_POSITION] = ROWS "position = ?1",
     [IN_RANGE] = "SELECT position FROM history WHERE job BETWEEN ?1 AND ?2",
+    [FINISHED_FROM] = "SELECT finished FROM history WHERE position >= ?1 ORDER BY position LIMIT 1",
+    [LAST_POSITION] = "SELECT max(position) FROM history",
+    [COMPLETED_IN] = "SELECT min(position), max(position) FROM history WHERE completed BETWEEN ?1 AND ?2",
+    /* From the newest back, which passes only the jobs that the scan will then consider. */
+    [LAST_COMPLETED_BY] =
+        "SELECT position FROM history WHERE +completed <= ?1 ORDER BY position DESC LIMIT 1",
     [CLUSTER_AD] = CLUSTER_AD_QUERY,
 };
 
@@ -69,18 +79,69 @@ static bool visit_row(sqlite3_stmt *query, history_visitor *visit, void *context
     return visit(&row, context);
 }
 
+/* The one or two numbers that the query gives, or zeros if it gives none. */
+static bool look_up(struct history *history, enum query which, struct history_span given,
+                    struct history_span *found, struct error *err)
+{
+    sqlite3_stmt *query = history->statements[which];
+    sqlite3_reset(query);
+    for (int i = 1; i <= sqlite3_bind_parameter_count(query); i++)
+        sqlite3_bind_int64(query, i, i == 1 ? given.first : given.last);
+    int step = sqlite3_step(query);
+    *found = (struct history_span){0};
+    if (step == SQLITE_ROW)
+        *found = (struct history_span){sqlite3_column_int64(query, 0),
+                                       sqlite3_column_int64(query, sqlite3_column_count(query) - 1)};
+    return step == SQLITE_ROW || step == SQLITE_DONE || database_error(history->db, err);
+}
+
+static bool first_finished_since(struct history *history, int64_t time, int64_t *position, struct error *err)
+{
+    struct history_span found;
+    if (!look_up(history, LAST_POSITION, (struct history_span){0}, &found, err))
+        return false;
+    int64_t low = 0, high = found.last + 1;
+    while (low < high) {
+        int64_t middle = low + (high - low) / 2;
+        if (!look_up(history, FINISHED_FROM, (struct history_span){.first = middle}, &found, err))
+            return false;
+        if (found.first < time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    *position = low;
+    return true;
+}
+
+static bool find_window(struct history *history, struct history_scan *scan, struct error *err)
+{
+    const struct history_window *window = &scan->window;
+    struct history_span within = {0, INT64_MAX}, stop = {0};
+    int64_t first_left = 0;
+    if ((window->by_completion && !look_up(history, COMPLETED_IN, window->completed, &within, err)) ||
+        (window->left_since && !first_finished_since(history, window->left_since, &first_left, err)) ||
+        (window->stops &&
+         !look_up(history, LAST_COMPLETED_BY, (struct history_span){.first = window->stop_time}, &stop, err)))
+        return false;
+    scan->within = (struct history_span){MAX(within.first, MAX(first_left, stop.first + 1)), within.last};
+    return true;
+}
+
 static bool continue_in_order(struct history *history, struct history_scan *scan, history_visitor *visit,
                               void *context, struct error *err)
 {
-    if (!scan->started)
-        scan->next = scan->forwards ? 0 : INT64_MAX;
     sqlite3_stmt *query = history->statements[(scan->owner ? OWNER_BACKWARDS : BACKWARDS) + scan->forwards];
-    sqlite3_bind_int64(query, 1, scan->next);
+    sqlite3_bind_int64(query, 1, scan->within.first);
+    sqlite3_bind_int64(query, 2, scan->within.last);
     if (scan->owner)
-        sqlite3_bind_text(query, 2, scan->owner, -1, SQLITE_STATIC);
+        sqlite3_bind_text(query, 3, scan->owner, -1, SQLITE_STATIC);
     int step = 0;
     while ((step = sqlite3_step(query)) == SQLITE_ROW) {
-        scan->next = sqlite3_column_int64(query, 0) + (scan->forwards ? 1 : -1);
+        if (scan->forwards)
+            scan->within.first = sqlite3_column_int64(query, 0) + 1;
+        else
+            scan->within.last = sqlite3_column_int64(query, 0) - 1;
         if (!visit_row(query, visit, context))
             return true;
     }
@@ -103,8 +164,11 @@ static bool find_positions(struct history *history, struct history_scan *scan, s
         sqlite3_bind_int64(query, 1, (int64_t)scan->ranges[i].first);
         sqlite3_bind_int64(query, 2, (int64_t)scan->ranges[i].last);
         int step = 0;
-        while ((step = sqlite3_step(query)) == SQLITE_ROW)
-            VEC_PUSH(&scan->positions, sqlite3_column_int64(query, 0));
+        while ((step = sqlite3_step(query)) == SQLITE_ROW) {
+            int64_t position = sqlite3_column_int64(query, 0);
+            if (position >= scan->within.first && position <= scan->within.last)
+                VEC_PUSH(&scan->positions, position);
+        }
         if (step != SQLITE_DONE)
             return database_error(history->db, err);
     }
@@ -120,7 +184,7 @@ static bool continue_in_ranges(struct history *history, struct history_scan *sca
     if (!scan->started && !find_positions(history, scan, err))
         return false;
     sqlite3_stmt *query = history->statements[AT_POSITION];
-    while ((size_t)scan->next < scan->positions.count) {
+    while (scan->next < scan->positions.count) {
         sqlite3_reset(query);
         sqlite3_bind_int64(query, 1, scan->positions.items[scan->next++]);
         int step = sqlite3_step(query);
@@ -140,6 +204,7 @@ bool history_continue(struct history *history, struct history_scan *scan, histor
     if (!database_run(history->db, "BEGIN", err))
         return false;
     bool good =
+        (scan->started || find_window(history, scan, err)) &&
         (scan->range_count ? continue_in_ranges : continue_in_order)(history, scan, visit, context, err);
     scan->started = true;
     for (size_t i = 0; i < QUERY_COUNT; i++)

@@ -19,16 +19,31 @@ struct job_range {
     uint64_t first, last;
 };
 
+struct history_span {
+    int64_t first, last;
+};
+
+/* Narrows a scan to a stretch of history, which may hold other jobs too. A zeroed one is all of it. */
+struct history_window {
+    int64_t left_since; /* holds the jobs that finished then or later */
+    bool by_completion; /* holds those that were completed in this span */
+    struct history_span completed;
+    bool stops; /* begins just after the last job that was completed by this time */
+    int64_t stop_time;
+};
+
 /* Fill in the first part and zero the rest. An owner, or ranges that do not overlap, use an index. */
 struct history_scan {
     bool forwards;
-    const char *owner;
+    struct history_window window;
+    const char *owner; /* letter case aside */
     const struct job_range *ranges;
     size_t range_count;
 
     bool started, finished;
-    int64_t next;           /* a position in history, or with ranges an index into "positions" */
-    VEC(int64_t) positions; /* of the jobs in the ranges, in the order wanted */
+    struct history_span within; /* the window's positions */
+    size_t next;                /* in "positions" */
+    VEC(int64_t) positions;     /* of the jobs in the ranges, in the order wanted */
 };
 
 void history_scan_release(struct history_scan *scan);

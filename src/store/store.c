@@ -25,7 +25,10 @@ static const struct {
     [CHANGE_PUT_CLUSTER] = {"iib", "INSERT INTO clusters VALUES (?, ?, ?)"},
     [CHANGE_PUT_JOB] = {"ibb", "INSERT OR REPLACE INTO jobs VALUES (?, ?, ?)"},
     [CHANGE_DELETE_JOB] = {"i", "DELETE FROM jobs WHERE id = ?"},
-    [CHANGE_ADD_HISTORY] = {"itib", "INSERT INTO history VALUES (NULL, ?, ?, ?, ?)"},
+    [CHANGE_ADD_HISTORY] =
+        {"itiib", "INSERT INTO history VALUES (NULL, ?, ?,"
+                  " max(?, ifnull((SELECT finished FROM history ORDER BY position DESC LIMIT 1), 0)),"
+                  " nullif(?, -9223372036854775808), ?)"},
     [CHANGE_PUT_EVENTS] = {"ittib", "INSERT INTO outbox VALUES (?, ?, ?, ?, ?)"},
     [CHANGE_SET_SYNCED_OFFSET] = {"ii", "UPDATE outbox SET synced_offset = ?2 WHERE number = ?1"},
     [CHANGE_DELETE_EVENTS] = {"i", "DELETE FROM outbox WHERE number = ?"},
@@ -53,13 +56,14 @@ void batch_put_job(struct buffer *batch, struct job_id job, struct bytes attempt
     pack_bytes(batch, ad);
 }
 
-void batch_retire_job(struct buffer *batch, struct job_id job, const char *owner, int64_t finished,
+void batch_retire_job(struct buffer *batch, struct job_id job, const char *owner, struct history_times times,
                       struct bytes ad)
 {
     begin_change(batch, CHANGE_DELETE_JOB, job_id_key(job));
     begin_change(batch, CHANGE_ADD_HISTORY, job_id_key(job));
     pack_text(batch, owner);
-    pack_int(batch, finished);
+    pack_int(batch, times.finished);
+    pack_int(batch, times.completed);
     pack_bytes(batch, ad);
 }
 

@@ -7,8 +7,15 @@
 
 void batch_put_cluster(struct buffer *batch, int32_t cluster, uint64_t nonce, struct bytes ad);
 void batch_put_job(struct buffer *batch, struct job_id job, struct bytes attempt, struct bytes ad);
+#define HISTORY_NEVER INT64_MIN
+
+struct history_times {
+    int64_t finished;  /* when it left the queue */
+    int64_t completed; /* its CompletionDate, or HISTORY_NEVER */
+};
+
 /* Moves the job from the queue to the end of history. */
-void batch_retire_job(struct buffer *batch, struct job_id job, const char *owner, int64_t finished,
+void batch_retire_job(struct buffer *batch, struct job_id job, const char *owner, struct history_times times,
                       struct bytes ad);
 
 struct stored_events {

@@ -4,6 +4,9 @@
 #include "base/version.h"
 #include "cli/command.h"
 #include "cli/settings/show.h"
+#include "client/client.h"
+#include "config/snapshot.h"
+#include "net/role.h"
 
 static const char usage[] =
     "Usage: %s [options] NAME...\n"
@@ -19,7 +22,9 @@ static const char usage[] =
     "  -config              list the files that were read\n"
     "  -macro[:path]        expand the arguments as text, as in '$(LOG)/old'; :path drops doubled slashes\n"
     "  -subsystem NAME, -local-name NAME  see the configuration as that daemon does\n"
-    "  -root-config FILE    read this file in place of CONDOR_CONFIG\n";
+    "  -root-config FILE    read this file in place of CONDOR_CONFIG\n"
+    "  -master, -schedd, -startd, -collector, -negotiator  ask that daemon what it runs with\n"
+    "  -name NAME, -address ADDRESS, -pool HOST  ask a daemon elsewhere; the master unless one is chosen\n";
 
 struct request {
     struct config_options source;
@@ -27,22 +32,31 @@ struct request {
     bool raw, expand, evaluate, dump, files, help, version, without_effect;
     const char *summary, *write, *macro; /* the modifiers of those options */
     const char *write_to;
+    const char *daemon, *name, *pool;
     struct strings names;
 };
 
 static bool refuse_option(const char *argument, struct error *err)
 {
-    static const char *const remote[] = {"address", "pool",      "name",       "master", "schedd",
-                                         "startd",  "collector", "negotiator", "set",    "unset",
-                                         "rset",    "runset",    "used",       "unused"};
-    for (size_t i = 0; i < COUNT_OF(remote); i++)
-        if (option_is(argument, remote[i], 1))
-            return error_set(
-                err, ERROR_UNSUPPORTED,
-                "%s is not supported: a running daemon's configuration cannot be asked for or changed. "
-                "To see what a daemon reads from this host's files, use -subsystem NAME",
-                argument);
+    static const char *const changes[] = {"set", "unset", "rset", "runset"};
+    for (size_t i = 0; i < COUNT_OF(changes); i++)
+        if (option_is(argument, changes[i], 1))
+            return error_set(err, ERROR_UNSUPPORTED,
+                             "%s is not supported: edit the configuration, and run condor_reconfig",
+                             argument);
     return error_set(err, ERROR_UNSUPPORTED, "%s is not supported: -help lists the options", argument);
+}
+
+static bool choose_daemon(struct request *request, const char *argument)
+{
+    static const char *const daemons[] = {"master", "schedd", "startd", "collector", "negotiator"};
+    for (size_t i = 0; i < COUNT_OF(daemons); i++) {
+        if (option_is(argument, daemons[i], 2)) {
+            request->daemon = daemons[i];
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool take_option(struct request *request, char ***argv, struct error *err)
@@ -69,6 +83,9 @@ static bool take_option(struct request *request, char ***argv, struct error *err
         {"subsystem", 3, .value = &request->source.subsystem},
         {"local-name", 1, .value = &request->source.local_name},
         {"root-config", 4, .value = &request->source.root_file},
+        {"name", 1, .value = &request->name},
+        {"address", 1, .value = &request->name},
+        {"pool", 1, .value = &request->pool},
     };
     const char *argument = **argv;
     for (size_t i = 0; i < COUNT_OF(options); i++) {
@@ -83,7 +100,7 @@ static bool take_option(struct request *request, char ***argv, struct error *err
             return error_set(err, ERROR_INVALID, "%s needs a value after it", argument);
         return true;
     }
-    return refuse_option(argument, err);
+    return choose_daemon(request, argument) || refuse_option(argument, err);
 }
 
 static bool parse(struct request *request, char **argv, struct error *err)
@@ -141,6 +158,31 @@ static bool show(const struct request *request, bool *all_defined, struct error 
     return true;
 }
 
+static int show_all(struct request *request, const struct config *config)
+{
+    struct error err;
+    request->view.config = config;
+    bool all_defined = true;
+    return show(request, &all_defined, &err) ? !all_defined : command_fail(&err);
+}
+
+static int ask_daemon(struct request *request, const struct config *ours)
+{
+    struct error err;
+    const char *daemon = request->daemon ? request->daemon : "master";
+    AUTO_CHANNEL struct channel *channel =
+        client_open_daemon(ours, role_of_subsystem(daemon), request->pool, request->name, &err);
+    const struct message *answer =
+        channel ? client_call(channel, MSG(ask_settings), MSG_SETTINGS, &err) : NULL;
+    CLEANUP(config_free)
+    struct config *config = answer ? config_from_snapshot(answer->settings.snapshot, &err) : NULL;
+    if (!config)
+        return command_fail(&err);
+    AUTO_FREE char *title = xasprintf("%s on %s %s", daemon, answer->settings.name, answer->settings.address);
+    request->view.daemon = title;
+    return show_all(request, config);
+}
+
 static int answer(struct request *request, char **argv)
 {
     struct error err;
@@ -155,9 +197,8 @@ static int answer(struct request *request, char **argv)
         return command_fail(&err);
     VEC_FOREACH (warning, config_warnings(config))
         (void)fprintf(stderr, "WARNING: %s\n", *warning);
-    request->view.config = config;
-    bool all_defined = true;
-    return show(request, &all_defined, &err) ? !all_defined : command_fail(&err);
+    return request->daemon || request->name || request->pool ? ask_daemon(request, config)
+                                                             : show_all(request, config);
 }
 
 static int run(int argc, char **argv)

@@ -175,7 +175,7 @@ static bool perform(const struct edit *edit, struct error *err)
     CLEANUP(config_free) struct config *config = config_load("TOOL", err);
     AUTO_CHANNEL struct channel *channel =
         config ? client_open_access(config, edit->pool, edit->name, err) : NULL;
-    struct msg_edit request = {targets, constraint, edit->changes, edit->is_dry_run};
+    struct msg_edit request = {targets, constraint, edit->changes, .dry_run = edit->is_dry_run};
     struct msg_acted result;
     if (!channel || !client_edit(channel, &request, &result, err))
         return false;

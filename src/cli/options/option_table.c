@@ -1,5 +1,6 @@
 #include "cli/options/option_table.h"
 
+#include <ctype.h>
 #include <stdio.h>
 
 #include "base/version.h"
@@ -50,6 +51,8 @@ static const struct option_row *find_row(const struct option_parser *parser, con
     size_t least = 3;
     FOREACH_ROW(row, parser)
     {
+        if (row->id == OPTION_OPERAND && isdigit((unsigned char)typed[1]))
+            return row;
         bool takes_modifiers = !row->syntax || row->syntax[0] == '[';
         if (option_modifiers(typed, row->name, (size_t)row->shortest) &&
             (takes_modifiers || !strchr(typed, ':')))

@@ -9,7 +9,7 @@ enum {
     OPTION_IGNORED,     /* the same, but going without is harmless: a warning */
     OPTION_HELP,
     OPTION_VERSION,
-    OPTION_OPERAND, /* an argument with no dash */
+    OPTION_OPERAND, /* an argument with no dash; a row with this id admits negative numbers too */
     OPTION_FIRST_OWN,
 };
 

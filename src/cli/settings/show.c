@@ -48,6 +48,8 @@ static bool value_in_form(const struct setting_view *view, struct setting settin
     struct macros *macros = config_macros(view->config);
     if (form == SETTING_RAW)
         buffer_add_text(value, raw);
+    else if (view->daemon && setting.macro)
+        buffer_add_text(value, config_lookup(view->config, setting.name) ?: "");
     else if (!(setting.macro ? macros_expand_macro(macros, setting.macro, value, NULL, err)
                              : macros_expand(macros, raw, value, NULL, err)))
         return false;
@@ -205,8 +207,11 @@ static bool add_dump(const struct setting_view *view, char *const *pattern, stru
 bool settings_dump(const struct setting_view *view, const struct strings *patterns, struct error *err)
 {
     AUTO_BUFFER struct buffer out = {0};
-    buffer_printf(&out, "# Configuration from machine: %s\n",
-                  config_string(view->config, KNOB_FULL_HOSTNAME));
+    if (view->daemon)
+        buffer_printf(&out, "# Configuration from %s\n", view->daemon);
+    else
+        buffer_printf(&out, "# Configuration from machine: %s\n",
+                      config_string(view->config, KNOB_FULL_HOSTNAME));
     if (!patterns->count && !add_dump(view, NULL, &out, err))
         return false;
     VEC_FOREACH (pattern, patterns)

@@ -13,6 +13,7 @@ enum setting_form {
 struct setting_view {
     const struct config *config;
     enum setting_form form;
+    const char *daemon; /* "schedd on NAME ADDRESS" if the configuration is a snapshot, and otherwise NULL */
     bool verbose;
     bool defaults; /* in place of what is set */
 };

@@ -2,13 +2,14 @@
  * event. */
 #include <assert.h>
 
-#include "eventlog/scanner.h"
+#include "eventlog/logged_jobs.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static size_t collect_events(struct bytes log, size_t piece, struct buffer *events)
 {
     AUTO_LOG_SCANNER struct log_scanner scanner = {0};
+    AUTO_LOGGED_JOBS struct logged_jobs jobs = {0};
     struct log_record record;
     struct error err;
     size_t count = 0;
@@ -18,6 +19,8 @@ static size_t collect_events(struct bytes log, size_t piece, struct buffer *even
             if (!log_scanner_next(&scanner, &record, &found, &err))
                 return count;
             int64_t time = 0;
+            if (found)
+                logged_jobs_note(&record, &jobs);
             if (found && log_record_time(&record, 0, &time))
                 buffer_add(events, record.text.data, record.text.size);
         }

@@ -83,7 +83,7 @@ static void what_was_committed_is_loaded(void **state)
     batch_put_job(&batch, (struct job_id){4, 1}, BYTES(""), BYTES("old"));
     batch_put_job(&batch, (struct job_id){4, 1}, BYTES("+run"), BYTES("new"));
     batch_put_job(&batch, (struct job_id){9, 0}, BYTES(""), BYTES("done"));
-    batch_retire_job(&batch, (struct job_id){9, 0}, "ana", 0, BYTES("done"));
+    batch_retire_job(&batch, (struct job_id){9, 0}, "ana", (struct history_times){0}, BYTES("done"));
     batch_put_events(&batch, &(struct stored_events){1, "ana", "/log", 0, BYTES("first")});
     batch_put_events(&batch, &(struct stored_events){2, "ana", "/log", 0, BYTES("second")});
     batch_delete_events(&batch, 1);
@@ -148,7 +148,7 @@ static void history_scans_resume_where_they_paused(void **state)
     AUTO_BUFFER struct buffer batch = {0};
     const struct job_id order[] = {{2, 1}, {1, 0}, {3, 0}, {2, 0}};
     for (size_t i = 0; i < COUNT_OF(order); i++)
-        batch_retire_job(&batch, order[i], i % 2 ? "ana" : "bruno", 0, BYTES(""));
+        batch_retire_job(&batch, order[i], i % 2 ? "ana" : "bruno", (struct history_times){0}, BYTES(""));
     struct error err;
     assert_true(store_commit(fixture->store, buffer_bytes(&batch), &err));
 
