@@ -59,7 +59,8 @@ def test_a_job_waits_for_a_busy_machine_that_has_its_program(pool):
 def test_the_wait_for_a_second_machine_is_bounded(pool):
     add_node(pool, "busy", "NUM_CPUS = 1")
     add_node(pool, "free", "")
-    pool.wait_status(pool.submit('executable = /bin/sleep\narguments = 1000\nrequirements = Machine == "busy"\nqueue'), 2)
+    blocker = pool.submit('executable = /bin/sleep\narguments = 1000\nrequirements = Machine == "busy"\nqueue')
+    pool.wait_status(blocker, 2)
     cluster = pool.submit("executable = /no/such/program\ntransfer_executable = false\n"
                           'requirements = Machine != "main"\nqueue')
     pool.wait_status(cluster, 5)

@@ -125,7 +125,7 @@ def test_daemons_stop_or_restart_once_the_machine_is_drained(pool, command, want
 
 def test_turning_off_after_a_drain_stops_every_daemon_but_the_master(pool):
     pool.run("condor_off", "-drain")
-    pool.eventually(lambda: "NumHold = 3\n" in pool.run("condor_who", "-quick").stdout)
+    pool.eventually(lambda: "NumHold = 4\n" in pool.run("condor_who", "-quick").stdout)
 
 
 @pytest.mark.config("NUM_SLOTS = 2")

@@ -149,6 +149,17 @@ static void a_static_slot_is_kept_for_the_job_that_evicts(void **state)
     assert_int_equal(world->recalls.count, 0);
 }
 
+static void a_claim_may_be_recalled_and_evicted_in_one_run(void **state)
+{
+    struct world *world = *state;
+    add_static(world, 1, by_worth);
+    start(world, "ann", 1, "Worth = 1");
+    add_class(world, "bob", 1, "Worth = 2");
+    run(world);
+    assert_int_equal(world->recalls.count, 2);
+    assert_int_equal(world->evictions.count, 1);
+}
+
 static void the_fewest_and_lowest_ranked_are_evicted(void **state)
 {
     struct world *world = *state;
@@ -375,6 +386,7 @@ int main(void)
         WORLD_TEST(gathering_in_vain_lapses_and_tries_again_for_longer),
         WORLD_TEST(a_wide_job_overtakes_its_owners_older_jobs_only_after_a_wait),
         WORLD_TEST(a_static_slot_is_kept_for_the_job_that_evicts),
+        WORLD_TEST(a_claim_may_be_recalled_and_evicted_in_one_run),
         WORLD_TEST(the_fewest_and_lowest_ranked_are_evicted),
         WORLD_TEST(evictions_that_nobody_waits_for_are_called_off),
         WORLD_TEST(the_jobs_rank_chooses_where_it_evicts),

@@ -201,6 +201,9 @@ static inline size_t run(struct world *world)
         round = matchmaker_run(world->matchmaker, world->now, world->budget);
         for (const struct decision *it = round.decisions; round.count--; it++) {
             if (it->message.type == MSG_RECALL) {
+                /* Reads the borrowed text, which must outlive the run. */
+                assert_int_equal(strspn(it->message.recall.job, "0123456789."),
+                                 strlen(it->message.recall.job));
                 strings_add(&world->recalls, it->message.recall.slot);
                 VEC_PUSH(&world->recalled_at, it->owner);
                 if (it->message.recall.cause != RECALL_AFTER_JOB)
