@@ -11,6 +11,7 @@
 #include "access/failed_starts.h"
 #include "access/history_query.h"
 #include "access/journal.h"
+#include "access/local_jobs.h"
 #include "access/machines.h"
 #include "access/nonces.h"
 #include "access/outbox.h"
@@ -32,6 +33,7 @@ static void release(void *daemon)
     history_reader_free(access->history);
     journal_free(access->journal);
     machines_free(access->machines);
+    local_jobs_free(access->local_jobs);
     black_holes_free(access->black_holes);
     failed_starts_free(access->failed_starts);
     demand_free(access->demand);
@@ -96,6 +98,7 @@ static void *start(struct service *service, struct error *err)
     access->watch = watch_new(access);
     access->black_holes = black_holes_new(access);
     access->failed_starts = failed_starts_new(access);
+    access->local_jobs = local_jobs_new(access);
     access->nonces = nonces_new();
     access->clients = clients_new(access);
     access->history = history_reader_new(access, path);
@@ -111,6 +114,7 @@ static void reconfigure(void *daemon)
 {
     struct access *access = daemon;
     watch_reconfigure(access->watch);
+    local_jobs_reconfigure(access->local_jobs);
     black_holes_reconfigure(access->black_holes);
 }
 

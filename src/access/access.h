@@ -25,6 +25,7 @@ struct access {
     struct watch *watch;
     struct black_holes *black_holes;
     struct failed_starts *failed_starts;
+    struct local_jobs *local_jobs;
     struct nonces *nonces;
     struct clients *clients;
     struct history_reader *history;

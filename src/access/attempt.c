@@ -3,6 +3,7 @@
 #include "access/black_holes.h"
 #include "access/job_ad.h"
 #include "access/journal.h"
+#include "access/local_jobs.h"
 #include "access/match_expansion.h"
 #include "access/outbox.h"
 #include "access/tally.h"
@@ -83,7 +84,8 @@ bool attempt_begin(struct access *access, struct job *job, struct claim *claim)
     };
     job->attempt = claim->attempt = attempt;
     machine_add_attempt(claim->machine, attempt);
-    black_holes_begin(access->black_holes, attempt);
+    if (!claim->machine->is_local)
+        black_holes_begin(access->black_holes, attempt);
     job_set_status(access, job, JOB_RUNNING);
     journal_after_commit(access->journal, launch, job_key(job), attempt->number);
     job_settle(access, job);
@@ -210,6 +212,8 @@ void attempt_close(struct access *access, struct attempt *attempt)
     job_ad_rename(ad, ATTR("RemoteHost"), ATTR("LastRemoteHost"));
     classad_delete(ad, ATTR("RemoteSlotID"));
     classad_delete(ad, ATTR("ShadowBday"));
+    if (attempt->machine->is_local)
+        local_jobs_review(access->local_jobs);
     attempt_free(attempt);
     journal_save_job(access->journal, job);
     if (job->status == JOB_REMOVED)

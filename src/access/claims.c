@@ -100,17 +100,23 @@ void claim_reuse(struct claim *claim)
     claim_release(claim);
 }
 
+struct claim *claim_new(struct machine *machine, uint64_t id, struct classad *slot)
+{
+    struct claim *claim = NEW(struct claim);
+    claim->id = id;
+    claim->machine = machine;
+    claim->offer = slot_offer_of(slot, machine->access->service->config);
+    intmap_put(&machine->claims, id, claim);
+    return claim;
+}
+
 bool claims_offer(struct machine *machine, const struct msg_claim_offer *offer, struct error *err)
 {
     if (intmap_get(&machine->claims, offer->claim))
         return error_set(err, ERROR_INVALID, "a claim was offered twice");
     struct access *access = machine->access;
-    struct claim *claim = NEW(struct claim);
-    claim->id = offer->claim;
-    claim->machine = machine;
+    struct claim *claim = claim_new(machine, offer->claim, offer->slot);
     claim->submitter = strmap_get(queue_submitters(access->queue), offer->submitter);
-    claim->offer = slot_offer_of(offer->slot, access->service->config);
-    intmap_put(&machine->claims, claim->id, claim);
     if (offer->resumed)
         return true;
 

@@ -22,6 +22,7 @@ struct claim {
     struct buffer ticket;
 };
 
+struct claim *claim_new(struct machine *machine, uint64_t id, struct classad *slot);
 bool claims_offer(struct machine *machine, const struct msg_claim_offer *offer, struct error *err);
 void claims_update(struct machine *machine, const struct msg_claim_update *update);
 void claims_report(struct machine *machine, const struct msg_job_report *report);

@@ -2,6 +2,7 @@
 
 #include "access/demand.h"
 #include "access/failed_starts.h"
+#include "access/local_jobs.h"
 #include "access/sweep.h"
 #include "base/clock.h"
 #include "classad/codec.h"
@@ -41,7 +42,7 @@ static bool job_before(const void *a, const void *b)
                                              : job_key(left) < job_key(right);
 }
 
-static bool class_before(const void *a, const void *b)
+bool job_class_before(const void *a, const void *b)
 {
     const struct job_class *left = a, *right = b;
     return job_before(heap_first(&left->idle), heap_first(&right->idle));
@@ -137,13 +138,14 @@ static struct job_class *class_new(struct classes *classes, const struct job *jo
     for (size_t i = 0; i < significant->count; i++)
         classad_copy_attr(class->ad, significant->items[i], job->ad, significant->items[i]);
     class->avoided = classad_get_string(class->ad, ATTR("FailedStartMachines"), NULL);
+    class->is_local = universe_is_local(classad_get_int(class->ad, ATTR("JobUniverse"), 0));
     class->idle = HEAP_OF(struct job, class_place, job_before);
     intmap_put(&classes->by_id, class->id, class);
     intmap_put(&classes->by_hash, hash, class);
     mark_empty(classes, class);
     if (!job->submitter->line) {
         job->submitter->line = NEW(struct class_line);
-        job->submitter->line->classes = HEAP_OF(struct job_class, line_place, class_before);
+        job->submitter->line->classes = HEAP_OF(struct job_class, line_place, job_class_before);
     }
     return class;
 }
@@ -207,6 +209,17 @@ static struct job_class *class_of(struct classes *classes, const struct job *job
     return class;
 }
 
+static void announce(struct classes *classes, struct job_class *class)
+{
+    if (class->is_local) {
+        local_jobs_class_changed(classes->access->local_jobs, class);
+        return;
+    }
+    if (class->idle.entries.count)
+        heap_update(&class->submitter->line->classes, class);
+    demand_class_changed(classes->access->demand, class);
+}
+
 static void leave_class(struct classes *classes, struct job *job)
 {
     struct job_class *class = TAKE(job->class);
@@ -218,9 +231,8 @@ static void leave_class(struct classes *classes, struct job *job)
         mark_empty(classes, class);
     } else {
         heap_remove(&class->idle, job);
-        heap_update(line, class);
     }
-    demand_class_changed(classes->access->demand, class);
+    announce(classes, class);
 }
 
 void classes_update_job(struct classes *classes, struct job *job)
@@ -239,8 +251,7 @@ void classes_update_job(struct classes *classes, struct job *job)
     job->class = class;
     job->priority = priority;
     heap_update(&class->idle, job);
-    heap_update(&class->submitter->line->classes, class);
-    demand_class_changed(classes->access->demand, class);
+    announce(classes, class);
     if (class->avoided)
         failed_starts_watch(classes->access->failed_starts, class);
 }
@@ -296,7 +307,7 @@ struct job_class *classes_best(const struct submitter *submitter, struct job_cla
     size_t count = submitter->line ? MIN(submitter->line->classes.entries.count, CLASSES_TRIED) : 0;
     for (size_t i = 0; i < count; i++) {
         struct job_class *class = submitter->line->classes.entries.items[i];
-        if ((!best || class_before(class, best)) && fits(class, context))
+        if ((!best || job_class_before(class, best)) && fits(class, context))
             best = class;
     }
     return best;

@@ -17,6 +17,7 @@ struct job_class {
     struct submitter *submitter;
     struct classad *ad;
     const char *avoided; /* its FailedStartMachines, or NULL */
+    bool is_local;       /* see local_jobs.h; it is in no submitter's line */
     struct heap idle;    /* by priority, then id */
     uint32_t line_place;
 
@@ -39,6 +40,9 @@ void classes_update_job(struct classes *classes, struct job *job);
 /* Adds names that the pool's slots read. Jobs are regrouped in the background. */
 void classes_add_significant(struct classes *classes, const char *names);
 bool classes_are_regrouping(const struct classes *classes);
+
+/* Whether the first job of "a" goes before that of "b". */
+bool job_class_before(const void *a, const void *b);
 
 struct job_class *classes_find(const struct classes *classes, uint64_t id);
 const struct intmap *classes_all(const struct classes *classes);

@@ -1,6 +1,7 @@
 #include "access/demand.h"
 
 #include "access/failed_starts.h"
+#include "access/local_jobs.h"
 #include "access/machines.h"
 #include "service/alarm.h"
 #include "service/uplink.h"
@@ -103,6 +104,7 @@ static void advertise(void *context)
     AUTO_AD struct classad *ad = classad_new(NULL);
     service_describe(access->service, "Scheduler", ad);
     classad_set_string(ad, ATTR("ScheddIpAddr"), net_address(access->service->net));
+    local_jobs_describe(access->local_jobs, ad);
     classad_set_int(ad, ATTR("NumUsers"), users);
     classad_set_int(ad, ATTR("TotalJobAds"), totals_sum(totals));
     classad_set_int(ad, ATTR("TotalIdleJobs"), totals->of[JOB_IDLE]);
@@ -139,7 +141,8 @@ static void on_join(void *context)
     for (size_t at = 0; (class = intmap_next(classes_all(access->classes), &at));) {
         class->defined = false;
         class->published_idle = 0;
-        demand_class_changed(demand, class);
+        if (!class->is_local)
+            demand_class_changed(demand, class);
     }
     struct submitter *submitter = NULL;
     for (size_t at = 0; (submitter = strmap_next(queue_submitters(access->queue), &at, NULL));)

@@ -151,8 +151,11 @@ static bool check_job(const struct classad *ad, struct error *err)
         classad_is_literal(ad, ATTR("JobStatus")) ? classad_get_int(ad, ATTR("JobStatus"), 0) : 0;
     if (status != JOB_IDLE && status != JOB_HELD)
         return error_set(err, ERROR_INVALID, "a new job's JobStatus must be 1 (idle) or 5 (held)");
-    if (classad_get_int(ad, ATTR("JobUniverse"), 0) != UNIVERSE_VANILLA)
-        return error_set(err, ERROR_UNSUPPORTED, "only the vanilla universe is supported");
+    int64_t universe =
+        classad_is_literal(ad, ATTR("JobUniverse")) ? classad_get_int(ad, ATTR("JobUniverse"), 0) : 0;
+    if (universe != UNIVERSE_VANILLA && !universe_is_local(universe))
+        return error_set(err, ERROR_UNSUPPORTED,
+                         "only the vanilla, local and scheduler universes are supported");
     return true;
 }
 

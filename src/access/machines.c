@@ -3,6 +3,7 @@
 #include "access/attempt.h"
 #include "access/claims.h"
 #include "access/demand.h"
+#include "access/local_jobs.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "service/alarm.h"
@@ -84,6 +85,7 @@ struct machine *machines_get(struct machines *machines, const char *name)
     machine = NEW(struct machine);
     *machine = (struct machine){.access = machines->access,
                                 .name = xstrdup(name),
+                                .is_local = text_equal(name, LOCAL_MACHINE_NAME),
                                 .last_heard = clock_steady_ms(),
                                 .id = ++machines->last_id};
     machine->lease_check = alarm_new(machines->access->service->loop, check_leases, machine);
@@ -95,6 +97,11 @@ struct machine *machines_get(struct machines *machines, const char *name)
 struct machine *machines_find(const struct machines *machines, uint64_t id)
 {
     return intmap_get(&machines->by_id, id);
+}
+
+struct machine *machines_local(const struct machines *machines)
+{
+    return strmap_get(&machines->by_name, LOCAL_MACHINE_NAME);
 }
 
 void machine_add_attempt(struct machine *machine, struct attempt *attempt)
@@ -131,6 +138,8 @@ static bool on_message(struct conn *conn, const struct message *message, void *c
         return true;
     case MSG_CLAIMS_LISTED:
         write_off_unlisted(machine);
+        if (machine->is_local)
+            local_jobs_review(machine->access->local_jobs);
         return true;
     default:
         return message_unexpected(message, err);
@@ -139,7 +148,9 @@ static bool on_message(struct conn *conn, const struct message *message, void *c
 
 static void summon_if_absent(const struct machine *machine)
 {
-    if (!machine->conn && !LIST_EMPTY(&machine->attempts))
+    if (machine->is_local)
+        local_jobs_review(machine->access->local_jobs);
+    else if (!machine->conn && !LIST_EMPTY(&machine->attempts))
         demand_summon(machine->access->demand, machine->name);
 }
 
@@ -162,6 +173,8 @@ bool machines_greet(struct machines *machines, struct conn *conn, const struct m
     if (!*hello->name || strlen(hello->name) > LONGEST_NAME)
         return error_set(err, ERROR_INVALID, "a machine's name must have from 1 to %d characters",
                          LONGEST_NAME);
+    if (text_equal(hello->name, LOCAL_MACHINE_NAME) && !conn_peer(conn)->is_local)
+        return error_set(err, ERROR_DENIED, "no other host may take that name");
     struct machine *machine = machines_get(machines, hello->name);
     if (machine->conn)
         conn_close(machine->conn);

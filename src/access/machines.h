@@ -13,6 +13,7 @@
 struct machine {
     struct access *access;
     char *name;
+    bool is_local;        /* see local_jobs.h */
     struct conn *conn;    /* NULL while it is away */
     struct intmap claims; /* on that connection */
     LIST_HEAD(, attempt) attempts;
@@ -29,6 +30,8 @@ void machines_free(struct machines *machines);
 /* Makes the machine if it is unknown. */
 struct machine *machines_get(struct machines *machines, const char *name);
 struct machine *machines_find(const struct machines *machines, uint64_t id);
+/* NULL if it is unknown. */
+struct machine *machines_local(const struct machines *machines);
 
 /* Takes over a connection whose first message this was. */
 bool machines_greet(struct machines *machines, struct conn *conn, const struct msg_machine_hello *hello,

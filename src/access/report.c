@@ -192,10 +192,12 @@ static void conclude(struct access *access, struct attempt *attempt, const struc
         attempt_note_vacate(job->ad, why);
         if (ended.stages & STAGE_EXECUTING)
             log_eviction(access, job, event);
-        if (failed_starts_may_blame_machine(report))
+        if (!ended.machine->is_local && failed_starts_may_blame_machine(report))
             failed_starts_note(access, job, ended.machine->name, why);
         else
             job_hold(access, job, why);
+    } else if (report->outcome == OUTCOME_MACHINE_FAULT && ended.machine->is_local) {
+        job_hold(access, job, (struct hold){reason, HOLD_FAILED_TO_CREATE_PROCESS, 0}); /* it has no other */
     } else if (report->outcome == OUTCOME_MACHINE_FAULT) {
         failed_starts_note(access, job, ended.machine->name, (struct hold){0});
         log_warning("%s failed job " JOB_ID_FORMAT ": %s", ended.machine->name, JOB_ID_ARGS(job_id_of(job)),

@@ -43,6 +43,11 @@ enum job_universe {
     UNIVERSE_LOCAL = 12,
 };
 
+static inline bool universe_is_local(int64_t universe)
+{
+    return universe == UNIVERSE_LOCAL || universe == UNIVERSE_SCHEDULER;
+}
+
 /* Of HOLD_OUT_OF_RESOURCES. */
 enum {
     HOLD_SUBCODE_MEMORY = 102,

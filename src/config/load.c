@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "config/loaded.h"
+#include "config/local_universe.h"
 #include "config/statement.h"
 
 #define OVERRIDE_PREFIX "_CONDOR_"
@@ -328,7 +329,9 @@ struct config *config_load_with(const struct config_options *options, struct err
     const char *root = options->root_file ? options->root_file : find_root_file();
     bool begun = root ? read_root_file(config, root, err) && read_local_sources(config, err)
                       : describe_personal_pool(config, err);
-    return begun && read_user_file(config, err) && read_environment(config, err) && finish(config, err)
+    bool is_local = text_equal(config->subsystem, LOCAL_SUBSYSTEM);
+    return begun && read_user_file(config, err) && read_environment(config, err) && finish(config, err) &&
+                   (!is_local || local_universe_configure(config->macros, err))
                ? TAKE(config)
                : NULL;
 }

@@ -17,6 +17,7 @@
 #include "execute/drain_record.h"
 #include "execute/job_site.h"
 #include "execute/limits.h"
+#include "execute/local.h"
 #include "execute/machine_ad.h"
 #include "execute/monitor.h"
 #include "execute/policy.h"
@@ -35,7 +36,7 @@ enum {
 static void release(void *daemon)
 {
     struct execute *execute = daemon;
-    if (execute->service->exit_status == EXIT_SUCCESS)
+    if (execute->service->exit_status == EXIT_SUCCESS && !execute_is_local(execute))
         drain_record_remove(execute);
     monitor_free(execute->monitor);
     agents_free(execute->agents);
@@ -169,7 +170,10 @@ static bool set_up(struct execute *execute, struct error *err)
         !(execute->keepers = keepers_new(execute, err)) || !clients_listen(execute, err))
         return false;
     keepers_recover(execute->keepers, run_record_restore);
-    drain_record_restore(execute);
+    if (execute_is_local(execute))
+        local_connect_access(execute);
+    else
+        drain_record_restore(execute);
     monitor_start(execute->monitor);
     slots_settle_all(execute);
     tick(execute);
@@ -178,6 +182,8 @@ static bool set_up(struct execute *execute, struct error *err)
 
 static void *start(struct service *service, struct error *err)
 {
+    if (service->role == ROLE_LOCAL && !local_prepare(service, err))
+        return NULL;
     struct execute *execute = NEW(struct execute);
     execute->service = service;
     execute->evaluator = evaluator_new();

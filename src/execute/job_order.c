@@ -64,6 +64,10 @@ static void list_slot_variables(const struct run *run, struct buffer *list)
     add_item(list, "BATCH_SYSTEM=HTCondor");
     AUTO_FREE char *name = xstrndup(slot->name, strcspn(slot->name, "@"));
     add_variable(list, "_CONDOR_SLOT", name);
+    if (classad_get_int(run->ad, ATTR("JobUniverse"), 0) == UNIVERSE_SCHEDULER) {
+        buffer_printf(list, "CONDOR_ID=" JOB_ID_FORMAT, JOB_ID_ARGS(run->job));
+        add_item(list, "");
+    }
     if (!run->is_staged)
         add_variable(list, "_CONDOR_JOB_IWD", classad_get_string(run->ad, ATTR("Iwd"), "/"));
     item_variables_list(site->item_variables, slot, list);

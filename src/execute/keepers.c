@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "cgroup/place.h"
+#include "execute/local.h"
 #include "execute/run.h"
 #include "execute/run_record.h"
 #include "net/local.h"
@@ -281,7 +282,8 @@ void keepers_recover(struct keepers *keepers, void (*restore)(struct execute *ex
 struct keepers *keepers_new(struct execute *execute, struct error *err)
 {
     const struct config *config = execute->service->config;
-    AUTO_FREE char *directory = path_join(config_string(config, KNOB_RUN), "keepers");
+    AUTO_FREE char *directory =
+        path_join(config_string(config, KNOB_RUN), execute_is_local(execute) ? "local-keepers" : "keepers");
     if (!directory_make(directory, 0700, err))
         return NULL;
     struct keepers *keepers = NEW(struct keepers);

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "execute/advert.h"
 #include "execute/claims.h"
+#include "execute/local.h"
 #include "execute/run.h"
 #include "service/alarm.h"
 
@@ -76,7 +77,9 @@ static bool on_message(struct conn *conn, const struct message *message, void *c
     struct claim *claim = NULL;
     switch (message->type) {
     case MSG_RUN_JOB:
-        claim_take_job(claim_on(link, message->run_job.claim), link, &message->run_job);
+        claim = execute_is_local(link->execute) ? local_claim(link, message->run_job.claim)
+                                                : claim_on(link, message->run_job.claim);
+        claim_take_job(claim, link, &message->run_job);
         return true;
     case MSG_STOP_JOB:
         if ((claim = claim_on(link, message->stop_job.claim)))
@@ -146,7 +149,8 @@ static void attend(void *context)
     int64_t now = clock_steady_ms();
     if (!LIST_EMPTY(&link->claims))
         link->used_at = now;
-    if (LIST_EMPTY(&link->claims) && (!link->conn || now - link->used_at > UNUSED_MS)) {
+    if (LIST_EMPTY(&link->claims) && !execute_is_local(link->execute) &&
+        (!link->conn || now - link->used_at > UNUSED_MS)) {
         link_free(strmap_remove(&link->execute->links->by_name, link->name));
     } else if (!link->conn) {
         link_connect(link);

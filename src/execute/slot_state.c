@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "execute/advert.h"
 #include "execute/drain.h"
+#include "execute/local.h"
 #include "execute/run.h"
 
 struct condition {
@@ -121,5 +122,6 @@ void slot_settle(struct slot *slot)
 
 bool slot_accepts(const struct slot *slot, const struct classad *job)
 {
-    return value_to_bool(eval_attr(slot->execute->evaluator, ATTR("Requirements"), slot->ad, job), false);
+    return execute_is_local(slot->execute) ||
+           value_to_bool(eval_attr(slot->execute->evaluator, ATTR("Requirements"), slot->ad, job), false);
 }

@@ -145,6 +145,13 @@ static void spawn_helper(const struct daemon *daemon, const struct msg_spawn_hel
     fd_release(&socket);
 }
 
+static void start_local(const struct daemon *access)
+{
+    struct daemon *local = &access->all->each[ROLE_LOCAL];
+    if (access->is_wanted && !access->ending && !local->is_wanted)
+        daemon_turn_on(local);
+}
+
 static bool on_link_message(struct conn *conn, const struct message *message, void *context,
                             struct error *err)
 {
@@ -157,6 +164,8 @@ static bool on_link_message(struct conn *conn, const struct message *message, vo
         daemon->is_ready = true;
     else if (message->type == MSG_DAEMON_JOINED)
         daemon->has_joined = true;
+    else if (message->type == MSG_LOCAL_WANTED)
+        start_local(daemon);
     else if (message->type == MSG_CONTROL)
         daemon->all->observer.on_order(&message->control, role_names(daemon->role)->subsystem,
                                        daemon->all->observer.context);
@@ -192,16 +201,17 @@ static bool launch(struct daemon *daemon, struct error *err)
     return true;
 }
 
-/* The execute daemon goes first, so that its evictions reach the access point; the manager and the port serve
- * both to the last. A peaceful access point is told at once, so that it starts no more jobs. */
+/* The daemons that run jobs go first, so that their evictions reach the access point; the manager and the
+ * port serve all to the last. A peaceful access point is told at once, so that it starts no more jobs. */
 static bool must_wait_to_end(const struct daemon *daemon)
 {
     const struct daemon *execute = &daemon->all->each[ROLE_EXECUTE],
                         *access = &daemon->all->each[ROLE_ACCESS];
-    if (daemon == execute || daemon->ending_sent)
+    const struct daemon *local = &daemon->all->each[ROLE_LOCAL];
+    if (daemon == execute || daemon == local || daemon->ending_sent)
         return false;
     if (daemon == access)
-        return execute->ending && access->ending != ENDING_PEACEFUL;
+        return (execute->ending || local->ending) && access->ending != ENDING_PEACEFUL;
     return execute->ending || access->ending;
 }
 
@@ -260,11 +270,18 @@ void daemon_turn_on(struct daemon *daemon)
     alarm_soon(daemon->all->review);
 }
 
-void daemon_turn_off(struct daemon *daemon, enum ending ending)
+static void stop_wanting(struct daemon *daemon, enum ending ending)
 {
     daemon->is_wanted = false;
     if (daemon_is_running(daemon))
         daemon->ending = MAX(daemon->ending, ending);
+}
+
+void daemon_turn_off(struct daemon *daemon, enum ending ending)
+{
+    stop_wanting(daemon, ending);
+    if (daemon->role == ROLE_ACCESS)
+        stop_wanting(&daemon->all->each[ROLE_LOCAL], ending);
     alarm_soon(daemon->all->review);
 }
 
@@ -278,6 +295,9 @@ void daemon_reconfigure(struct daemon *daemon)
 {
     if (daemon->link)
         conn_send(daemon->link, MSG(daemon_reconfigure));
+    struct conn *local = daemon->all->each[ROLE_LOCAL].link;
+    if (daemon->role == ROLE_ACCESS && local)
+        conn_send(local, MSG(daemon_reconfigure));
 }
 
 struct daemons *daemons_new(struct service *service, const char *programs, int port_fd,

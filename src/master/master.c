@@ -197,6 +197,8 @@ static void follow_daemon_list(struct master *master)
     const struct config *config = master->service.config;
     note_unknown_daemons(master);
     DAEMONS_FOREACH (daemon, master->daemons) {
+        if (daemon->role == ROLE_LOCAL)
+            continue;
         bool is_listed =
             daemon->role == ROLE_PORT ? master->port_fd >= 0 : role_is_listed(config, daemon->role);
         if (is_listed && !daemon->is_listed)
@@ -221,7 +223,8 @@ static bool reconfigure_all(struct master *master, struct error *err)
         return true;
     }
     DAEMONS_FOREACH (daemon, master->daemons)
-        daemon_reconfigure(daemon);
+        if (daemon->is_listed)
+            daemon_reconfigure(daemon);
     follow_daemon_list(master);
     return true;
 }

@@ -1,11 +1,14 @@
 #include "net/role.h"
 
+#include "config/local_universe.h"
+
 static const struct role_names names[ROLE_COUNT] = {
     [ROLE_MASTER] = {"master", "kuntur-master", "MASTER", NULL, "master"},
     [ROLE_MANAGER] = {"manager", "kuntur-manager", "COLLECTOR", "NEGOTIATOR", "manager"},
     [ROLE_ACCESS] = {"access", "kuntur-access", "SCHEDD", NULL, "access point"},
     [ROLE_EXECUTE] = {"execute", "kuntur-execute", "STARTD", NULL, "execute daemon"},
     [ROLE_PORT] = {"port", "kuntur-port", "SHARED_PORT", NULL, "port daemon"},
+    [ROLE_LOCAL] = {"local", "kuntur-local", LOCAL_SUBSYSTEM, NULL, "daemon for local jobs"},
 };
 
 const struct role_names *role_names(enum role role)

@@ -8,8 +8,12 @@ enum role {
     ROLE_ACCESS,
     ROLE_EXECUTE,
     ROLE_PORT,
+    ROLE_LOCAL,
     ROLE_COUNT,
 };
+
+/* What kuntur-local calls itself to its access point. */
+#define LOCAL_MACHINE_NAME "the access point's host"
 
 /* What a sender must hold. Every peer that has proved who it is holds NONE. */
 enum permission {

@@ -149,3 +149,9 @@ void service_ask_master(struct service *service, enum control_action action, con
     if (service->master)
         conn_send(service->master, MSG(control, .action = action, .daemon = daemon));
 }
+
+void service_ask_for_local(struct service *service)
+{
+    if (service->master)
+        conn_send(service->master, MSG(local_wanted));
+}

@@ -35,6 +35,7 @@ void service_exit(struct service *service, int status);
 /* Asks the master to turn off, restart or reconfigure "daemon", which is named as in the message "control".
  */
 void service_ask_master(struct service *service, enum control_action action, const char *daemon);
+void service_ask_for_local(struct service *service);
 
 /* Name, Machine, MyType, MyAddress, CondorVersion, CondorPlatform and DaemonStartTime. */
 void service_describe(const struct service *service, const char *ad_type, struct classad *ad);

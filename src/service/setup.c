@@ -24,8 +24,12 @@ enum {
 static const struct {
     enum knob_id name, log, max_log, debug;
 } knobs[ROLE_COUNT] = {
-    [ROLE_MASTER] = KNOBS_OF(MASTER),  [ROLE_MANAGER] = KNOBS_OF(COLLECTOR), [ROLE_ACCESS] = KNOBS_OF(SCHEDD),
-    [ROLE_EXECUTE] = KNOBS_OF(STARTD), [ROLE_PORT] = KNOBS_OF(SHARED_PORT),
+    [ROLE_MASTER] = KNOBS_OF(MASTER),
+    [ROLE_MANAGER] = KNOBS_OF(COLLECTOR),
+    [ROLE_ACCESS] = KNOBS_OF(SCHEDD),
+    [ROLE_EXECUTE] = KNOBS_OF(STARTD),
+    [ROLE_PORT] = KNOBS_OF(SHARED_PORT),
+    [ROLE_LOCAL] = {KNOB_SCHEDD_NAME, KNOB_LOCAL_UNIV_LOG, KNOB_MAX_SCHEDD_LOG, KNOB_SCHEDD_DEBUG},
 };
 
 const char *service_log_path(const struct config *config, enum role role)
@@ -54,6 +58,8 @@ static bool adopt_config(const struct config *config, enum role role, struct err
 /* As in HTCondor, a name without a host gets this one's. */
 static char *name_in_pool(const struct config *config, enum role role)
 {
+    if (role == ROLE_LOCAL)
+        return xstrdup(LOCAL_MACHINE_NAME);
     const char *host = config_string(config, KNOB_FULL_HOSTNAME);
     const char *name = config_string(config, knobs[role].name);
     if (!*name || text_equal_nocase(name, host))

@@ -104,7 +104,8 @@ struct uplink *uplink_new(struct service *service, const struct uplink_handler *
         .delay_ms = FIRST_DELAY_MS,
         .redial = alarm_new(service->loop, dial, uplink),
     };
-    alarm_soon(uplink->redial);
+    if (service->role != ROLE_LOCAL) /* which is no part of the pool */
+        alarm_soon(uplink->redial);
     return uplink;
 }
 

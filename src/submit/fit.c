@@ -1,6 +1,7 @@
 #include "submit/fit.h"
 
 #include "analysis/slots.h"
+#include "base/job.h"
 #include "base/text.h"
 #include "classad/clauses.h"
 #include "classad/print.h"
@@ -67,8 +68,9 @@ static bool needs_differ(const struct classad *job, const struct classad *other)
 void fit_add_job(struct fit *fit, struct classad *job)
 {
     size_t number = fit->jobs_offered++;
-    if (!number ||
-        (fit->jobs.count < MOST_JOBS && needs_differ(job, fit->jobs.items[fit->jobs.count - 1].ad)))
+    if ((!fit->jobs.count ||
+         (fit->jobs.count < MOST_JOBS && needs_differ(job, fit->jobs.items[fit->jobs.count - 1].ad))) &&
+        !universe_is_local(classad_get_int(job, ATTR("JobUniverse"), 0)))
         VEC_PUSH(&fit->jobs, (struct candidate){classad_ref(job), number, false});
 }
 

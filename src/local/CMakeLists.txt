@@ -1,0 +1,1 @@
+kuntur_program(kuntur-local execute)
