@@ -14,6 +14,7 @@
 #include "access/local_jobs.h"
 #include "access/machines.h"
 #include "access/nonces.h"
+#include "access/notification.h"
 #include "access/outbox.h"
 #include "access/recovery.h"
 #include "access/watch.h"
@@ -42,6 +43,7 @@ static void release(void *daemon)
     outbox_free(access->outbox);
     agents_release(access);
     queue_free(access->queue);
+    notifications_free(access->notifications);
     nonces_free(access->nonces);
     alarm_free(access->stop_check);
     evaluator_free(access->evaluator);
@@ -99,6 +101,7 @@ static void *start(struct service *service, struct error *err)
     access->black_holes = black_holes_new(access);
     access->failed_starts = failed_starts_new(access);
     access->local_jobs = local_jobs_new(access);
+    access->notifications = notifications_new();
     access->nonces = nonces_new();
     access->clients = clients_new(access);
     access->history = history_reader_new(access, path);

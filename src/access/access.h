@@ -26,6 +26,7 @@ struct access {
     struct black_holes *black_holes;
     struct failed_starts *failed_starts;
     struct local_jobs *local_jobs;
+    struct notifications *notifications;
     struct nonces *nonces;
     struct clients *clients;
     struct history_reader *history;

@@ -95,6 +95,30 @@ static enum result vacate_fast(struct access *access, struct job *job, const str
     return vacate_with(access, job, STOP_FAST);
 }
 
+static enum result set_suspension(struct access *access, struct job *job, bool suspends)
+{
+    if (!job->attempt || job->attempt->stopping || job->attempt->stages & STAGE_OUTPUT_STARTED)
+        return WRONG_STATE;
+    if (suspends == classad_get_bool(job->ad, ATTR("SuspendedByUser"), false))
+        return suspends || job->status != JOB_SUSPENDED ? ALREADY_DONE : WRONG_STATE;
+    classad_set_bool(job->ad, ATTR("SuspendedByUser"), suspends);
+    journal_save_job(access->journal, job);
+    attempt_share_ad(access, job->attempt);
+    return DONE;
+}
+
+static enum result suspend(struct access *access, struct job *job, const struct order *order)
+{
+    (void)order;
+    return set_suspension(access, job, true);
+}
+
+static enum result resume(struct access *access, struct job *job, const struct order *order)
+{
+    (void)order;
+    return set_suspension(access, job, false);
+}
+
 static const struct {
     action_function *apply;
     const char *usual_reason;
@@ -105,6 +129,8 @@ static const struct {
     [ACTION_FORCE_REMOVE] = {force_remove, ""},
     [ACTION_VACATE] = {vacate, ""},
     [ACTION_VACATE_FAST] = {vacate_fast, ""},
+    [ACTION_SUSPEND] = {suspend, ""},
+    [ACTION_CONTINUE] = {resume, ""},
 };
 
 static int64_t within_32_bits(int64_t number)

@@ -1,6 +1,7 @@
 #include "access/attempt.h"
 
 #include "access/black_holes.h"
+#include "access/deferral.h"
 #include "access/job_ad.h"
 #include "access/journal.h"
 #include "access/local_jobs.h"
@@ -10,11 +11,13 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/pack.h"
+#include "service/alarm.h"
 
 enum {
     USUAL_LEASE_SECONDS = 2400,
     SHORTEST_LEASE_SECONDS = 20,
-    LONGEST_LEASE_SECONDS = 365 * 24 * 3600
+    LONGEST_LEASE_SECONDS = 365 * 24 * 3600,
+    LONGEST_WAIT_SECONDS = 60 /* between looks at the wall clock, which may step */
 };
 
 static struct attempt *find(const struct access *access, uint64_t key, uint64_t number)
@@ -26,29 +29,57 @@ static struct attempt *find(const struct access *access, uint64_t key, uint64_t 
 static void send_stop(const struct attempt *attempt)
 {
     if (attempt->stopping && attempt->launched && attempt->claim)
-        conn_send(attempt->machine->conn,
-                  MSG(stop_job, .claim = attempt->claim_id, .job = job_id_of(attempt->job),
-                      .attempt = attempt->number, .mode = attempt->stop_mode));
+        conn_send(attempt->machine->conn, MSG(stop_job, .claim = attempt->claim_id,
+                                              .job = job_id_of(attempt->job), .attempt = attempt->number,
+                                              .mode = attempt->stop_mode, .status = attempt->job->status));
+}
+
+static void launch_when_due(void *context)
+{
+    struct attempt *attempt = context;
+    struct access *access = attempt->machine->access;
+    int64_t early = attempt->launch_at - clock_wall_seconds();
+    if (attempt->stopping || !attempt->claim) {
+        attempt_write_off(access, attempt, "it was stopped before it was sent");
+    } else if (early > 0) {
+        attempt->wait = attempt->wait ?: alarm_new(access->service->loop, launch_when_due, attempt);
+        alarm_within(attempt->wait, 1000 * MIN(early, LONGEST_WAIT_SECONDS));
+    } else {
+        alarm_free(TAKE(attempt->wait));
+        attempt->launched = true;
+        claim_send_job(attempt->claim);
+    }
 }
 
 static void launch(struct access *access, uint64_t key, uint64_t number)
 {
     struct attempt *attempt = find(access, key, number);
-    if (!attempt)
-        return;
-    if (attempt->stopping || !attempt->claim) {
-        attempt_write_off(access, attempt, "it was stopped before it was sent");
-        return;
-    }
-    attempt->launched = true;
-    claim_send_job(attempt->claim);
+    if (attempt)
+        launch_when_due(attempt);
+}
+
+/* One user's next_job_start_delay holds up no other's jobs. */
+static int64_t plan_launch(struct access *access, const struct job *job, const struct machine *machine)
+{
+    struct owner *owner = job->cluster->owner;
+    int64_t deferred = deferral_time(job->ad), delay = job_ad_seconds(job->ad, ATTR("NextJobStartDelay"));
+    if (deferred || machine->is_local)
+        return deferred;
+    int64_t at = owner->next_start_at;
+    if (delay)
+        owner->next_start_at = MAX(at, clock_wall_seconds()) +
+                               MIN(delay, config_int(access->service->config, KNOB_MAX_NEXT_JOB_START_DELAY));
+    return at;
 }
 
 static void record_start(struct access *access, struct classad *ad)
 {
     int64_t now = clock_wall_seconds();
-    if (!classad_copy_attr(ad, ATTR("JobLastStartDate"), ad, ATTR("JobCurrentStartDate")))
+    if (!classad_copy_attr(ad, ATTR("JobLastStartDate"), ad, ATTR("JobCurrentStartDate"))) {
         classad_set_int(ad, ATTR("JobStartDate"), now);
+        classad_set_int(ad, ATTR("FirstJobMatchDate"), now);
+        classad_set_int(ad, ATTR("InitialWaitDuration"), MAX(now - job_ad_seconds(ad, ATTR("QDate")), 0));
+    }
     classad_set_int(ad, ATTR("JobCurrentStartDate"), now);
     classad_delete(ad, ATTR("JobCurrentStartExecutingDate"));
     classad_delete(ad, ATTR("UncommittedSuspensionTime"));
@@ -80,6 +111,7 @@ bool attempt_begin(struct access *access, struct job *job, struct claim *claim)
         .claim = claim,
         .number = (uint64_t)job_ad_increment(job->ad, ATTR("NumShadowStarts")),
         .claim_id = claim->id,
+        .launch_at = plan_launch(access, job, claim->machine),
         .lease_ms = 1000 * MAX(MIN(lease, LONGEST_LEASE_SECONDS), SHORTEST_LEASE_SECONDS),
     };
     job->attempt = claim->attempt = attempt;
@@ -147,7 +179,9 @@ void attempt_set_suspended(struct access *access, struct attempt *attempt, bool 
 static void send_committed_stop(struct access *access, uint64_t key, uint64_t number)
 {
     const struct attempt *attempt = find(access, key, number);
-    if (attempt)
+    if (attempt && attempt->wait)
+        alarm_within(attempt->wait, 0);
+    else if (attempt)
         send_stop(attempt);
 }
 
@@ -175,7 +209,10 @@ void attempt_abandon(struct access *access, struct attempt *attempt, struct hold
     if (attempt->abandoned)
         return;
     attempt->abandoned = true;
-    attempt_vacate(access, attempt, STOP_GRACEFUL, why);
+    bool is_gentle = why.code != VACATE_JOB_REMOVED ||
+                     classad_get_bool(attempt->job->ad, ATTR("WantGracefulRemoval"),
+                                      config_bool(access->service->config, KNOB_GRACEFULLY_REMOVE_JOBS));
+    attempt_vacate(access, attempt, is_gentle ? STOP_GRACEFUL : STOP_FAST, why);
     if (!(attempt->stages & STAGE_EXECUTING))
         return;
     tally_vacate(attempt->job->ad);
@@ -193,6 +230,7 @@ void attempt_free(struct attempt *attempt)
         attempt->claim->attempt = NULL;
     black_holes_end(attempt->machine->access->black_holes, attempt);
     attempt->job->attempt = NULL;
+    alarm_free(attempt->wait);
     LIST_REMOVE(attempt, link);
     free(attempt);
 }
@@ -209,6 +247,7 @@ void attempt_close(struct access *access, struct attempt *attempt)
                     seconds * classad_get_real(ad, ATTR("CpusProvisioned"), 1));
     classad_set_int(ad, ATTR("CurrentHosts"), 0);
     end_suspension(ad);
+    classad_inherit(ad, ATTR("SuspendedByUser"));
     job_ad_rename(ad, ATTR("RemoteHost"), ATTR("LastRemoteHost"));
     classad_delete(ad, ATTR("RemoteSlotID"));
     classad_delete(ad, ATTR("ShadowBday"));

@@ -14,6 +14,8 @@ struct attempt {
     struct machine *machine;
     struct claim *claim; /* NULL while the machine is away */
     bool launched;
+    int64_t launch_at; /* on the wall clock, if the job must wait in its slot */
+    struct alarm *wait;
     bool has_news; /* the machine's copy of the job's ad is out of date */
     struct trial trial;
     struct classad *demands; /* what matching read of the job; NULL after a restart */

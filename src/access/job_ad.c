@@ -109,3 +109,9 @@ void job_ad_rename(struct classad *ad, attr_id from, attr_id to)
     if (classad_copy_attr(ad, to, ad, from))
         classad_delete(ad, from);
 }
+
+int64_t job_ad_seconds(const struct classad *ad, attr_id attr)
+{
+    int64_t seconds = classad_get_int(ad, attr, 0);
+    return MAX(MIN(seconds, INT64_MAX / 4), 0);
+}

@@ -30,3 +30,6 @@ int64_t job_ad_increment(struct classad *ad, attr_id attr);
 void job_ad_add_real(struct classad *ad, attr_id attr, double amount);
 /* Does nothing if "from" is absent. */
 void job_ad_rename(struct classad *ad, attr_id from, attr_id to);
+
+/* A time or duration, which is its user's to set: never negative, and small enough to add to. */
+int64_t job_ad_seconds(const struct classad *ad, attr_id attr);

@@ -6,6 +6,7 @@
 #include "access/failed_starts.h"
 #include "access/job_ad.h"
 #include "access/journal.h"
+#include "access/notification.h"
 #include "access/outbox.h"
 #include "access/tally.h"
 #include "access/watch.h"
@@ -61,6 +62,7 @@ void job_hold(struct access *access, struct job *job, struct hold hold)
     tally_hold(job->ad);
     failed_starts_forget(job->ad);
     outbox_add(access->outbox, job, (struct log_event){.type = EVENT_HELD, .reason = reason});
+    notify(access, job, OCCASION_HOLD);
 }
 
 static void end_hold(struct classad *ad)

@@ -105,6 +105,15 @@ bool slot_offer_suits(const struct slot_offer *offer, struct evaluator *evaluato
     return eval_match(evaluator, job, offer->slot);
 }
 
+static void list_match(const struct slot_offer *offer, int64_t length, struct classad *job)
+{
+    for (int64_t ago = MIN(length, MOST_STARTS_REMEMBERED) - 1; ago >= 0; ago--) {
+        AUTO_FREE char *name = xasprintf("LastMatchName%lld", (long long)ago),
+                       *newer = xasprintf("LastMatchName%lld", (long long)ago - 1);
+        classad_copy_attr(job, attr_of(name), ago ? job : offer->slot, ago ? attr_of(newer) : ATTR("Name"));
+    }
+}
+
 void match_record(const struct slot_offer *offer, struct evaluator *evaluator, struct classad *job)
 {
     AUTO_ATTR_SET struct attr_set wanted = {0};
@@ -114,5 +123,6 @@ void match_record(const struct slot_offer *offer, struct evaluator *evaluator, s
     int64_t starts = wanted.count ? classad_get_int(job, ATTR("JobMachineAttrsHistoryLength"), 0) : 0;
     for (size_t i = 0; i < wanted.count; i++)
         remember(evaluator, offer->slot, wanted.items[i], MAX(starts, offer->remembered_starts), job);
+    list_match(offer, MAX(classad_get_int(job, ATTR("LastMatchListLength"), 0), 0), job);
     classad_update(job, offer->record);
 }

@@ -1,5 +1,6 @@
 #include "access/policy.h"
 
+#include "access/job_ad.h"
 #include "access/tally.h"
 #include "classad/print.h"
 
@@ -167,27 +168,20 @@ static struct verdict verdict_of(struct policy *policy, const struct rule *rule,
     return verdict;
 }
 
-static void set_deadline(struct verdict *verdict, int64_t deadline)
+void verdict_add_deadline(struct verdict *verdict, int64_t deadline)
 {
     verdict->deadline = verdict->deadline ? MIN(verdict->deadline, deadline) : deadline;
-}
-
-/* Times and durations in a job's ad are its user's to set. */
-static int64_t get_seconds(const struct classad *job, attr_id attr)
-{
-    int64_t seconds = classad_get_int(job, attr, 0);
-    return MAX(MIN(seconds, INT64_MAX / 4), 0);
 }
 
 static void check_duration(struct policy *policy, const struct classad *job, attr_id limit, attr_id start,
                            enum hold_code code, int64_t now, struct verdict *verdict)
 {
-    int64_t allowed = get_seconds(job, limit);
-    int64_t started = allowed ? get_seconds(job, start) : 0;
-    if (!started || started < get_seconds(job, ATTR("JobCurrentStartDate")))
+    int64_t allowed = job_ad_seconds(job, limit);
+    int64_t started = allowed ? job_ad_seconds(job, start) : 0;
+    if (!started || started < job_ad_seconds(job, ATTR("JobCurrentStartDate")))
         return;
     if (now <= started + allowed) {
-        set_deadline(verdict, started + allowed + 1);
+        verdict_add_deadline(verdict, started + allowed + 1);
         return;
     }
     buffer_truncate(&policy->reason, 0);
@@ -200,16 +194,16 @@ static void check_duration(struct policy *policy, const struct classad *job, att
 /* A job that is released at once only to be held again would otherwise spin, thousands of times a second. */
 static int64_t earliest_release(const struct policy *policy, const struct classad *job)
 {
-    int64_t holds = get_seconds(job, ATTR("NumHolds"));
+    int64_t holds = job_ad_seconds(job, ATTR("NumHolds"));
     int64_t delay = holds < 1 ? 1 : (int64_t)1 << MIN(holds - 1, 31);
-    return get_seconds(job, ATTR("EnteredCurrentStatus")) + MIN(delay, policy->longest_release_delay);
+    return job_ad_seconds(job, ATTR("EnteredCurrentStatus")) + MIN(delay, policy->longest_release_delay);
 }
 
 /* So would one that on_exit_remove, or a slot, sends back as soon as it starts. */
 static bool must_rest(const struct classad *job, int64_t now)
 {
     return classad_get_int(job, ATTR("NumShadowStarts"), 0) >= UNPACED_STARTS &&
-           get_seconds(job, ATTR("JobCurrentStartDate")) == now;
+           job_ad_seconds(job, ATTR("JobCurrentStartDate")) == now;
 }
 
 static bool is_on_a_machine(enum job_status status)
@@ -248,11 +242,11 @@ struct verdict policy_periodic(struct policy *policy, const struct classad *job,
             continue;
         if (rule->action != VERDICT_RELEASE || now >= earliest_release(policy, job))
             return verdict_of(policy, rule, job);
-        set_deadline(&verdict, earliest_release(policy, job));
+        verdict_add_deadline(&verdict, earliest_release(policy, job));
     }
     verdict.rests = status == JOB_IDLE && must_rest(job, now);
     if (verdict.rests)
-        set_deadline(&verdict, now + 1);
+        verdict_add_deadline(&verdict, now + 1);
     return verdict;
 }
 

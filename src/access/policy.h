@@ -24,6 +24,9 @@ struct verdict {
     int64_t deadline;                /* or will at this time on the wall clock; 0 if never */
 };
 
+/* Keeps the earlier one. */
+void verdict_add_deadline(struct verdict *verdict, int64_t deadline);
+
 struct policy;
 
 /* Keeps nothing of the configuration's. */

@@ -16,6 +16,7 @@ struct owner {
     struct totals totals;
     struct strmap logs; /* the outbox's, by path */
     struct agent *agent;
+    int64_t next_start_at; /* after a job with next_job_start_delay */
 };
 
 /* Who is charged for a job: its owner, or its accounting group and user. */

@@ -6,6 +6,8 @@
 #include "access/failed_starts.h"
 #include "access/job_ad.h"
 #include "access/journal.h"
+#include "access/notification.h"
+#include "access/on_evict.h"
 #include "access/outbox.h"
 #include "access/tally.h"
 #include "access/watch.h"
@@ -107,6 +109,8 @@ static void record_stages(struct access *access, struct attempt *attempt, const 
         if (row->count)
             job_ad_increment(job->ad, attr_of(row->count));
         journal_save_job(access->journal, job);
+        if (executing)
+            notify(access, job, OCCASION_START);
         if (!attempt->abandoned)
             outbox_add(access->outbox, job,
                        (struct log_event){.type = executing ? EVENT_EXECUTE : EVENT_FILE_TRANSFER,
@@ -121,8 +125,13 @@ static void record_exit(struct classad *ad, const struct msg_job_report *report)
     classad_set_bool(ad, ATTR("ExitBySignal"), report->by_signal);
     classad_set_int(ad, report->by_signal ? ATTR("ExitSignal") : ATTR("ExitCode"), report->exit_value);
     classad_delete(ad, report->by_signal ? ATTR("ExitCode") : ATTR("ExitSignal"));
-    if (report->by_signal)
-        classad_set_bool(ad, ATTR("JobCoreDumped"), report->core_dumped);
+    classad_inherit(ad, ATTR("ExitReason"));
+    if (!report->by_signal)
+        return;
+    classad_set_bool(ad, ATTR("JobCoreDumped"), report->core_dumped);
+    AUTO_FREE char *reason = xasprintf("died on signal %d (%s)", (int)report->exit_value,
+                                       sigdescr_np((int)report->exit_value) ?: "Unknown signal");
+    classad_set_string(ad, ATTR("ExitReason"), reason);
 }
 
 static void complete(struct access *access, struct job *job, struct log_event event)
@@ -141,6 +150,17 @@ static void complete(struct access *access, struct job *job, struct log_event ev
     }
     event.type = EVENT_TERMINATED;
     outbox_add(access->outbox, job, event);
+    notify(access, job, OCCASION_END);
+}
+
+void report_without_running(struct access *access, struct job *job)
+{
+    bool by_signal =
+        classad_has(job->ad, ATTR("NoopJobExitSignal")) && !classad_has(job->ad, ATTR("NoopJobExitCode"));
+    attr_id value = by_signal ? ATTR("NoopJobExitSignal") : ATTR("NoopJobExitCode");
+    record_exit(job->ad, &(struct msg_job_report){.by_signal = by_signal,
+                                                  .exit_value = classad_get_int(job->ad, value, 0)});
+    complete(access, job, (struct log_event){0});
 }
 
 static void after_exit(struct access *access, struct job *job, struct log_event event)
@@ -167,6 +187,20 @@ static void log_eviction(struct access *access, struct job *job, struct log_even
     outbox_add(access->outbox, job, event);
 }
 
+static void record_activation(struct classad *ad, const struct msg_job_report *report)
+{
+    if (!(report->stages & STAGE_EXECUTING))
+        return;
+    int64_t whole = job_ad_seconds(ad, ATTR("LastRemoteWallClockTime"));
+    int64_t setup = job_ad_seconds(ad, ATTR("JobCurrentStartExecutingDate")) -
+                    job_ad_seconds(ad, ATTR("JobCurrentStartDate"));
+    int64_t execution = MAX(report->running_ms, 0) / 1000;
+    classad_set_int(ad, ATTR("ActivationDuration"), MAX(whole, execution));
+    classad_set_int(ad, ATTR("ActivationSetupDuration"), MAX(setup, 0));
+    classad_set_int(ad, ATTR("ActivationExecutionDuration"), execution);
+    classad_set_int(ad, ATTR("ActivationTeardownDuration"), MAX(whole - MAX(setup, 0) - execution, 0));
+}
+
 static void conclude(struct access *access, struct attempt *attempt, const struct msg_job_report *report)
 {
     struct job *job = attempt->job;
@@ -180,10 +214,11 @@ static void conclude(struct access *access, struct attempt *attempt, const struc
     job_ad_add_real(job->ad, ATTR("BytesRecvd"), (double)report->input_bytes);
     job_ad_add_real(job->ad, ATTR("BytesSent"), (double)report->output_bytes);
     attempt_close(access, attempt);
+    record_activation(job->ad, report);
+    if (report->by_signal || (report->stages & STAGE_EXITED && !ended.abandoned))
+        record_exit(job->ad, report);
     if (ended.abandoned)
         return;
-    if (report->stages & STAGE_EXITED)
-        record_exit(job->ad, report);
 
     if (report->outcome == OUTCOME_EXITED) {
         after_exit(access, job, event);
@@ -192,7 +227,9 @@ static void conclude(struct access *access, struct attempt *attempt, const struc
         attempt_note_vacate(job->ad, why);
         if (ended.stages & STAGE_EXECUTING)
             log_eviction(access, job, event);
-        if (!ended.machine->is_local && failed_starts_may_blame_machine(report))
+        if (on_evict_apply(access->evaluator, job->ad))
+            job_set_status(access, job, JOB_IDLE);
+        else if (!ended.machine->is_local && failed_starts_may_blame_machine(report))
             failed_starts_note(access, job, ended.machine->name, why);
         else
             job_hold(access, job, why);

@@ -18,6 +18,8 @@ static const struct {
     {HOLD_TRANSFER_OUTPUT_ERROR, "TransferOutputError"},
     {HOLD_TRANSFER_INPUT_ERROR, "TransferInputError"},
     {HOLD_IWD_ERROR, "IwdError"},
+    {HOLD_MISSED_DEFERRAL, "MissedDeferredExecutionTime"},
+    {HOLD_INVALID_CRON_SETTINGS, "InvalidCronSettings"},
     {HOLD_MACHINE_POLICY, "StartdHeldJob"},
     {HOLD_UNABLE_TO_INIT_USER_LOG, "UnableToInitUserLog"},
     {HOLD_SYSTEM_POLICY, "SystemPolicy"},

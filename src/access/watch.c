@@ -1,6 +1,9 @@
 #include "access/watch.h"
 
 #include "access/attempt.h"
+#include "access/deferral.h"
+#include "access/journal.h"
+#include "access/report.h"
 #include "access/sweep.h"
 #include "base/clock.h"
 #include "base/heap.h"
@@ -108,6 +111,28 @@ static void vacate(struct access *access, const struct job *job, struct verdict 
     verdict->reads_clock = true;
 }
 
+/* For a job that policy leaves waiting. Returns false if it waits no longer. */
+static bool keep_waiting(struct access *access, struct job *job, int64_t now, struct verdict *verdict)
+{
+    if (classad_get_bool(job->ad, ATTR("IsNoopJob"), false)) {
+        report_without_running(access, job);
+        return false;
+    }
+    bool changed = false;
+    struct error why;
+    struct verdict deferral = deferral_review(job->ad, now, &changed, &why);
+    if (deferral.action == VERDICT_HOLD) {
+        job_hold(access, job, (struct hold){deferral.reason, deferral.hold_code, 0});
+        return false;
+    }
+    if (changed)
+        journal_save_job(access->journal, job);
+    if (deferral.deadline)
+        verdict_add_deadline(verdict, deferral.deadline);
+    verdict->rests |= deferral.rests;
+    return true;
+}
+
 bool watch_apply(struct watch *watch, struct job *job)
 {
     struct access *access = watch->access;
@@ -121,7 +146,7 @@ bool watch_apply(struct watch *watch, struct job *job)
             job_release(access, job, verdict.reason);
         } else if (verdict.action == VERDICT_REMOVE) {
             job_remove(access, job, verdict.reason);
-        } else {
+        } else if (job->status != JOB_IDLE || job->attempt || keep_waiting(access, job, now, &verdict)) {
             if (verdict.action == VERDICT_VACATE)
                 vacate(access, job, &verdict);
             job->resting = verdict.rests;

@@ -7,6 +7,7 @@
 
 #include "agent/file_server.h"
 #include "agent/log_writer.h"
+#include "agent/mailer.h"
 #include "agent/mover.h"
 #include "base/clock.h"
 
@@ -22,6 +23,7 @@ struct agent {
     struct log_writer *logs;
     struct file_server *server;
     struct mover *mover;
+    struct mailer *mailer;
 };
 
 static bool on_message(struct conn *conn, const struct message *message, void *context, struct error *err)
@@ -41,6 +43,9 @@ static bool on_message(struct conn *conn, const struct message *message, void *c
         return mover_start(agent->mover, &message->move_files, err);
     case MSG_MOVE_CANCEL:
         mover_cancel(agent->mover, message->move_cancel.move);
+        return true;
+    case MSG_SEND_MAIL:
+        mailer_send(agent->mailer, &message->send_mail);
         return true;
     default:
         return message_unexpected(message, err);
@@ -86,6 +91,7 @@ void agent_serve(const struct config *config, int fd, struct error *err)
     agent.logs = log_writer_new(agent.workers, agent.daemon);
     agent.server = file_server_new(agent.workers, config, agent.daemon);
     agent.mover = mover_new(agent.workers, config, agent.daemon);
+    agent.mailer = mailer_new(agent.workers);
     event_add(evsignal_new(agent.loop, SIGTERM, on_signal, &agent), NULL);
 
     while (agent.daemon || workers_are_busy(agent.workers)) {

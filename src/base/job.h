@@ -48,6 +48,14 @@ static inline bool universe_is_local(int64_t universe)
     return universe == UNIVERSE_LOCAL || universe == UNIVERSE_SCHEDULER;
 }
 
+enum job_notification {
+    NOTIFY_NEVER,
+    NOTIFY_ALWAYS,
+    NOTIFY_COMPLETE,
+    NOTIFY_ERROR,
+    NOTIFY_START,
+};
+
 /* Of HOLD_OUT_OF_RESOURCES. */
 enum {
     HOLD_SUBCODE_MEMORY = 102,
@@ -65,8 +73,10 @@ enum hold_code {
     HOLD_TRANSFER_INPUT_ERROR = 13,
     HOLD_IWD_ERROR = 14,
     HOLD_SUBMITTED_ON_HOLD = 15,
+    HOLD_MISSED_DEFERRAL = 20,
     HOLD_MACHINE_POLICY = 21,
     HOLD_UNABLE_TO_INIT_USER_LOG = 22,
+    HOLD_INVALID_CRON_SETTINGS = 25,
     HOLD_SYSTEM_POLICY = 26,
     HOLD_OUT_OF_RESOURCES = 34,
     HOLD_JOB_DURATION_EXCEEDED = 46,

@@ -3,11 +3,13 @@
 #include <sys/random.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "classad/print.h"
 #include "execute/advert.h"
 #include "execute/keepers.h"
 #include "execute/retirement.h"
 #include "execute/run.h"
+#include "execute/run_record.h"
 #include "execute/slot_items.h"
 #include "execute/slot_job.h"
 #include "execute/slot_state.h"
@@ -228,6 +230,7 @@ void claim_stop_job(struct claim *claim, const struct msg_stop_job *order)
         run->attempt == order->attempt)
         run_stop(run, &(struct stop_request){.mode = order->mode == STOP_FAST ? STOP_FAST : STOP_GRACEFUL,
                                              .vacate_ms = 1000 * retirement_vacate_seconds(claim),
+                                             .status = (enum job_status)order->status,
                                              .drops_output = true});
 }
 
@@ -237,8 +240,15 @@ void claim_update_job(struct claim *claim, const struct msg_job_update *update)
     if (!run_is_active(run) || job_id_key(run->job) != job_id_key(update->job) ||
         run->attempt != update->attempt)
         return;
+    bool was_suspended = run_is_suspended_by_user(run);
     classad_update(run->ad, update->ad);
     slot_job_publish_usage(run);
+    if (was_suspended == run_is_suspended_by_user(run))
+        return;
+    struct error err;
+    if (!run_record_write(run, false, &err))
+        log_warning("%s", err.text);
+    run_suspend(run, !was_suspended);
 }
 
 struct bytes claim_machine_ad(struct claim *claim)

@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/spawn.h"
 #include "base/words.h"
 #include "service/alarm.h"
 
@@ -145,16 +146,12 @@ static bool spawn(const struct cron_command *command, const int *fds, struct err
 
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
-    sigset_t all;
-    (void)sigfillset(&all);
     (void)posix_spawn_file_actions_init(&actions);
     for (int i = 0; i < STREAM_COUNT; i++)
         (void)posix_spawn_file_actions_adddup2(&actions, fds[i], i);
     (void)posix_spawn_file_actions_addclosefrom_np(&actions, STREAM_COUNT);
-    (void)posix_spawnattr_init(&attributes);
-    (void)posix_spawnattr_setsigdefault(&attributes, &all);
     /* In a session of its own it survives whatever ends the daemon's, and so can clear up. */
-    (void)posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
+    spawn_plan_session(&attributes);
     errno = posix_spawn(NULL, argv.items[0], &actions, &attributes, argv.items, environment.items);
     bool started = !errno || error_from_errno(err, "cannot run '%s'", argv.items[0]);
     (void)posix_spawn_file_actions_destroy(&actions);

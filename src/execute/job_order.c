@@ -170,7 +170,10 @@ static int signal_in(const struct classad *job, attr_id attr)
     return number > 0 && number < NSIG ? (int)number : 0;
 }
 
-int job_soft_signal(const struct classad *job)
+int job_soft_signal(const struct classad *job, enum job_status status)
 {
-    return signal_in(job, ATTR("KillSig")) ?: SIGTERM;
+    int chosen = status == JOB_REMOVED ? signal_in(job, ATTR("RemoveKillSig"))
+                 : status == JOB_HELD  ? signal_in(job, ATTR("HoldKillSig"))
+                                       : 0;
+    return chosen ?: signal_in(job, ATTR("KillSig")) ?: SIGTERM;
 }

@@ -8,4 +8,4 @@
 bool job_order_send(struct run *run, struct error *err);
 
 /* The signal that asks the job to leave. */
-int job_soft_signal(const struct classad *job);
+int job_soft_signal(const struct classad *job, enum job_status status);

@@ -29,9 +29,10 @@ void policy_review(struct claim *claim)
         retirement_begin(claim, RETIRE_FOR_POLICY);
         return;
     }
-    if (would_suspend && is_true(claim, ATTR("SUSPEND")))
+    bool by_user = run_is_suspended_by_user(run);
+    if ((by_user && !is_suspended) || (would_suspend && is_true(claim, ATTR("SUSPEND"))))
         run_suspend(run, true);
-    else if (is_suspended && is_true(claim, ATTR("CONTINUE")))
+    else if (is_suspended && !by_user && is_true(claim, ATTR("CONTINUE")))
         run_suspend(run, false);
     retirement_review(claim);
 }

@@ -195,6 +195,9 @@ void run_hear_agent(struct run *run, const struct msg_files_moved *moved)
 static void after_execution(struct run *run, const struct keeper_status *status)
 {
     run->ended_at = status->ended_at;
+    run->by_signal = status->by_signal;
+    run->core_dumped = status->core_dumped;
+    run->exit_value = status->exit_value;
     if (status->memory_end != MEMORY_SUFFICED && run->ending.outcome == OUTCOME_NONE)
         run->ending = limits_judge(run, status);
     if (status->outcome != OUTCOME_EXITED) {
@@ -205,9 +208,6 @@ static void after_execution(struct run *run, const struct keeper_status *status)
         return;
     }
     run->stages |= STAGE_EXITED;
-    run->by_signal = status->by_signal;
-    run->core_dumped = status->core_dumped;
-    run->exit_value = status->exit_value;
     AUTO_FREE char *blame =
         disk_guard_blame(run->claim->slot->execute->disk_guard, run, status->disk_free_kb);
     if (blame) {
@@ -227,7 +227,8 @@ static void note_suspension(struct run *run, bool is_suspended)
     int64_t now = clock_steady_ms();
     if (is_suspended == (run->suspended_at != 0))
         return;
-    run->suspended_ms += is_suspended ? 0 : now - run->suspended_at;
+    run->suspended_ms += is_suspended || run->is_suspension_users ? 0 : now - run->suspended_at;
+    run->is_suspension_users = is_suspended && run_is_suspended_by_user(run);
     run->suspended_at = is_suspended ? now : 0;
     slot_settle(run->claim->slot);
 }
@@ -296,9 +297,9 @@ void run_stop(struct run *run, const struct stop_request *request)
         conclude(run);
         return;
     }
-    keeper_order(run->claim->keeper,
-                 &(struct order){.type = ORDER_STOP,
-                                 .stop = {job_soft_signal(run->ad), is_gentle ? request->vacate_ms : 0}});
+    keeper_order(run->claim->keeper, &(struct order){.type = ORDER_STOP,
+                                                     .stop = {job_soft_signal(run->ad, request->status),
+                                                              is_gentle ? request->vacate_ms : 0}});
 }
 
 void run_check_lease(struct run *run)
@@ -328,7 +329,8 @@ int64_t run_running_ms(const struct run *run)
 
 int64_t run_unsuspended_ms(const struct run *run)
 {
-    return (run->suspended_at ?: clock_steady_ms()) - run->began_at - run->suspended_ms;
+    bool is_paused = run->suspended_at && !run->is_suspension_users;
+    return (is_paused ? run->suspended_at : clock_steady_ms()) - run->began_at - run->suspended_ms;
 }
 
 struct msg_job_report run_report(const struct run *run)

@@ -45,6 +45,7 @@ struct run {
     char *sandbox;
     int64_t pid, began_at, started_at, ended_at; /* "began" is when the order came, "started" the process */
     int64_t suspended_at, suspended_ms;          /* 0 unless it is suspended; and its earlier suspensions */
+    bool is_suspension_users;                    /* such time counts against its retirement */
     bool by_signal, core_dumped;
     int64_t exit_value;
     struct usage usage;
@@ -62,6 +63,11 @@ static inline bool run_is_active(const struct run *run)
     return run && run->phase != RUN_ENDED;
 }
 
+static inline bool run_is_suspended_by_user(const struct run *run)
+{
+    return classad_get_bool(run->ad, ATTR("SuspendedByUser"), false);
+}
+
 /* Takes a reference to the ad, and becomes the claim's run. */
 struct run *run_new(struct claim *claim, struct job_id job, uint64_t attempt, struct classad *ad);
 void run_free(struct run *run);
@@ -72,8 +78,9 @@ void run_start(struct claim *claim, const struct msg_run_job *order);
 struct stop_request {
     enum stop_mode mode;
     int64_t vacate_ms;
-    bool drops_output; /* even that of a job that has ended by itself */
-    bool holds;        /* rather than evicts */
+    bool drops_output;      /* even that of a job that has ended by itself */
+    enum job_status status; /* that the access point has given the job, or 0 */
+    bool holds;             /* rather than evicts */
     int64_t code, subcode;
     const char *reason;
 };

@@ -2,10 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
-#include <spawn.h>
 
 #include "base/file.h"
+#include "base/spawn.h"
 #include "net/local.h"
 
 const char *helper_program(enum helper_kind kind)
@@ -24,18 +23,6 @@ static void plan_descriptors(posix_spawn_file_actions_t *actions, int log, int s
         (void)posix_spawn_file_actions_adddup2(actions, port, SERVICE_PORT_FD);
 }
 
-static void plan_session(posix_spawnattr_t *attributes)
-{
-    sigset_t none, all;
-    (void)sigemptyset(&none);
-    (void)sigfillset(&all);
-    (void)posix_spawnattr_init(attributes);
-    (void)posix_spawnattr_setsigmask(attributes, &none);
-    (void)posix_spawnattr_setsigdefault(attributes, &all);
-    (void)posix_spawnattr_setflags(attributes,
-                                   POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-}
-
 pid_t spawn_program(const struct spawn *spawn, struct error *err)
 {
     AUTO_FREE char *path = path_join(spawn->directory, spawn->program);
@@ -45,7 +32,7 @@ pid_t spawn_program(const struct spawn *spawn, struct error *err)
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     plan_descriptors(&actions, spawn->log, spawn->socket, port);
-    plan_session(&attributes);
+    spawn_plan_session(&attributes);
     pid_t pid = 0;
     errno = posix_spawn(&pid, path, &actions, &attributes, (char *[]){title, NULL}, environ);
     bool started = !errno || error_from_errno(err, "cannot run '%s'", path);

@@ -37,6 +37,8 @@ enum job_action {
     ACTION_FORCE_REMOVE, /* of a job that is removed but whose machine has not answered */
     ACTION_VACATE,
     ACTION_VACATE_FAST,
+    ACTION_SUSPEND,
+    ACTION_CONTINUE,
     ACTION_COUNT,
 };
 

@@ -42,3 +42,11 @@ const char *size_read(const char *text, int64_t unit, struct size *size)
     *size = (struct size){whole + ((long double)whole < amount), end != text};
     return end + strspn(end, " \t");
 }
+
+const char *size_list_rest(const char *text)
+{
+    struct size size;
+    const char *rest = size_read(text, SIZE_MIB, &size);
+    /* "4,000 MB" is one number with a comma in it. */
+    return rest && *rest == ',' && (size.has_unit || rest[1] == ' ') ? rest + 1 : NULL;
+}

@@ -67,6 +67,9 @@ static const struct wording wordings[] = {
     [ACTION_VACATE] = {"vacate", "vacated", "already vacated", "not running to be vacated", vacate_options},
     [ACTION_VACATE_FAST] = {"vacate", "fast-vacated", "already vacated", "not running to be fast-vacated",
                             NULL},
+    [ACTION_SUSPEND] = {"suspend", "suspended", "already suspended", "not running to be suspended", NULL},
+    [ACTION_CONTINUE] = {"continue", "continued", "already running",
+                         "is not in suspended state to be continued", NULL},
 };
 
 struct act {

@@ -36,7 +36,7 @@ static const struct option_row rows[] = {
      "Queue nothing, and write the ads to FILE, or - for the screen"},
     {"dump", 2, OPTION_DUMP, "FILE", "The same, with every job's ad whole"},
     {"disable", 3, OPTION_DISABLE, "", "Do not check input files and output directories"},
-    {"allow-crlf-script", 8, OPTION_ALLOW_CRLF, "", "Only warn of a script whose #! line ends in CRLF"},
+    {"allow-crlf-script", 8, OPTION_ALLOW_CRLF, "", "In a dry run too, only warn of CRLF in a #! line"},
     {"maxjobs", 3, OPTION_MAX_JOBS, "NUMBER", "Queue nothing if there would be more jobs than this"},
     {"single-cluster", 3, OPTION_SINGLE_CLUSTER, "", "No effect: a submission is always one cluster"},
     {"name", 1, OPTION_NAME, "NAME", "Submit to this access point"},

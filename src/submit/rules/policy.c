@@ -1,7 +1,9 @@
 /* When the job may run and leave, and whose share it uses. */
 #include <ctype.h>
+#include <unistd.h>
 
 #include "base/job.h"
+#include "base/mail_address.h"
 #include "submit/constant.h"
 #include "submit/rules/rules.h"
 
@@ -58,12 +60,31 @@ void rule_lease(struct draft *draft)
         draft_set_expr(draft, ATTR("JobLeaseDuration"), draft_setting(draft, CMD_job_lease_duration), text);
 }
 
+static void set_addresses(struct draft *draft, const char *given)
+{
+    AUTO_FREE char *text = draft_unquoted(given);
+    AUTO_STRINGS struct strings addresses = {0};
+    strings_split(&addresses, text, LIST_SEPARATORS);
+    VEC_FOREACH (address, &addresses)
+        if (!mail_address_is_plain(*address))
+            draft_warn(draft, CMD_notify_user,
+                       "no mail can be sent there: write addresses such as name@example.org");
+    draft_set_string(draft, ATTR("NotifyUser"), text);
+}
+
 void rule_notification(struct draft *draft)
 {
     static const char *const occasions[] = {"never", "always", "complete", "error", "start", NULL};
     const char *text = draft_text_or(draft, CMD_notification, KNOB_JOB_DEFAULT_NOTIFICATION);
-    draft_set_int(draft, ATTR("JobNotification"),
-                  text ? (int64_t)draft_choose(draft, CMD_notification, text, occasions) : 0);
+    size_t wish = text ? draft_choose(draft, CMD_notification, text, occasions) : NOTIFY_NEVER;
+    draft_set_int(draft, ATTR("JobNotification"), (int64_t)wish);
+    const char *mailer = config_string(draft->config, KNOB_MAIL),
+               *addresses = draft_text(draft, CMD_notify_user);
+    if (wish != NOTIFY_NEVER && *mailer == '/' && access(mailer, X_OK) < 0)
+        draft_warn(draft, CMD_notification,
+                   "no mail can be sent until '%s' is installed, or MAIL names another mailer", mailer);
+    if (addresses)
+        set_addresses(draft, addresses);
 }
 
 static const char *name_for_accounts(struct draft *draft, enum submit_command_id command)

@@ -119,7 +119,7 @@ static void check_program(struct draft *draft, const char *given, const char *pa
     const char *const trouble =
         "the script's #! line ends in CRLF, as Windows saves it, so Linux cannot run it";
     if (draft->options->allow_crlf_script)
-        draft_warn(draft, CMD_executable, "%s; convert it with dos2unix", trouble);
+        draft_warn(draft, CMD_executable, "%s; convert it with dos2unix before the job starts", trouble);
     else
         draft_fail(draft, CMD_executable, "%s; convert it with dos2unix, or pass -allow-crlf-script",
                    trouble);

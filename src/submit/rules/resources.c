@@ -42,14 +42,12 @@ static void set_size(struct draft *draft, enum submit_command_id command, attr_i
 {
     struct size size;
     const char *rest = text ? size_read(text, unit, &size) : NULL;
-    /* "4,000 MB" is one number with a comma in it. */
-    bool is_list = rest && *rest == ',' && (size.has_unit || rest[1] == ' ');
+    bool is_list =
+        rest && (command == CMD_request_memory || command == CMD_request_disk) && size_list_rest(text);
     if (!rest || (*rest && !is_list)) {
         set_amount(draft, draft_setting(draft, command), attr, text, "a size such as 512 MB or 4 GiB");
         return;
     }
-    if (is_list)
-        draft_use_feature(draft, command, FEATURE_LIST_OF_SIZES);
     if (!size.has_unit)
         check_unit(draft, command, unit);
     draft_set_int(draft, attr, size.amount);

@@ -46,6 +46,12 @@ void rule_disk(struct draft *draft);
 void rule_gpus(struct draft *draft);
 void rule_custom_request(struct draft *draft, struct setting *setting, attr_id attr);
 
+/* retry_sizes.c */
+void rule_retry_sizes(struct draft *draft);
+
+/* timing.c */
+void rule_deferral(struct draft *draft);
+
 /* policy.c */
 void rule_hold(struct draft *draft);
 void rule_retries(struct draft *draft);
