@@ -244,6 +244,12 @@ static bool on_message(struct conn *conn, const struct message *message, void *c
     case MSG_SLOT_ORDER:
         relay_order(caller->manager->relay, caller, conn_peer(conn)->user, &message->slot_order);
         return true;
+    case MSG_ASK_SETTINGS:
+        relay_question(caller->manager->relay, caller, &message->ask_settings);
+        return true;
+    case MSG_SETTINGS:
+        relay_settings(caller->manager->relay, caller, &message->settings);
+        return true;
     case MSG_JOIN:
         return join(caller, &message->join, err);
     default:

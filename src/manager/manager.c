@@ -133,7 +133,7 @@ static void *start(struct service *service, struct error *err)
     struct manager *manager = NEW(struct manager);
     manager->service = service;
     manager->registry = registry_new();
-    manager->relay = relay_new(&manager->members[ROLE_EXECUTE]);
+    manager->relay = relay_new(manager->members);
     manager->self = advertiser_new(manager->registry, ROLE_MANAGER, service->name);
     manager->matchmaker = matchmaker_new(&policy, first_grant_number());
     manager->round = alarm_new(service->loop, run_round, manager);

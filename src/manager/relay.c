@@ -10,15 +10,15 @@ struct passage {
 };
 
 struct relay {
-    const struct strmap *machines;
+    const struct strmap *members;
     VEC(struct passage) passages;
     uint64_t last_ticket;
 };
 
-struct relay *relay_new(const struct strmap *machines)
+struct relay *relay_new(const struct strmap *members)
 {
     struct relay *relay = NEW(struct relay);
-    relay->machines = machines;
+    relay->members = members;
     return relay;
 }
 
@@ -37,12 +37,12 @@ static bool answers_to(const char *daemon, const char *name)
 }
 
 /* The name under which the one machine that is meant has joined. */
-static const char *find_machine(const struct relay *relay, const char *name, struct error *err)
+static const char *find_machine(const struct strmap *machines, const char *name, struct error *err)
 {
-    if (strmap_get(relay->machines, name))
+    if (strmap_get(machines, name))
         return name;
     const char *found = NULL, *daemon = NULL;
-    for (size_t at = 0; strmap_next(relay->machines, &at, &daemon);) {
+    for (size_t at = 0; strmap_next(machines, &at, &daemon);) {
         if (!answers_to(daemon, name))
             continue;
         if (found) {
@@ -60,15 +60,16 @@ void relay_order(struct relay *relay, struct caller *client, const char *user,
                  const struct msg_slot_order *order)
 {
     struct error err;
-    const char *at = strchr(order->target, '@'), *name = find_machine(relay, order->target, &err);
+    const struct strmap *machines = &relay->members[ROLE_EXECUTE];
+    const char *at = strchr(order->target, '@'), *name = find_machine(machines, order->target, &err);
     bool names_slot = !name && at;
     if (names_slot)
-        name = find_machine(relay, at + 1, &err);
+        name = find_machine(machines, at + 1, &err);
     if (!name) {
         caller_send(client, MSG_FAILURE_OF(&err));
         return;
     }
-    struct caller *machine = strmap_get(relay->machines, name);
+    struct caller *machine = strmap_get(machines, name);
     AUTO_FREE char *target =
         xasprintf("%.*s%s", names_slot ? (int)(at + 1 - order->target) : 0, order->target, name);
     AUTO_FREE char *reason = *order->reason ? xstrdup(order->reason) : xasprintf("by %s", user);
@@ -81,18 +82,54 @@ void relay_order(struct relay *relay, struct caller *client, const char *user,
     caller_send(machine, MSG_FROM(slot_order, sent));
 }
 
-void relay_answer(struct relay *relay, const struct caller *machine, const struct msg_slots_ordered *answer)
+static void pass_back(struct relay *relay, const struct caller *machine, uint64_t ticket,
+                      const struct message *answer)
 {
     for (size_t i = 0; i < relay->passages.count; i++) {
         const struct passage *passage = &relay->passages.items[i];
-        if (passage->ticket != answer->ticket || passage->machine != machine)
+        if (passage->ticket != ticket || passage->machine != machine)
             continue;
-        caller_send(passage->client, *answer->refusal
-                                         ? MSG(failure, .kind = ERROR_INVALID, .text = answer->refusal)
-                                         : MSG_FROM(slots_ordered, *answer));
+        caller_send(passage->client, answer);
         VEC_SWAP_REMOVE(&relay->passages, i);
         return;
     }
+}
+
+void relay_answer(struct relay *relay, const struct caller *machine, const struct msg_slots_ordered *answer)
+{
+    pass_back(relay, machine, answer->ticket,
+              *answer->refusal ? MSG(failure, .kind = ERROR_INVALID, .text = answer->refusal)
+                               : MSG_FROM(slots_ordered, *answer));
+}
+
+/* Any reader may ask, so each gets one question at a time. */
+static bool may_ask(const struct relay *relay, const struct caller *client, uint64_t role, struct error *err)
+{
+    VEC_FOREACH (passage, &relay->passages)
+        if (passage->client == client)
+            return error_set(err, ERROR_LIMIT, "wait for one answer before asking again");
+    return role == ROLE_MASTER || role == ROLE_EXECUTE ||
+           error_set(err, ERROR_INVALID, "ask that daemon itself");
+}
+
+void relay_question(struct relay *relay, struct caller *client, const struct msg_ask_settings *question)
+{
+    struct error err;
+    const char *name = may_ask(relay, client, question->role, &err)
+                           ? find_machine(&relay->members[question->role], question->target, &err)
+                           : NULL;
+    if (!name) {
+        caller_send(client, MSG_FAILURE_OF(&err));
+        return;
+    }
+    struct caller *daemon = strmap_get(&relay->members[question->role], name);
+    VEC_PUSH(&relay->passages, (struct passage){++relay->last_ticket, client, daemon});
+    caller_send(daemon, MSG(ask_settings, .ticket = relay->last_ticket));
+}
+
+void relay_settings(struct relay *relay, const struct caller *daemon, const struct msg_settings *answer)
+{
+    pass_back(relay, daemon, answer->ticket, MSG_FROM(settings, *answer));
 }
 
 void relay_forget(struct relay *relay, const struct caller *caller)

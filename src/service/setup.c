@@ -86,14 +86,15 @@ bool service_begin(struct service *service, enum role role, struct config *confi
     return service->loop || error_from_errno(err, "cannot make an event loop");
 }
 
-static bool answer_for_any_daemon(struct conn *conn, const struct message *message, void *context)
+bool service_answer(struct conn *conn, const struct message *message, void *context)
 {
     const struct service *service = context;
-    if (message->type != MSG_ASK_SETTINGS)
+    if (message->type != MSG_ASK_SETTINGS || *message->ask_settings.target)
         return false;
     AUTO_BUFFER struct buffer snapshot = {0};
     config_snapshot(service->config, &snapshot);
-    conn_send(conn, MSG(settings, service->name, net_address(service->net), buffer_bytes(&snapshot)));
+    conn_send(conn, MSG(settings, message->ask_settings.ticket, service->name, net_address(service->net),
+                        buffer_bytes(&snapshot)));
     return true;
 }
 
@@ -101,7 +102,7 @@ bool service_connect(struct service *service, struct error *err)
 {
     service->net = net_new(service->loop, &service->config, service->role, err);
     if (service->net)
-        net_set_first_look(service->net, (struct conn_first_look){answer_for_any_daemon, service});
+        net_set_first_look(service->net, (struct conn_first_look){service_answer, service});
     return service->net;
 }
 

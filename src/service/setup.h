@@ -8,6 +8,8 @@
 bool service_begin(struct service *service, enum role role, struct config *config, struct error *err);
 /* Once the master has published the host's address. */
 bool service_connect(struct service *service, struct error *err);
+/* Answers what every daemon answers alike, as a conn_first_look whose context is the service. */
+bool service_answer(struct conn *conn, const struct message *message, void *context);
 /* Keeps the old configuration if the new one is bad. */
 bool service_reload(struct service *service, struct error *err);
 /* Runs the loop until service_exit has had its effect, and returns the status. */

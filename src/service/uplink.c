@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "service/alarm.h"
+#include "service/setup.h"
 
 enum {
     FIRST_DELAY_MS = 10,
@@ -43,11 +44,11 @@ static void on_open(struct conn *conn, void *context)
 
 static bool on_message(struct conn *conn, const struct message *message, void *context, struct error *err)
 {
-    (void)conn;
     struct uplink *uplink = context;
     if (message->type == MSG_FAILURE)
         return message_unexpected(message, err);
-    return uplink->handler->on_message(message, uplink->context, err);
+    return service_answer(conn, message, uplink->service) ||
+           uplink->handler->on_message(message, uplink->context, err);
 }
 
 static void note_trouble(struct uplink *uplink, const struct error *why, bool was_joined)
