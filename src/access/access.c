@@ -17,9 +17,11 @@
 #include "access/notification.h"
 #include "access/outbox.h"
 #include "access/recovery.h"
+#include "access/site_rules.h"
 #include "access/watch.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "service/alarm.h"
 
 enum {
@@ -45,6 +47,7 @@ static void release(void *daemon)
     queue_free(access->queue);
     notifications_free(access->notifications);
     nonces_free(access->nonces);
+    site_rules_unref(access->site_rules);
     alarm_free(access->stop_check);
     evaluator_free(access->evaluator);
     expr_unref(access->memory_usage);
@@ -107,7 +110,8 @@ static void *start(struct service *service, struct error *err)
     access->history = history_reader_new(access, path);
     access->stop_check = alarm_new(service->loop, exit_when_quiet, access);
     net_accept_tickets(service->net, agents_accept_transfer, access);
-    if (recovery_load(access, store, err) && clients_listen(access->clients, err))
+    access->site_rules = site_rules_new(service->config, err);
+    if (access->site_rules && recovery_load(access, store, err) && clients_listen(access->clients, err))
         return access;
     release(access);
     return NULL;
@@ -116,6 +120,15 @@ static void *start(struct service *service, struct error *err)
 static void reconfigure(void *daemon)
 {
     struct access *access = daemon;
+    struct error err;
+    struct site_rules *rules = site_rules_new(access->service->config, &err);
+    if (rules) {
+        site_rules_unref(access->site_rules);
+        access->site_rules = rules;
+    } else {
+        log_error("keeping the old transforms and submit requirements: %s", err.text);
+    }
+    demand_totals_changed(access->demand);
     watch_reconfigure(access->watch);
     local_jobs_reconfigure(access->local_jobs);
     black_holes_reconfigure(access->black_holes);

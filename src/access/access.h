@@ -16,6 +16,9 @@ struct access {
     char *account;             /* that the daemon runs as */
     char ticket_secret[STORE_SECRET_BYTES];
 
+    int64_t arriving; /* the sum of its owners' */
+
+    struct site_rules *site_rules;
     struct queue *queue;
     struct journal *journal;
     struct outbox *outbox;

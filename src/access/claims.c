@@ -87,7 +87,7 @@ static bool class_fits(const struct job_class *class, void *context)
 void claim_reuse(struct claim *claim)
 {
     struct access *access = claim->machine->access;
-    for (int tried = 0; tried < JOBS_TRIED && !access->stop_by; tried++) {
+    for (int tried = 0; tried < JOBS_TRIED && !access->stop_by && demand_room(access); tried++) {
         struct job_class *known = classes_find(access->classes, claim->class_id);
         const struct job_class *class = classes_best(
             claim->submitter, known && is_admitted(claim, known) ? known : NULL, class_fits, claim);

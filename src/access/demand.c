@@ -27,7 +27,36 @@ struct demand {
     STAILQ_HEAD(, question) questions; /* unanswered, oldest first */
     struct alarm *publishing, *advertising;
     bool ads_are_stale;
+    uint64_t room; /* under MAX_JOBS_RUNNING, as the manager was last told */
 };
+
+static int64_t running_in(const struct totals *totals)
+{
+    return totals->of[JOB_RUNNING] + totals->of[JOB_TRANSFERRING_OUTPUT] + totals->of[JOB_SUSPENDED];
+}
+
+uint64_t demand_room(const struct access *access)
+{
+    int64_t limit = config_int(access->service->config, KNOB_MAX_JOBS_RUNNING);
+    return limit >= INT32_MAX ? UINT64_MAX
+                              : (uint64_t)MAX(limit - running_in(queue_totals(access->queue)), 0);
+}
+
+/* No class asks for more slots than could be used. */
+static void follow_room(struct demand *demand)
+{
+    uint64_t room = demand_room(demand->access);
+    if (room == demand->room)
+        return;
+    demand->room = room;
+    struct job_class *class = NULL;
+    for (size_t at = 0; (class = intmap_next(classes_all(demand->access->classes), &at));) {
+        if (!class->changed && class->published_idle != MIN(class->idle.entries.count, room)) {
+            VEC_PUSH(&demand->changed_classes, class->id);
+            class->changed = true;
+        }
+    }
+}
 
 static void publish_class(struct demand *demand, struct job_class *class)
 {
@@ -39,7 +68,7 @@ static void publish_class(struct demand *demand, struct job_class *class)
         uplink_send(demand->uplink, MSG(class_define, .class_id = class->id,
                                         .submitter = class->submitter->name, .ad = class->ad));
     class->defined = true;
-    class->published_idle = class->idle.entries.count;
+    class->published_idle = MIN(class->idle.entries.count, demand->room);
     class->published_priority = first ? first->priority : 0;
     uplink_send(demand->uplink, MSG(class_demand, .class_id = class->id, .idle = class->published_idle,
                                     .priority = class->published_priority,
@@ -52,6 +81,7 @@ static void publish(void *context)
     struct classes *classes = demand->access->classes;
     if (!demand->knows_significant || classes_are_regrouping(classes))
         return;
+    follow_room(demand);
     VEC_FOREACH (id, &demand->changed_classes) {
         struct job_class *class = classes_find(classes, *id);
         if (class)
@@ -60,11 +90,6 @@ static void publish(void *context)
     VEC_FOREACH (grant, &demand->seen_grants)
         uplink_send(demand->uplink, MSG(grant_seen, .grant = *grant));
     demand->changed_classes.count = demand->seen_grants.count = 0;
-}
-
-static int64_t running_in(const struct totals *totals)
-{
-    return totals->of[JOB_RUNNING] + totals->of[JOB_TRANSFERRING_OUTPUT] + totals->of[JOB_SUSPENDED];
 }
 
 static void advertise_submitter(struct demand *demand, struct submitter *submitter)
@@ -89,19 +114,14 @@ static void advertise_submitter(struct demand *demand, struct submitter *submitt
                 MSG(advertise, .ad_type = "Submitter", .name = submitter->name, .replace = true, .ad = ad));
 }
 
-static void advertise(void *context)
+struct classad *demand_describe_access_point(const struct access *access)
 {
-    struct demand *demand = context;
-    const struct access *access = demand->access;
     const struct totals *totals = queue_totals(access->queue);
-    demand->ads_are_stale = false;
     int64_t users = 0;
-    struct submitter *submitter = NULL;
-    for (size_t at = 0; (submitter = strmap_next(queue_submitters(access->queue), &at, NULL));) {
-        advertise_submitter(demand, submitter);
+    const struct submitter *submitter = NULL;
+    for (size_t at = 0; (submitter = strmap_next(queue_submitters(access->queue), &at, NULL));)
         users += totals_sum(&submitter->totals) > 0;
-    }
-    AUTO_AD struct classad *ad = classad_new(NULL);
+    struct classad *ad = classad_new(NULL);
     service_describe(access->service, "Scheduler", ad);
     classad_set_string(ad, ATTR("ScheddIpAddr"), net_address(access->service->net));
     local_jobs_describe(access->local_jobs, ad);
@@ -111,6 +131,19 @@ static void advertise(void *context)
     classad_set_int(ad, ATTR("TotalRunningJobs"), running_in(totals));
     classad_set_int(ad, ATTR("TotalHeldJobs"), totals->of[JOB_HELD]);
     classad_set_int(ad, ATTR("TotalRemovedJobs"), totals->of[JOB_REMOVED]);
+    classad_set_int(ad, ATTR("MaxJobsRunning"), config_int(access->service->config, KNOB_MAX_JOBS_RUNNING));
+    return ad;
+}
+
+static void advertise(void *context)
+{
+    struct demand *demand = context;
+    const struct access *access = demand->access;
+    demand->ads_are_stale = false;
+    struct submitter *submitter = NULL;
+    for (size_t at = 0; (submitter = strmap_next(queue_submitters(access->queue), &at, NULL));)
+        advertise_submitter(demand, submitter);
+    AUTO_AD struct classad *ad = demand_describe_access_point(access);
     uplink_send(demand->uplink, MSG(advertise, .ad_type = "Scheduler", .name = access->service->name,
                                     .replace = true, .ad = ad));
 }
@@ -217,6 +250,8 @@ void demand_publish_soon(struct demand *demand)
 
 void demand_totals_changed(struct demand *demand)
 {
+    if (demand_room(demand->access) != demand->room)
+        demand_publish_soon(demand);
     if (!demand->ads_are_stale)
         alarm_within(demand->advertising, ADS_DELAY_MS);
     demand->ads_are_stale = true;

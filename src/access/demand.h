@@ -23,3 +23,8 @@ void demand_send(struct demand *demand, const struct message *message);
 /* The callback's detail says whether a machine other than these could run the job. */
 void demand_ask_alternative(struct demand *demand, struct classad *job, const char *except,
                             access_callback *callback, uint64_t id);
+
+/* How many more jobs MAX_JOBS_RUNNING lets start. */
+uint64_t demand_room(const struct access *access);
+/* Its ad in the pool. The caller owns the result. */
+struct classad *demand_describe_access_point(const struct access *access);

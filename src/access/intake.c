@@ -1,5 +1,6 @@
 #include "access/intake.h"
 
+#include "access/admission.h"
 #include "access/agents.h"
 #include "access/job_ad.h"
 #include "access/journal.h"
@@ -21,8 +22,14 @@ enum {
 
 /* The submit events of consecutive jobs that share a log. */
 struct event_run {
+    struct owner *writer;
     char *path;
     struct buffer text;
+};
+
+struct event_runs {
+    struct event_run *items;
+    size_t count, capacity;
 };
 
 struct intake {
@@ -35,7 +42,8 @@ struct intake {
     int32_t reserved; /* the id of a cluster whose ad is yet to come */
     VEC(struct cluster *) clusters;
     struct buffer rows, scratch;
-    VEC(struct event_run) runs;
+    struct event_runs runs, site_runs;
+    struct admission *admission;
     size_t bytes;
 
     uint64_t nonce;
@@ -44,17 +52,24 @@ struct intake {
     struct alarm *patience;
 };
 
+static void runs_release(struct event_runs *runs)
+{
+    VEC_FOREACH (run, runs) {
+        free(run->path);
+        buffer_release(&run->text);
+    }
+    VEC_RELEASE(runs);
+}
+
 static void intake_free(void *request)
 {
     struct intake *intake = request;
     VEC_FOREACH (cluster, &intake->clusters)
         cluster_free(*cluster);
     VEC_RELEASE(&intake->clusters);
-    VEC_FOREACH (run, &intake->runs) {
-        free(run->path);
-        buffer_release(&run->text);
-    }
-    VEC_RELEASE(&intake->runs);
+    runs_release(&intake->runs);
+    runs_release(&intake->site_runs);
+    admission_free(intake->admission);
     buffer_release(&intake->rows);
     buffer_release(&intake->scratch);
     sweep_free(intake->joining);
@@ -90,6 +105,7 @@ bool intake_start(struct client *client, struct error *err)
     struct intake *intake = NEW(struct intake);
     intake->client = client;
     intake->owner = queue_owner(access->queue, client->user);
+    intake->admission = admission_new(access, intake->owner);
     intake->now = clock_wall_seconds();
     intake->jobs_left =
         (uint64_t)MIN(config_int(access->service->config, KNOB_MAX_JOBS_PER_SUBMISSION), INT32_MAX);
@@ -135,18 +151,24 @@ static bool add_cluster(struct intake *intake, struct classad *ad, struct error 
     classad_set_int(ad, ATTR("EnteredCurrentStatus"), intake->now);
     job_ad_set_global_id_rule(ad, service->name);
     job_ad_round_sizes(ad);
+    admission_take_cluster(intake->admission, ad);
     VEC_PUSH(&intake->clusters, cluster_new(intake->reserved, intake->owner, classad_ref(ad)));
     intake->reserved = 0;
     return encode(intake, ad, err);
 }
 
-static bool check_job(const struct classad *ad, struct error *err)
+static bool check_attributes(const struct classad *ad, struct error *err)
 {
     attr_id attr = 0;
     for (size_t at = 0; (attr = classad_next_own(ad, &at));)
         if (job_ad_is_ours(attr))
             return error_set(err, ERROR_DENIED, "%s is set by the access point; leave it out",
                              attr_name(attr));
+    return true;
+}
+
+static bool check_job(const struct classad *ad, struct error *err)
+{
     int64_t status =
         classad_is_literal(ad, ATTR("JobStatus")) ? classad_get_int(ad, ATTR("JobStatus"), 0) : 0;
     if (status != JOB_IDLE && status != JOB_HELD)
@@ -164,17 +186,18 @@ static bool run_has_room(const struct event_run *run, const char *path)
     return run->text.size < RUN_BYTES && text_equal(run->path, path);
 }
 
-static void add_submit_event(struct intake *intake, const struct job *job)
+static void add_submit_event(struct intake *intake, const struct job *job, enum log_kind kind)
 {
-    const char *path = job_log_path(job);
-    if (!path)
-        return;
-    if (!intake->runs.count || !run_has_room(&intake->runs.items[intake->runs.count - 1], path))
-        VEC_PUSH(&intake->runs, (struct event_run){.path = xstrdup(path)});
     const struct access *access = intake->client->access;
-    struct buffer *text = &intake->runs.items[intake->runs.count - 1].text;
+    struct event_runs *runs = kind == LOG_OF_JOB ? &intake->runs : &intake->site_runs;
+    struct log_target target = outbox_target(access->outbox, job, kind);
+    if (!target.path)
+        return;
+    if (!runs->count || !run_has_room(&runs->items[runs->count - 1], target.path))
+        VEC_PUSH(runs, (struct event_run){.writer = target.writer, .path = xstrdup(target.path)});
+    struct buffer *text = &runs->items[runs->count - 1].text;
     size_t before = text->size;
-    outbox_print(access->outbox, job,
+    outbox_print(access->outbox, &target, job,
                  (struct log_event){
                      .type = EVENT_SUBMIT, .time = intake->now, .host = net_address(access->service->net)},
                  text);
@@ -188,18 +211,20 @@ static bool add_job(struct intake *intake, struct cluster *cluster, struct unpac
             err, ERROR_LIMIT,
             "the submission has more jobs than MAX_JOBS_PER_SUBMISSION allows; submit it in parts");
     intake->jobs_left--;
-    struct classad *ad = classad_decode(in, cluster->ad, err);
+    struct classad *ad = classad_decode(in, admission_cluster_as_sent(intake->admission), err);
     if (!ad)
         return false;
-    const struct job *job = cluster_add_job(cluster, (int32_t)cluster->count, ad);
-    if (!check_job(ad, err))
-        return error_prefix(err, "job " JOB_ID_FORMAT, JOB_ID_ARGS(job_id_of(job)));
+    struct job *job = cluster_add_job(cluster, (int32_t)cluster->count, ad);
+    bool is_allowed = check_attributes(ad, err);
     classad_set_int(ad, ATTR("ProcId"), job->proc);
     job_ad_round_sizes(ad);
-    if (!encode(intake, ad, err))
+    if (!is_allowed || !admission_take_job(intake->admission, &job->ad, err) || !check_job(job->ad, err))
+        return error_prefix(err, "job " JOB_ID_FORMAT, JOB_ID_ARGS(job_id_of(job)));
+    if (!encode(intake, job->ad, err))
         return false;
     batch_put_job(&intake->rows, job_id_of(job), (struct bytes){0}, buffer_bytes(&intake->scratch));
-    add_submit_event(intake, job);
+    add_submit_event(intake, job, LOG_OF_JOB);
+    add_submit_event(intake, job, LOG_OF_SITE);
     return true;
 }
 
@@ -216,6 +241,7 @@ static bool add_jobs(struct intake *intake, struct bytes ads, struct error *err)
 static void answer(struct intake *intake)
 {
     AUTO_BUFFER struct buffer warnings = {0};
+    buffer_add_text(&warnings, admission_warnings(intake->admission));
     size_t count = 0;
     const char *previous = "";
     VEC_FOREACH (run, &intake->runs) {
@@ -249,7 +275,9 @@ static void on_log_written(struct access *access, uint64_t client_id, uint64_t n
 
 static enum sweep_step join_job(struct job *job, void *context)
 {
-    struct access *access = ((struct intake *)context)->client->access;
+    const struct intake *intake = context;
+    struct access *access = intake->client->access;
+    admission_note_joined(intake->admission);
     job_account(access, job);
     job_settle(access, job);
     return SWEEP_GO_ON;
@@ -294,7 +322,7 @@ static bool commit(struct intake *intake, uint64_t nonce, struct error *err)
         return error_set(err, ERROR_INVALID, "the submission has no jobs");
     if (nonces_get(access->nonces, nonce) != NONCE_UNKNOWN)
         return error_set(err, ERROR_INVALID, "this submission has been answered already");
-    if (!journal_check_space(access->journal, err))
+    if (!journal_check_space(access->journal, err) || !admission_commit(intake->admission, err))
         return false;
     nonces_add(access->nonces, nonce, NONCE_QUEUED);
     client_begin(intake->client, &committing, intake);
@@ -317,6 +345,9 @@ static bool commit(struct intake *intake, uint64_t nonce, struct error *err)
         intake->awaited += outbox_await(intake->owner, run->path, PATIENCE_ONE_TRY, on_log_written,
                                         intake->client->id, nonce);
     }
+    VEC_FOREACH (run, &intake->site_runs)
+        outbox_add_text(access->outbox, run->writer, run->path, buffer_bytes(&run->text));
+    runs_release(&intake->site_runs);
     if (intake->runs.count)
         (void)agents_connection(access, intake->owner); /* so that it starts while we commit */
     journal_after_commit(access->journal, on_committed, intake->client->id, 0);

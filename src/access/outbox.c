@@ -15,6 +15,7 @@ enum {
     MESSAGE_BYTES = 4 << 20,
     LINGER_MS =
         5000, /* an idle log keeps its offset this long, so that a replay cannot mistake a twin event */
+    MOST_ROTATIONS = 10000,
     FIRST_RETRY_MS = 100,
     LAST_RETRY_MS = 60 * 1000,
     GIVE_UP_MS = 24 * 3600 * 1000,
@@ -143,6 +144,17 @@ static void pause_for_replay(struct outbox *outbox, struct user_log *log)
     set_due(outbox, log, MIN(FIRST_RETRY_MS + (now - log->troubled_since) / 4, LAST_RETRY_MS));
 }
 
+static void ask_for_rotation(const struct access *access, const struct user_log *log,
+                             struct msg_log_append *append)
+{
+    const struct config *config = access->service->config;
+    if (!text_equal(log->path, config_string(config, KNOB_EVENT_LOG)) ||
+        !text_equal(log->owner->name, access->account))
+        return;
+    append->rotate_at = config_int(config, KNOB_EVENT_LOG_MAX_SIZE);
+    append->rotations = MIN(config_int(config, KNOB_EVENT_LOG_MAX_ROTATIONS), MOST_ROTATIONS);
+}
+
 static void send_committed(struct outbox *outbox, struct user_log *log)
 {
     while (!log->paused && log->unsent && log->unsent->number <= log->committed) {
@@ -155,6 +167,7 @@ static void send_committed(struct outbox *outbox, struct user_log *log)
                                         .path = log->path,
                                         .replay = log->unsent->number <= log->doubtful,
                                         .synced_offset = log->synced_offset};
+        ask_for_rotation(outbox->access, log, &append);
         buffer_truncate(&outbox->scratch, 0);
         do {
             buffer_add(&outbox->scratch, log->unsent->text.data, log->unsent->text.size);
@@ -283,20 +296,43 @@ static struct buffer *open_text(struct outbox *outbox, struct owner *owner, cons
     return &chunk->text;
 }
 
-void outbox_print(struct outbox *outbox, const struct job *job, struct log_event event, struct buffer *out)
+struct log_target outbox_target(const struct outbox *outbox, const struct job *job, enum log_kind kind)
+{
+    const struct access *access = outbox->access;
+    const struct config *config = access->service->config;
+    const char *path = kind == LOG_OF_JOB ? job_log_path(job) : config_string(config, KNOB_EVENT_LOG);
+    if (!path || !*path)
+        return (struct log_target){0};
+    if (kind == LOG_OF_JOB)
+        return (struct log_target){job->cluster->owner, path,
+                                   classad_get_string(job->ad, ATTR("JobAdInformationAttrs"), "")};
+    return (struct log_target){queue_owner(access->queue, access->account), path,
+                               config_string(config, KNOB_EVENT_LOG_JOB_AD_INFORMATION_ATTRS)};
+}
+
+void outbox_print(struct outbox *outbox, const struct log_target *target, const struct job *job,
+                  struct log_event event, struct buffer *out)
 {
     event.job = job_id_of(job);
     event.ad = job->ad;
     if (!event.time)
         event.time = clock_wall_seconds();
     log_event_print(&event, &outbox->clock, out);
+    if (!*target->information)
+        return;
+    event.trigger = event.type;
+    event.type = EVENT_INFORMATION;
+    event.names = target->information;
+    log_event_print(&event, &outbox->clock, out);
 }
 
 void outbox_add(struct outbox *outbox, const struct job *job, struct log_event event)
 {
-    const char *path = job_log_path(job);
-    if (path)
-        outbox_print(outbox, job, event, open_text(outbox, job->cluster->owner, path));
+    for (enum log_kind kind = 0; kind < LOG_KIND_COUNT; kind++) {
+        struct log_target target = outbox_target(outbox, job, kind);
+        if (target.path)
+            outbox_print(outbox, &target, job, event, open_text(outbox, target.writer, target.path));
+    }
 }
 
 void outbox_add_text(struct outbox *outbox, struct owner *owner, const char *path, struct bytes events)

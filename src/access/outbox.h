@@ -16,9 +16,24 @@ void outbox_free(struct outbox *outbox);
 /* NULL if the job keeps no log. */
 const char *job_log_path(const struct job *job);
 
+/* The logs that a job's events go to: its own, and EVENT_LOG. */
+enum log_kind {
+    LOG_OF_JOB,
+    LOG_OF_SITE,
+    LOG_KIND_COUNT
+};
+
+struct log_target {
+    struct owner *writer;
+    const char *path;        /* NULL if there is no such log */
+    const char *information; /* the attributes that follow each event */
+};
+
+struct log_target outbox_target(const struct outbox *outbox, const struct job *job, enum log_kind kind);
 /* Fills in the event's job and ad, and its time if that is 0. */
-void outbox_print(struct outbox *outbox, const struct job *job, struct log_event event, struct buffer *out);
-/* Does nothing for a job without a log. */
+void outbox_print(struct outbox *outbox, const struct log_target *target, const struct job *job,
+                  struct log_event event, struct buffer *out);
+/* To each of the job's logs. */
 void outbox_add(struct outbox *outbox, const struct job *job, struct log_event event);
 /* For a submission. A log that has failed is tried again at once, since its user may just have mended it. */
 void outbox_add_text(struct outbox *outbox, struct owner *owner, const char *path, struct bytes events);

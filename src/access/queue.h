@@ -14,6 +14,7 @@ struct totals {
 struct owner {
     char *name;
     struct totals totals;
+    int64_t arriving;   /* jobs that are being committed, and are not yet in the totals */
     struct strmap logs; /* the outbox's, by path */
     struct agent *agent;
     int64_t next_start_at; /* after a job with next_job_start_delay */

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
@@ -165,4 +166,18 @@ bool log_file_sync(const char *path, bool is_new, struct error *err)
         return error_from_errno(err, "cannot sync the event log '%s'", path);
     AUTO_FREE char *copy = xstrdup(path);
     return !is_new || disk_sync_directory(dirname(copy), err);
+}
+
+/* A log that cannot be rotated is only too long, so failures are passed over. */
+void log_file_rotate(const char *path, int64_t size, int64_t kept)
+{
+    struct stat log;
+    if (stat(path, &log) < 0 || log.st_size < size || !log_file_sync(path, false, &(struct error){0}))
+        return;
+    for (int64_t age = kept; age > 0; age--) {
+        AUTO_FREE char *newer = age > 1 ? xasprintf("%s.%lld", path, (long long)age - 1) : xstrdup(path);
+        AUTO_FREE char *older =
+            kept > 1 ? xasprintf("%s.%lld", path, (long long)age) : xasprintf("%s.old", path);
+        (void)rename(newer, older);
+    }
 }

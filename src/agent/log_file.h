@@ -17,5 +17,8 @@ bool log_file_append(const char *path, struct bytes events, int64_t *end, struct
 bool log_file_replay(const char *path, struct bytes events, int64_t synced_offset, int64_t *end,
                      struct error *err);
 
+/* If the log has reached that size it becomes PATH.old or, when several are kept, PATH.1. */
+void log_file_rotate(const char *path, int64_t size, int64_t kept);
+
 /* "is_new" also makes its name durable. A log that has been deleted needs no sync. */
 bool log_file_sync(const char *path, bool is_new, struct error *err);

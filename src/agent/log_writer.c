@@ -18,7 +18,7 @@ struct batch {
     struct buffer events;
     uint64_t last;
     bool replay;
-    int64_t synced_offset;
+    int64_t synced_offset, rotate_at, rotations;
     TAILQ_ENTRY(batch) link;
 };
 
@@ -124,6 +124,8 @@ static void run_write(struct task *task)
     struct bytes events = buffer_bytes(&batch->events);
     const char *path = write->log->path;
     struct error err;
+    if (batch->rotate_at && !batch->replay)
+        log_file_rotate(path, batch->rotate_at, batch->rotations);
     if (batch->replay ? !log_file_replay(path, events, batch->synced_offset, &write->mark.offset, &err)
                       : !log_file_append(path, events, &write->mark.offset, &err))
         write->failure = xmemdup(&err, sizeof err);
@@ -235,6 +237,8 @@ void log_writer_append(struct log_writer *writer, const struct msg_log_append *a
     }
     buffer_add(&batch->events, append->events.data, append->events.size);
     batch->last = append->last;
+    batch->rotate_at = append->rotate_at;
+    batch->rotations = append->rotations;
     start_write(log);
 }
 

@@ -35,7 +35,6 @@ struct evaluator {
     /* For building one string. Nothing may be evaluated while it is in use. */
     struct buffer scratch;
     struct regex_cache *regexes;
-    const struct classad_site *site;
 };
 
 static inline bool evaluator_spend(struct evaluator *evaluator, size_t steps)

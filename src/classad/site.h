@@ -3,7 +3,6 @@
 
 #include "classad/eval.h"
 
-/* It never changes, so threads may share it. */
 struct classad_site;
 
 /* The value of a knob, or NULL. */
@@ -15,5 +14,5 @@ struct classad_site *classad_site_load(classad_site_lookup *lookup, void *contex
 void classad_site_free(struct classad_site *site);
 DEFINE_CLEANUP(struct classad_site *, classad_site_free)
 
-/* Borrows the site, which may be NULL. */
-void evaluator_set_site(struct evaluator *evaluator, const struct classad_site *site);
+/* Takes the site, which may be NULL, for every evaluation in the process from now on. */
+void classad_site_install(struct classad_site *site);

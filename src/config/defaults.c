@@ -30,9 +30,6 @@ static const struct {
     {"IsVM", "(TARGET.JobUniverse == $(VM))"},
 
     /* For files that build on a default, as "PREEMPT = $(PREEMPT) || ..." does. A row in knobs/ wins. */
-    {"MAX_JOBS_RUNNING", "10000"},
-    {"MAX_JOBS_PER_OWNER", "100000"},
-    {"MAX_JOBS_SUBMITTED", "2147483647"},
     {"COLLECTOR_PORT", "9618"},
     {"UPDATE_INTERVAL", "300"},
     {"POLLING_INTERVAL", "5"},

@@ -59,7 +59,7 @@ static bool evaluate(struct call *call, const char *argument, struct evaluated *
     result->expr = expr_parse(result->text.data, CLASSAD_OLD, call->expansion->err);
     if (result->expr) {
         struct evaluator *evaluator = macros_evaluator(call->expansion->macros);
-        result->value = eval_expr(evaluator, result->expr, NULL, NULL);
+        result->value = eval_expr(evaluator, result->expr, macros_ad(call->expansion->macros), NULL);
         call->expansion->varies |= evaluator_was_volatile(evaluator);
     }
     return true;

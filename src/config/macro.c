@@ -259,3 +259,8 @@ bool macros_set(struct macros *macros, const char *name, const char *value, stru
     entry->macro.live = false;
     return true;
 }
+
+const struct classad *macros_ad(const struct macros *macros)
+{
+    return macros->scope.ad;
+}

@@ -34,6 +34,7 @@ struct macro {
 /* Letters, digits, "_", "." and "/". */
 bool macro_name_is_valid(const char *name);
 
+struct classad;
 struct macros;
 
 struct macro_scope {
@@ -43,6 +44,7 @@ struct macro_scope {
     /* The unexpanded value of a name that is not in the table, or NULL. It must outlive the table. */
     const char *(*fallback)(void *context, const char *name);
     void *context;
+    const struct classad *ad;  /* in which $INT() and the like evaluate; may be NULL */
     bool no_working_directory; /* $Ff leaves a relative path as it is */
 };
 

@@ -1,6 +1,9 @@
 #include "eventlog/event.h"
 
 #include <assert.h>
+#include <ctype.h>
+
+#include "classad/print.h"
 #include <math.h>
 #include <stdio.h>
 #include <time.h>
@@ -332,6 +335,27 @@ static void add_transfer(const struct log_event *event, struct buffer *out)
         add_line(out, "\tTransferring to host: ", event->host);
 }
 
+static void add_information(const struct log_event *event, struct buffer *out)
+{
+    buffer_printf(out,
+                  "Job ad information event triggered.\nCluster = %d\nProc = %d\nSubproc = 0\n"
+                  "EventTypeNumber = %d\nTriggerEventTypeNumber = %d\n",
+                  JOB_ID_ARGS(event->job), EVENT_INFORMATION, (int)event->trigger);
+    AUTO_ATTR_SET struct attr_set names = {0};
+    attr_set_add_list(&names, event->names);
+    CLEANUP(evaluator_free) struct evaluator *evaluator = evaluator_new();
+    VEC_FOREACH (attr, &names) {
+        struct value value = eval_attr(evaluator, *attr, event->ad, NULL);
+        if (value.type <= VALUE_ERROR)
+            continue;
+        AUTO_BUFFER struct buffer line = {0};
+        buffer_printf(&line, "%s = ", attr_name(*attr));
+        value_print(value, CLASSAD_OLD, &line);
+        if (isalpha((unsigned char)*line.data) || *line.data == '_')
+            add_line(out, "", line.data);
+    }
+}
+
 static void add_body(const struct log_event *event, struct buffer *out)
 {
     const char *required_reason = event->reason && *event->reason ? event->reason : "Reason unspecified";
@@ -371,6 +395,9 @@ static void add_body(const struct log_event *event, struct buffer *out)
         add_line(out, "Job was held.\n\t", required_reason);
         add_codes(out, "\t", event->ad, ATTR("HoldReasonCode"), ATTR("HoldReasonSubCode"));
         buffer_add_char(out, '\n');
+        break;
+    case EVENT_INFORMATION:
+        add_information(event, out);
         break;
     case EVENT_FILE_TRANSFER:
         add_transfer(event, out);

@@ -17,6 +17,7 @@ enum log_event_type {
     EVENT_UNSUSPENDED = 11,
     EVENT_HELD = 12,
     EVENT_RELEASED = 13,
+    EVENT_INFORMATION = 28,
     EVENT_CLUSTER_SUBMIT = 35, /* these two are read, but not printed */
     EVENT_CLUSTER_REMOVE = 36,
     EVENT_FILE_TRANSFER = 40,
@@ -41,9 +42,11 @@ struct log_event {
      * DAGNodeName; and, if the job has them, Assigned<Name>, VacateReasonCode, VacateReasonSubCode and
      * NumPids. */
     const struct classad *ad;
-    const char *host;        /* an address: submit, execute and file transfer */
-    const char *reason;      /* evicted, exception, aborted, held and released; may be NULL */
-    const char *scratch_dir; /* execute; may be NULL */
+    const char *host;            /* an address: submit, execute and file transfer */
+    const char *reason;          /* evicted, exception, aborted, held and released; may be NULL */
+    const char *scratch_dir;     /* execute; may be NULL */
+    enum log_event_type trigger; /* information: the event that it follows, */
+    const char *names;           /* and a list of the attributes to show */
     enum transfer_event transfer;
     bool exited;                       /* evicted: the job ended by itself and was put back in the queue */
     int64_t input_bytes, output_bytes; /* of this run */

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/version.h"
+#include "classad/site.h"
 #include "config/snapshot.h"
 #include "net/conn_setup.h"
 
@@ -42,6 +43,21 @@ static bool asks_for_details(const char *flags)
     return strcasestr(flags, "D_FULLDEBUG") || strcasestr(flags, "D_ALL") || strstr(flags, ":2");
 }
 
+struct site_source {
+    const struct config *config;
+    enum role role;
+};
+
+static const char *look_up_site_knob(void *context, const char *knob)
+{
+    const struct site_source *source = context;
+    AUTO_FREE char *own = xasprintf("%s_%s", role_names(source->role)->subsystem, knob);
+    const char *as_negotiator = source->role == ROLE_MANAGER && text_equal(knob, "CLASSAD_USER_MAP_NAMES")
+                                    ? config_lookup(source->config, "NEGOTIATOR_CLASSAD_USER_MAP_NAMES")
+                                    : NULL;
+    return as_negotiator ?: config_lookup(source->config, own) ?: config_lookup(source->config, knob);
+}
+
 static bool adopt_config(const struct config *config, enum role role, struct error *err)
 {
     AUTO_STRINGS struct strings warnings = {0};
@@ -52,7 +68,11 @@ static bool adopt_config(const struct config *config, enum role role, struct err
         return false;
     for (size_t i = 0; i < warnings.count; i++)
         log_warning("%s", warnings.items[i]);
-    return true;
+    struct classad_site *site =
+        classad_site_load(look_up_site_knob, &(struct site_source){config, role}, err);
+    if (site)
+        classad_site_install(site);
+    return site;
 }
 
 /* As in HTCondor, a name without a host gets this one's. */
@@ -154,8 +174,23 @@ void service_end(struct service *service)
     free((char *)service->name);
 }
 
+/* The execute daemon's differ from slot to slot, so it adds them itself. */
+static void add_site_attributes(const struct service *service, struct classad *ad)
+{
+    AUTO_FREE char *knob = xasprintf("%s_ATTRS", role_names(service->role)->subsystem);
+    AUTO_STRINGS struct strings names = {0};
+    strings_split(&names, config_lookup(service->config, knob) ?: "", LIST_SEPARATORS);
+    VEC_FOREACH (name, &names) {
+        const char *text = config_lookup(service->config, *name);
+        if (text && attr_of(*name) && !classad_set_parsed(ad, attr_of(*name), text, &(struct error){0}))
+            (void)classad_set_parsed(ad, attr_of(*name), "error", &(struct error){0});
+    }
+}
+
 void service_describe(const struct service *service, const char *ad_type, struct classad *ad)
 {
+    if (service->role != ROLE_EXECUTE)
+        add_site_attributes(service, ad);
     classad_set_string(ad, ATTR("Name"), service->name);
     classad_set_string(ad, ATTR("Machine"), config_string(service->config, KNOB_FULL_HOSTNAME));
     classad_set_string(ad, ATTR("MyType"), ad_type);

@@ -2,6 +2,7 @@
  *
  * A line of a map is "* key result". The key is a name or a /pattern/, and the first line that fits wins.
  */
+#include <pthread.h>
 #include <pwd.h>
 
 #include "base/file.h"
@@ -146,16 +147,30 @@ struct classad_site *classad_site_load(classad_site_lookup *lookup, void *contex
     return TAKE(site);
 }
 
-void evaluator_set_site(struct evaluator *evaluator, const struct classad_site *site)
+/* An expression must mean the same to every evaluator of a process, on whatever thread. */
+static struct {
+    pthread_mutex_t mutex;
+    struct classad_site *site;
+} installed = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+
+void classad_site_install(struct classad_site *site)
 {
-    evaluator->site = site;
+    pthread_mutex_lock(&installed.mutex);
+    classad_site_free(installed.site);
+    installed.site = site;
+    pthread_mutex_unlock(&installed.mutex);
 }
 
-static struct value map_user(struct evaluator *evaluator, const char *map_name, const char *user)
+static bool allows_user_home(void)
 {
-    const struct user_map *map = evaluator->site ? strmap_get(&evaluator->site->maps, map_name) : NULL;
-    if (!map)
-        return UNDEFINED_VALUE;
+    pthread_mutex_lock(&installed.mutex);
+    bool allows = installed.site && installed.site->allows_user_home;
+    pthread_mutex_unlock(&installed.mutex);
+    return allows;
+}
+
+static struct value find_user(struct evaluator *evaluator, const struct user_map *map, const char *user)
+{
     const struct rule *named = strmap_get(&map->names, user);
     for (size_t i = 0; i < map->patterns.count; i++) {
         const struct rule *rule = map->patterns.items[i];
@@ -165,7 +180,16 @@ static struct value map_user(struct evaluator *evaluator, const char *map_name, 
         if (regex && value_to_bool(regex_matches(evaluator, regex, bytes_of_text(user)), false))
             return regex_rewrite(evaluator, regex, user, rule->result, 0);
     }
-    return named ? string_value(named->result) : UNDEFINED_VALUE;
+    return named ? evaluator_string(evaluator, bytes_of_text(named->result)) : UNDEFINED_VALUE;
+}
+
+static struct value map_user(struct evaluator *evaluator, const char *map_name, const char *user)
+{
+    pthread_mutex_lock(&installed.mutex);
+    const struct user_map *map = installed.site ? strmap_get(&installed.site->maps, map_name) : NULL;
+    struct value mapped = map ? find_user(evaluator, map, user) : UNDEFINED_VALUE;
+    pthread_mutex_unlock(&installed.mutex);
+    return mapped;
 }
 
 /* userMap(map, user [, preferred [, otherwise]]): with a preference, one item of the user's list. */
@@ -200,8 +224,7 @@ BODY(user_home)
     struct value user = call->args[0];
     struct passwd entry, *found = NULL;
     char storage[4096];
-    if (user.type == VALUE_STRING && evaluator->site && evaluator->site->allows_user_home &&
-        evaluator_spend(evaluator, STEPS_PER_LOOKUP))
+    if (user.type == VALUE_STRING && allows_user_home() && evaluator_spend(evaluator, STEPS_PER_LOOKUP))
         (void)getpwnam_r(user.string, &entry, storage, sizeof storage, &found);
     if (found)
         return evaluator_string(evaluator, bytes_of_text(found->pw_dir));

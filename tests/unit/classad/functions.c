@@ -140,10 +140,10 @@ static void user_maps_come_from_the_site(void **state)
 {
     (void)state;
     struct error err;
-    CLEANUP(classad_site_free) struct classad_site *site = classad_site_load(site_knob, NULL, &err);
+    struct classad_site *site = classad_site_load(site_knob, NULL, &err);
     assert_non_null(site);
     CLEANUP(evaluator_free) struct evaluator *evaluator = evaluator_new();
-    evaluator_set_site(evaluator, site);
+    classad_site_install(site);
     AUTO_EXPR struct expr *expr =
         parsed("join(\" \", userMap(\"Groups\", \"ana\", \"chemistry\"), userMap(\"Groups\", \"ben\", \"x\"),"
                " userMap(\"Groups\", \"eve\", \"x\", \"none\"))",

@@ -1,0 +1,1 @@
+kuntur_module(transform kuntur_config kuntur_classad)
