@@ -13,6 +13,7 @@
 #include "access/journal.h"
 #include "access/local_jobs.h"
 #include "access/machines.h"
+#include "access/materializer.h"
 #include "access/nonces.h"
 #include "access/notification.h"
 #include "access/outbox.h"
@@ -46,6 +47,7 @@ static void release(void *daemon)
     agents_release(access);
     queue_free(access->queue);
     notifications_free(access->notifications);
+    materializers_free(access->materializers);
     nonces_free(access->nonces);
     site_rules_unref(access->site_rules);
     alarm_free(access->stop_check);
@@ -105,6 +107,7 @@ static void *start(struct service *service, struct error *err)
     access->failed_starts = failed_starts_new(access);
     access->local_jobs = local_jobs_new(access);
     access->notifications = notifications_new();
+    access->materializers = materializers_new(access);
     access->nonces = nonces_new();
     access->clients = clients_new(access);
     access->history = history_reader_new(access, path);

@@ -30,6 +30,7 @@ struct access {
     struct failed_starts *failed_starts;
     struct local_jobs *local_jobs;
     struct notifications *notifications;
+    struct materializers *materializers;
     struct nonces *nonces;
     struct clients *clients;
     struct history_reader *history;

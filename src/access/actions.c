@@ -4,6 +4,7 @@
 #include "access/failed_starts.h"
 #include "access/job_ad.h"
 #include "access/journal.h"
+#include "access/materializer.h"
 #include "access/sweep.h"
 #include "access/tally.h"
 #include "classad/codec.h"
@@ -32,21 +33,28 @@ struct order {
     int64_t priority_change;
     bool is_dry_run;
     struct sweep *sweep;
+    int32_t locked_cluster;
+    bool has_changed_latent;
     struct msg_acted counts;
 };
 
 static enum result hold(struct access *access, struct job *job, const struct order *order)
 {
+    struct hold why = {order->reason, HOLD_USER_REQUEST, order->subcode};
+    if (job->latent)
+        return latent_hold(access, job, why) ? DONE : ALREADY_DONE;
     if (job->status == JOB_HELD)
         return ALREADY_DONE;
     if (job_is_finished(job))
         return WRONG_STATE;
-    job_hold(access, job, (struct hold){order->reason, HOLD_USER_REQUEST, order->subcode});
+    job_hold(access, job, why);
     return DONE;
 }
 
 static enum result release(struct access *access, struct job *job, const struct order *order)
 {
+    if (job->latent)
+        return latent_release(access, job) ? DONE : WRONG_STATE;
     if (job->status != JOB_HELD)
         return WRONG_STATE;
     job_release(access, job, order->reason);
@@ -59,7 +67,9 @@ static enum result remove_job(struct access *access, struct job *job, const stru
         return ALREADY_DONE;
     if (job->departure == DEPARTURE_COMMITTING)
         return WRONG_STATE;
-    if (job->departure == DEPARTURE_AWAITING_LOG)
+    if (job->latent)
+        journal_retire_job(access->journal, job);
+    else if (job->departure == DEPARTURE_AWAITING_LOG)
         job_force_out(access, job); /* it has completed, and history must say so */
     else
         job_remove(access, job, order->reason);
@@ -153,11 +163,20 @@ static enum result edit_job(struct access *access, struct job *job, const struct
         classad_set_int(job->ad, ATTR("JobPrio"),
                         within_32_bits(within_32_bits(classad_get_int(job->ad, ATTR("JobPrio"), 0)) +
                                        order->priority_change));
-    job_account(access, job);
+    if (!job->latent)
+        job_account(access, job);
     journal_save_job(access->journal, job);
     if (job->attempt)
         attempt_share_ad(access, job->attempt);
     return DONE;
+}
+
+static void lock_cluster(struct order *order, int32_t cluster)
+{
+    if (cluster == order->locked_cluster)
+        return;
+    materializer_lock(order->client->access, order->locked_cluster, -1);
+    materializer_lock(order->client->access, order->locked_cluster = cluster, +1);
 }
 
 static void order_free(void *request)
@@ -177,6 +196,12 @@ static enum sweep_step visit(struct job *job, void *context)
     struct order *order = context;
     const struct client *client = order->client;
     struct access *access = client->access;
+    const struct cluster *cluster = job->cluster;
+    lock_cluster(order, cluster->materializer ? cluster->id : 0);
+    if (job->latent &&
+        (job->departure != DEPARTURE_NONE ||
+         !selection_has_cluster(sweep_selection(order->sweep), cluster->id, cluster->owner->name)))
+        return SWEEP_GO_ON;
     if (order->constraint &&
         !value_to_bool(eval_expr(access->evaluator, order->constraint, job->ad, NULL), false))
         return SWEEP_GO_ON;
@@ -185,6 +210,10 @@ static enum sweep_step visit(struct job *job, void *context)
         return SWEEP_GO_ON;
     }
     enum result result = order->apply(access, job, order);
+    if (job->latent) {
+        order->has_changed_latent |= result == DONE;
+        return SWEEP_GO_ON;
+    }
     order->counts.done += result == DONE;
     order->counts.already_done += result == ALREADY_DONE;
     order->counts.wrong_state += result == WRONG_STATE;
@@ -202,16 +231,20 @@ static void answer(struct access *access, uint64_t client_id, uint64_t unused)
 
 static bool after_slice(bool finished, void *context)
 {
-    const struct client *client = ((struct order *)context)->client;
-    if (finished)
-        journal_after_commit(client->access->journal, answer, client->id, 0);
-    return !finished;
+    struct order *order = context;
+    if (!finished)
+        return true;
+    lock_cluster(order, 0);
+    order->counts.done = order->counts.done ?: order->has_changed_latent;
+    journal_after_commit(order->client->access->journal, answer, order->client->id, 0);
+    return false;
 }
 
 static struct order *order_start(struct client *client, const char *targets, const char *constraint,
                                  action_function *apply, struct error *err)
 {
-    static const struct sweep_visitor visitor = {.visit = visit, .after_slice = after_slice};
+    static const struct sweep_visitor visitor = {
+        .visit = visit, .after_slice = after_slice, .includes_latent = true};
     struct expr *parsed = NULL;
     if (!journal_check_space(client->access->journal, err))
         return NULL;

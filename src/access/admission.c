@@ -187,10 +187,15 @@ static bool check_limits(const struct admission *admission, struct error *err)
                        totals_sum(queue_totals(access->queue)) + access->arriving, err);
 }
 
-bool admission_take_job(struct admission *admission, struct classad **ad, struct error *err)
+bool admission_count_job(struct admission *admission, struct error *err)
 {
     admission->jobs++;
-    if (!check_limits(admission, err) || !transform_job(admission, ad, err))
+    return check_limits(admission, err);
+}
+
+bool admission_take_job(struct admission *admission, struct classad **ad, struct error *err)
+{
+    if (!transform_job(admission, ad, err))
         return false;
     VEC_FOREACH (requirement, &admission->rules->requirements)
         if (!meet(admission, requirement, *ad, err))

@@ -17,6 +17,8 @@ void admission_take_cluster(struct admission *admission, struct classad *ad);
 struct classad *admission_cluster_as_sent(const struct admission *admission);
 /* Afterwards the job's parent is the changed cluster. It may replace the ad. */
 bool admission_take_job(struct admission *admission, struct classad **ad, struct error *err);
+/* For each job that is to join the queue at once. */
+bool admission_count_job(struct admission *admission, struct error *err);
 
 /* From here until each has joined the queue, the jobs count against the limits of other submissions. */
 bool admission_commit(struct admission *admission, struct error *err);

@@ -108,7 +108,7 @@ static void advertise_submitter(struct demand *demand, struct submitter *submitt
     classad_set_string(ad, ATTR("Name"), submitter->name);
     classad_set_string(ad, ATTR("ScheddName"), service->name);
     classad_set_int(ad, ATTR("IdleJobs"), totals->of[JOB_IDLE]);
-    classad_set_int(ad, ATTR("RunningJobs"), running_in(totals));
+    classad_set_int(ad, ATTR("RunningJobs"), totals_running(totals));
     classad_set_int(ad, ATTR("HeldJobs"), totals->of[JOB_HELD]);
     uplink_send(demand->uplink,
                 MSG(advertise, .ad_type = "Submitter", .name = submitter->name, .replace = true, .ad = ad));
@@ -128,7 +128,7 @@ struct classad *demand_describe_access_point(const struct access *access)
     classad_set_int(ad, ATTR("NumUsers"), users);
     classad_set_int(ad, ATTR("TotalJobAds"), totals_sum(totals));
     classad_set_int(ad, ATTR("TotalIdleJobs"), totals->of[JOB_IDLE]);
-    classad_set_int(ad, ATTR("TotalRunningJobs"), running_in(totals));
+    classad_set_int(ad, ATTR("TotalRunningJobs"), totals_running(totals));
     classad_set_int(ad, ATTR("TotalHeldJobs"), totals->of[JOB_HELD]);
     classad_set_int(ad, ATTR("TotalRemovedJobs"), totals->of[JOB_REMOVED]);
     classad_set_int(ad, ATTR("MaxJobsRunning"), config_int(access->service->config, KNOB_MAX_JOBS_RUNNING));

@@ -5,6 +5,7 @@
 #include "access/job_ad.h"
 #include "access/journal.h"
 #include "access/lifecycle.h"
+#include "access/materializer.h"
 #include "access/nonces.h"
 #include "access/outbox.h"
 #include "access/sweep.h"
@@ -154,6 +155,8 @@ static bool add_cluster(struct intake *intake, struct classad *ad, struct error 
     admission_take_cluster(intake->admission, ad);
     VEC_PUSH(&intake->clusters, cluster_new(intake->reserved, intake->owner, classad_ref(ad)));
     intake->reserved = 0;
+    struct cluster *cluster = intake->clusters.items[intake->clusters.count - 1];
+    materializer_attach(intake->client->access->materializers, cluster);
     return encode(intake, ad, err);
 }
 
@@ -198,10 +201,17 @@ static void add_submit_event(struct intake *intake, const struct job *job, enum 
     struct buffer *text = &runs->items[runs->count - 1].text;
     size_t before = text->size;
     outbox_print(access->outbox, &target, job,
-                 (struct log_event){
-                     .type = EVENT_SUBMIT, .time = intake->now, .host = net_address(access->service->net)},
+                 (struct log_event){.type = job->proc < 0 ? EVENT_CLUSTER_SUBMIT : EVENT_SUBMIT,
+                                    .time = intake->now,
+                                    .host = net_address(access->service->net)},
                  text);
     intake->bytes += text->size - before;
+}
+
+static void add_submit_events(struct intake *intake, const struct job *job)
+{
+    add_submit_event(intake, job, LOG_OF_JOB);
+    add_submit_event(intake, job, LOG_OF_SITE);
 }
 
 static bool add_job(struct intake *intake, struct cluster *cluster, struct unpacker *in, struct error *err)
@@ -220,11 +230,15 @@ static bool add_job(struct intake *intake, struct cluster *cluster, struct unpac
     job_ad_round_sizes(ad);
     if (!is_allowed || !admission_take_job(intake->admission, &job->ad, err) || !check_job(job->ad, err))
         return error_prefix(err, "job " JOB_ID_FORMAT, JOB_ID_ARGS(job_id_of(job)));
-    if (!encode(intake, job->ad, err))
+    materializer_take_new(job, intake->now);
+    if ((!job->latent && !admission_count_job(intake->admission, err)) || !encode(intake, job->ad, err))
         return false;
     batch_put_job(&intake->rows, job_id_of(job), (struct bytes){0}, buffer_bytes(&intake->scratch));
-    add_submit_event(intake, job, LOG_OF_JOB);
-    add_submit_event(intake, job, LOG_OF_SITE);
+    const struct job whole = job_for_cluster(cluster);
+    if (cluster->materializer && !job->proc)
+        add_submit_events(intake, &whole);
+    if (!job->latent)
+        add_submit_events(intake, job);
     return true;
 }
 
@@ -332,6 +346,7 @@ static bool commit(struct intake *intake, uint64_t nonce, struct error *err)
     VEC_FOREACH (item, &intake->clusters) {
         struct cluster *cluster = *item;
         classad_set_int(cluster->ad, ATTR("TotalSubmitProcs"), (int64_t)cluster->count);
+        materializer_finish_submission(cluster);
         buffer_truncate(&intake->scratch, 0);
         classad_encode(cluster->ad, &intake->scratch);
         batch_put_cluster(batch, cluster->id, nonce, buffer_bytes(&intake->scratch));

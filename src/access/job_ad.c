@@ -25,7 +25,8 @@ bool job_ad_is_ours(attr_id attr)
 
 bool job_ad_is_protected(attr_id attr)
 {
-    const attr_id fixed[] = {ATTR("JobStatus"), ATTR("JobUniverse")};
+    const attr_id fixed[] = {ATTR("JobStatus"), ATTR("JobUniverse"), ATTR("JobMaterializeDate"),
+                             ATTR("JobMaterializePaused")};
     return job_ad_is_ours(attr) || is_among(attr, fixed, COUNT_OF(fixed));
 }
 

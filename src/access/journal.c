@@ -3,6 +3,7 @@
 #include "access/attempt.h"
 #include "access/demand.h"
 #include "access/history_index.h"
+#include "access/materializer.h"
 #include "access/outbox.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -50,6 +51,10 @@ static void commit_release(struct commit *commit)
 
 static void write_job(struct journal *journal, const struct job *job, struct buffer *batch)
 {
+    if (job->latent && job->departure == DEPARTURE_COMMITTING) {
+        batch_delete_job(batch, job_id_of(job));
+        return;
+    }
     buffer_truncate(&journal->ad_bytes, 0);
     classad_encode(job->ad, &journal->ad_bytes);
     if (job->departure == DEPARTURE_COMMITTING) {
@@ -67,6 +72,7 @@ static void write_job(struct journal *journal, const struct job *job, struct buf
 static void seal(struct journal *journal)
 {
     struct commit *commit = &journal->open;
+    materializers_review(journal->access->materializers);
     outbox_seal(journal->access->outbox);
     size_t leaving = 0;
     VEC_FOREACH (job, &commit->jobs) {
@@ -184,6 +190,7 @@ void journal_retire_job(struct journal *journal, struct job *job)
 {
     journal_save_job(journal, job);
     job->departure = DEPARTURE_COMMITTING;
+    materializer_note_retired(job);
 }
 
 struct buffer *journal_batch(struct journal *journal)

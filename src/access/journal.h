@@ -14,7 +14,7 @@ struct journal *journal_new(struct access *access, struct store *store);
 void journal_free(struct journal *journal);
 
 void journal_save_job(struct journal *journal, struct job *job);
-/* Moves the job to history, and frees it once that is durable. */
+/* Moves the job to history, unless it is latent, and frees it once that is durable. */
 void journal_retire_job(struct journal *journal, struct job *job);
 /* The next commit's batch, for other changes. */
 struct buffer *journal_batch(struct journal *journal);

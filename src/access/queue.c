@@ -3,6 +3,7 @@
 #include <assert.h>
 
 #include "access/match_expansion.h"
+#include "access/materializer.h"
 
 /* A cluster that has left keeps its place, so that leaving does not move a million others. */
 struct place {
@@ -89,6 +90,11 @@ int64_t totals_sum(const struct totals *totals)
     return sum;
 }
 
+int64_t totals_running(const struct totals *totals)
+{
+    return totals->of[JOB_RUNNING] + totals->of[JOB_TRANSFERRING_OUTPUT] + totals->of[JOB_SUSPENDED];
+}
+
 int32_t queue_next_cluster_id(struct queue *queue)
 {
     return queue->last_cluster_id < INT32_MAX ? ++queue->last_cluster_id : 0;
@@ -137,6 +143,7 @@ void cluster_free(struct cluster *cluster)
     attr_set_release(&cluster->templates);
     attr_set_release(&cluster->significant);
     classad_unref(cluster->ad);
+    free(cluster->materializer);
     free(cluster);
 }
 
@@ -189,6 +196,7 @@ static void count(struct queue *queue, const struct job *job, int change)
     queue->totals.of[job->status] += change;
     job->cluster->owner->totals.of[job->status] += change;
     job->submitter->totals.of[job->status] += change;
+    materializer_count(job, change);
 }
 
 void queue_count_job(struct queue *queue, struct job *job, enum job_status status,
@@ -222,6 +230,7 @@ void queue_remove_job(struct queue *queue, struct job *job)
     assert(!job->class && !job->attempt && !job->watch_place && !job->unsaved);
     struct cluster *cluster = job->cluster;
     count(queue, job, -1);
+    materializer_note_gone(job);
     cluster->jobs.items[job->proc] = NULL;
     job_free(job);
     while (cluster->first < cluster->jobs.count && !cluster->jobs.items[cluster->first])

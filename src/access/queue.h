@@ -30,12 +30,13 @@ struct submitter {
 
 struct cluster {
     int32_t id;
-    struct classad *ad;        /* never changes once the cluster is queued */
+    struct classad *ad;        /* once it is queued, only JobMaterializeNextProcId changes */
     struct attr_set templates; /* its attributes that hold $$(...) */
     struct owner *owner;
-    struct submitter *submitter; /* of the jobs that name none of their own */
-    VEC(struct job *) jobs;      /* by number; NULL where one has left */
-    size_t first, count;         /* of those that remain */
+    struct submitter *submitter;       /* of the jobs that name none of their own */
+    VEC(struct job *) jobs;            /* by number; NULL where one has left */
+    struct materializer *materializer; /* NULL if all its jobs joined at once */
+    size_t first, count;               /* of those that remain */
 
     /* What classes.c knows of the jobs that differ from the cluster in nothing that matching reads. */
     struct attr_set significant;
@@ -64,6 +65,7 @@ struct job {
     uint8_t status;     /* enum job_status; 0 until the job is counted */
     uint8_t departure;
     bool unsaved : 1;
+    bool latent : 1;     /* see materializer.h */
     bool publishing : 1; /* an agent is renaming output into place */
     bool resting : 1;    /* policy keeps it from starting again so soon */
 };
@@ -79,6 +81,8 @@ const struct strmap *queue_owners(const struct queue *queue);
 const struct strmap *queue_submitters(const struct queue *queue);
 const struct totals *queue_totals(const struct queue *queue);
 int64_t totals_sum(const struct totals *totals);
+/* All that have a slot. */
+int64_t totals_running(const struct totals *totals);
 
 /* 0 once they are used up. */
 int32_t queue_next_cluster_id(struct queue *queue);
@@ -108,6 +112,12 @@ static inline struct job_id job_id_of(const struct job *job)
 static inline uint64_t job_key(const struct job *job)
 {
     return job_id_key(job_id_of(job));
+}
+
+/* Stands for the cluster in an event. */
+static inline struct job job_for_cluster(struct cluster *cluster)
+{
+    return (struct job){.ad = cluster->ad, .cluster = cluster, .proc = -1};
 }
 
 static inline bool job_is_finished(const struct job *job)

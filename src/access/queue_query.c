@@ -1,6 +1,7 @@
 #include "access/queue_query.h"
 
 #include "access/job_ad.h"
+#include "access/materializer.h"
 #include "access/sweep.h"
 #include "protocol/rows.h"
 
@@ -147,6 +148,19 @@ static enum sweep_step visit(struct job *job, void *context)
     return row_writer_is_full(query->rows) ? SWEEP_YIELD : SWEEP_GO_ON;
 }
 
+static enum sweep_step visit_factory(struct job *job, void *context)
+{
+    struct queue_query *query = context;
+    const struct cluster *cluster = job->cluster;
+    sweep_skip_cluster(query->sweep, cluster);
+    if (!cluster->materializer || (query->only_owner && cluster->owner != query->only_owner))
+        return SWEEP_GO_ON;
+    AUTO_AD struct classad *row = materializer_describe(cluster);
+    if (row_writer_selects(query->rows, row))
+        row_writer_add(query->rows, row);
+    return row_writer_reached_limit(query->rows) ? SWEEP_END : SWEEP_YIELD;
+}
+
 static bool after_slice(bool finished, void *context)
 {
     struct queue_query *query = context;
@@ -165,6 +179,8 @@ static bool after_slice(bool finished, void *context)
 bool queue_query_start(struct client *client, const struct msg_query *request, struct error *err)
 {
     static const struct sweep_visitor visitor = {.visit = visit, .after_slice = after_slice};
+    static const struct sweep_visitor of_factories = {
+        .visit = visit_factory, .after_slice = after_slice, .includes_latent = true};
     const struct owner *only_owner =
         request->only_mine && !client->is_administrator ? owner_of(client) : NULL;
     if (request->only_totals && !*request->targets && !*request->constraint) {
@@ -190,7 +206,8 @@ bool queue_query_start(struct client *client, const struct msg_query *request, s
         .shows_global_id =
             !*projection || attr_set_contains(row_writer_projection(rows), ATTR("GlobalJobId")),
     };
-    query->sweep = sweep_start(client->access, selection_parse(request->targets), &visitor, query);
+    query->sweep = sweep_start(client->access, selection_parse(request->targets),
+                               request->factories ? &of_factories : &visitor, query);
     client_begin(client, &querying, query);
     return true;
 }

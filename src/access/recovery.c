@@ -1,6 +1,7 @@
 #include "access/recovery.h"
 
 #include "access/attempt.h"
+#include "access/materializer.h"
 #include "access/nonces.h"
 #include "access/outbox.h"
 #include "base/log.h"
@@ -32,6 +33,7 @@ static bool restore_cluster(int32_t id, struct bytes stored, void *context, stru
     if (!ad)
         return error_prefix(err, "cluster %d in the queue database", id);
     recovery->cluster = cluster_new(id, queue_owner(queue, classad_get_string(ad, ATTR("Owner"), "")), ad);
+    materializer_attach(recovery->access->materializers, recovery->cluster);
     queue_add_cluster(queue, recovery->cluster);
     return true;
 }
@@ -45,6 +47,9 @@ static bool restore_job(struct job_id id, struct bytes attempt, struct bytes sto
     struct job *job = ad ? cluster_add_job(recovery->cluster, id.proc, ad) : NULL;
     if (!job || (attempt.size && !attempt_restore(recovery->access, job, attempt, err)))
         return error_prefix(err, "job " JOB_ID_FORMAT " in the queue database", JOB_ID_ARGS(id));
+    materializer_take_stored(job);
+    if (job->latent)
+        return true;
     job_account(recovery->access, job);
     job_settle(recovery->access, job);
     return true;

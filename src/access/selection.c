@@ -76,3 +76,8 @@ bool selection_has(const struct selection *selection, uint64_t key, const char *
     return (range && range->first <= key) || selection_is_everything(selection) ||
            strings_contain(&selection->owners, owner);
 }
+
+bool selection_has_cluster(const struct selection *selection, int32_t cluster, const char *owner)
+{
+    return selection_has(selection, job_id_key((struct job_id){cluster, INT32_MAX}), owner);
+}

@@ -18,5 +18,7 @@ void selection_release(struct selection *selection);
 
 bool selection_is_everything(const struct selection *selection);
 bool selection_has(const struct selection *selection, uint64_t key, const char *owner);
+/* Whether it takes the cluster as a whole, and not by naming jobs. */
+bool selection_has_cluster(const struct selection *selection, int32_t cluster, const char *owner);
 /* The first range that ends at this key or after it, or NULL. */
 const struct job_range *selection_range_from(const struct selection *selection, uint64_t key);

@@ -29,6 +29,11 @@ static uint64_t key_after_cluster(int32_t cluster)
     return ((uint64_t)cluster + 1) << 32;
 }
 
+void sweep_skip_cluster(struct sweep *sweep, const struct cluster *cluster)
+{
+    sweep->next = key_after_cluster(cluster->id);
+}
+
 /* Visits the cluster's jobs from "next" to the key "last". */
 static enum sweep_step visit_run(struct sweep *sweep, const struct cluster *cluster, uint64_t last)
 {
@@ -36,7 +41,12 @@ static enum sweep_step visit_run(struct sweep *sweep, const struct cluster *clus
     sweep->next = MAX(sweep->next, base + cluster->first);
     while (sweep->next <= last && sweep->next - base < cluster->jobs.count) {
         struct job *job = cluster->jobs.items[sweep->next++ - base];
-        if (!job || !(job->status || sweep->visitor->includes_new))
+        if (job && job->latent && !sweep->visitor->includes_latent && job->departure == DEPARTURE_NONE) {
+            sweep_skip_cluster(sweep, cluster); /* all that follow are latent too */
+            break;
+        }
+        if (!job ||
+            !(job->latent ? sweep->visitor->includes_latent : job->status || sweep->visitor->includes_new))
             continue;
         enum sweep_step step = sweep->visitor->visit(job, sweep->context);
         if (step != SWEEP_GO_ON)
@@ -92,6 +102,11 @@ struct sweep *sweep_start(struct access *access, struct selection selection,
     sweep->alarm = alarm_new(access->service->loop, run_slice, sweep);
     alarm_soon(sweep->alarm);
     return sweep;
+}
+
+const struct selection *sweep_selection(const struct sweep *sweep)
+{
+    return &sweep->selection;
 }
 
 void sweep_resume(struct sweep *sweep)

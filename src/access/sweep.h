@@ -16,6 +16,7 @@ struct sweep_visitor {
     /* After each slice. Returns whether the next may follow by itself; if not, it may free the sweep. */
     bool (*after_slice)(bool finished, void *context);
     bool includes_new; /* also the jobs of a submission that are durable but not yet counted */
+    bool includes_latent;
 };
 
 struct sweep;
@@ -23,6 +24,9 @@ struct sweep;
 /* Takes the selection. The first slice runs at the end of this turn of the loop. */
 struct sweep *sweep_start(struct access *access, struct selection selection,
                           const struct sweep_visitor *visitor, void *context);
+const struct selection *sweep_selection(const struct sweep *sweep);
+/* For a visitor that has seen enough of it. */
+void sweep_skip_cluster(struct sweep *sweep, const struct cluster *cluster);
 void sweep_resume(struct sweep *sweep);
 void sweep_free(struct sweep *sweep);
 

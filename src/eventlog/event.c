@@ -1,15 +1,13 @@
 #include "eventlog/event.h"
 
-#include <assert.h>
 #include <ctype.h>
-
-#include "classad/print.h"
 #include <math.h>
 #include <stdio.h>
 #include <time.h>
 
 #include "base/text.h"
 #include "classad/eval.h"
+#include "classad/print.h"
 
 enum {
     MAX_TEXT_BYTES = 8000, /* HTCondor's readers take lines of up to 8 KiB */
@@ -403,8 +401,13 @@ static void add_body(const struct log_event *event, struct buffer *out)
         add_transfer(event, out);
         break;
     case EVENT_CLUSTER_SUBMIT:
+        add_host(event, "Cluster submitted from host: ", out);
+        break;
     case EVENT_CLUSTER_REMOVE:
-        assert(false && "events of whole clusters are only read");
+        buffer_printf(out, "Cluster removed\n\tMaterialized %lld jobs from 0 items.\t%s\n",
+                      (long long)classad_get_int(event->ad, ATTR("JobMaterializeNextProcId"), 0),
+                      event->exited ? "Complete" : "Incomplete");
+        break;
     }
 }
 

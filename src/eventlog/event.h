@@ -18,7 +18,7 @@ enum log_event_type {
     EVENT_HELD = 12,
     EVENT_RELEASED = 13,
     EVENT_INFORMATION = 28,
-    EVENT_CLUSTER_SUBMIT = 35, /* these two are read, but not printed */
+    EVENT_CLUSTER_SUBMIT = 35,
     EVENT_CLUSTER_REMOVE = 36,
     EVENT_FILE_TRANSFER = 40,
 };
@@ -48,7 +48,9 @@ struct log_event {
     enum log_event_type trigger; /* information: the event that it follows, */
     const char *names;           /* and a list of the attributes to show */
     enum transfer_event transfer;
-    bool exited;                       /* evicted: the job ended by itself and was put back in the queue */
+    /* Evicted: the job ended by itself and was put back in the queue. Cluster removed: all its jobs joined.
+     */
+    bool exited;
     int64_t input_bytes, output_bytes; /* of this run */
     int64_t running_seconds;           /* of this run */
 };

@@ -56,10 +56,15 @@ void batch_put_job(struct buffer *batch, struct job_id job, struct bytes attempt
     pack_bytes(batch, ad);
 }
 
+void batch_delete_job(struct buffer *batch, struct job_id job)
+{
+    begin_change(batch, CHANGE_DELETE_JOB, job_id_key(job));
+}
+
 void batch_retire_job(struct buffer *batch, struct job_id job, const char *owner, struct history_times times,
                       struct bytes ad)
 {
-    begin_change(batch, CHANGE_DELETE_JOB, job_id_key(job));
+    batch_delete_job(batch, job);
     begin_change(batch, CHANGE_ADD_HISTORY, job_id_key(job));
     pack_text(batch, owner);
     pack_int(batch, times.finished);

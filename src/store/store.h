@@ -14,6 +14,7 @@ struct history_times {
     int64_t completed; /* its CompletionDate, or HISTORY_NEVER */
 };
 
+void batch_delete_job(struct buffer *batch, struct job_id job);
 /* Moves the job from the queue to the end of history. */
 void batch_retire_job(struct buffer *batch, struct job_id job, const char *owner, struct history_times times,
                       struct bytes ad);

@@ -6,7 +6,7 @@ struct q {
     struct queue_request request;
     enum job_view narrowed; /* by -run, -idle or -hold */
     enum job_clock clock;
-    bool chose_batch, batch, dag, io, kinds;
+    bool chose_batch, batch, dag, io, kinds, factories;
     struct strings machines;
 };
 
@@ -23,6 +23,7 @@ enum {
     OPTION_IDLE,
     OPTION_HOLD,
     OPTION_IO,
+    OPTION_FACTORY,
     OPTION_TOTALS,
     OPTION_CURRENT_RUN,
     OPTION_ALL_RUNS,
@@ -60,6 +61,7 @@ static const struct option_row options[] = {
     {"hold", 2, OPTION_HOLD, "[:CODE/SUBCODE,...]", "Show held jobs, and why they are held"},
     {"held", 4, OPTION_HOLD, "[:]", NULL},
     {"io", 2, OPTION_IO, "", "Show jobs that are transferring files"},
+    {"factory", 4, OPTION_FACTORY, "", "Show clusters that have max_materialize or max_idle"},
     {"totals", 3, OPTION_TOTALS, "", "Print only the totals"},
     {"cputime", 2, OPTION_CPU_TIME, "", "Show CPU time in place of run time"},
     {"cumulative-time", 3, OPTION_ALL_RUNS, "", "Show the time of all runs, not only of the last"},
@@ -86,7 +88,6 @@ static const struct option_row options[] = {
     OPTION_LACKED("direct", 2),
     OPTION_LACKED("group-by", 3),
     OPTION_LACKED("grid", 2),
-    OPTION_LACKED("factory", 4),
     OPTION_LACKED("jobset", 5),
     OPTION_LACKED("dry-run", 3),
     OPTION_LACKED("capture-raw-results", 7),
@@ -141,6 +142,9 @@ static bool apply_view(struct q *q, const struct option_use *use, struct error *
         return narrow(q, JOB_VIEW_HELD, "JobStatus == 5", err) && select_hold_codes(selection, use, err);
     case OPTION_HOLD_CODES:
         return narrow(q, JOB_VIEW_HOLD_CODES, "JobStatus == 5", err);
+    case OPTION_FACTORY:
+        q->factories = true;
+        return true;
     case OPTION_KINDS:
         q->kinds = true;
         return true;
@@ -234,6 +238,8 @@ static enum job_view choose_view(const struct q *q)
 {
     const struct listing *listing = &q->request.listing;
     bool lists_jobs = q->request.analysis.only_unmatchable;
+    if (q->factories)
+        return JOB_VIEW_FACTORIES;
     if (q->kinds)
         return JOB_VIEW_KINDS;
     if (q->narrowed == JOB_VIEW_HOLD_CODES)

@@ -11,6 +11,7 @@ enum job_view {
     JOB_VIEW_IDLE,
     JOB_VIEW_HELD,
     JOB_VIEW_TRANSFERS,
+    JOB_VIEW_FACTORIES,
     JOB_VIEW_HOLD_CODES, /* of those that hold_codes.h makes */
     JOB_VIEW_KINDS,      /* of those that analyze.h makes */
 };

@@ -118,6 +118,7 @@ static bool fetch_rows(const struct queue_request *request, const char *name, st
         .name = name,
         .query.only_mine = !request->all_users && !listing->selection.targets.count,
         .query.only_totals = request->only_totals,
+        .query.factories = request->view == JOB_VIEW_FACTORIES,
         .visit = printer_add,
         .context = printer,
     };

@@ -18,6 +18,7 @@ enum {
     OPTION_ALLOW_CRLF,
     OPTION_MAX_JOBS,
     OPTION_SINGLE_CLUSTER,
+    OPTION_FACTORY,
     OPTION_NAME,
     OPTION_POOL,
 };
@@ -41,7 +42,7 @@ static const struct option_row rows[] = {
     {"single-cluster", 3, OPTION_SINGLE_CLUSTER, "", "No effect: a submission is always one cluster"},
     {"name", 1, OPTION_NAME, "NAME", "Submit to this access point"},
     {"pool", 2, OPTION_POOL, "HOST", "Look for that access point in this pool"},
-    {"factory", 2, OPTION_IGNORED, "", NULL},
+    {"factory", 2, OPTION_FACTORY, "", "As if the file began with max_materialize = 0"},
     OPTION_LACKED("spool", 1),
     OPTION_LACKED("remote", 1),
     OPTION_LACKED("interactive", 1),
@@ -89,6 +90,9 @@ static bool apply(void *context, const struct option_use *use, struct error *err
         if (!strchr(use->typed, '='))
             return set_file(request, use->typed, err);
         strings_add(&request->settings, use->typed);
+        break;
+    case OPTION_FACTORY:
+        strings_add(&request->settings, "max_materialize = 0");
         break;
     case OPTION_FILE:
         return set_file(request, argument, err);
