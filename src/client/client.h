@@ -10,7 +10,8 @@ struct channel *client_open_manager(const struct config *config, const char *poo
 struct channel *client_open_access(const struct config *config, const char *pool, const char *name,
                                    struct error *err);
 
-/* Any daemon. Its name may also be its host's, or an address. */
+/* Any daemon. Its name may also be its host's, or an address. The error is ERROR_UNSUPPORTED if that
+ * host has no port. */
 struct channel *client_open_daemon(const struct config *config, enum role role, const char *pool,
                                    const char *name, struct error *err);
 

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "classad/eval.h"
 #include "client/client.h"
+#include "net/address.h"
 #include "net/role.h"
 
 enum {
@@ -170,6 +171,12 @@ struct channel *client_open_daemon(const struct config *config, enum role role, 
     AUTO_FREE char *address = address_of(config, role, pool, name, err);
     if (!address)
         return NULL;
+    struct route route;
+    if (address_route(config, address, role, &route, err) && !route.is_local && !route.address.port) {
+        error_set(err, ERROR_UNSUPPORTED, "the %s '%s' only dials out, and cannot be called",
+                  role_names(role)->title, name);
+        return NULL;
+    }
     struct channel *channel = channel_open(config, address, role, err);
     if (!channel)
         error_prefix(err, "cannot reach the %s '%s'", role_names(role)->title, name);

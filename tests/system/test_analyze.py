@@ -55,7 +55,8 @@ def test_analyze_is_brief_about_a_held_job(analyze):
 
 
 def test_summaries(analyze):
-    assert analyze("-analyze:summary")[-3:] == ["1.0 2/2 5 1 1 1 1 ana", "2.0 1/1 0 0 0 0 0 ana", "3.0 1/0 6 0 1 1 4 ana"]
+    kinds = analyze("-analyze:summary")[-3:]
+    assert kinds == ["1.0 2/2 5 1 1 1 1 ana", "2.0 1/1 0 0 0 0 0 ana", "3.0 1/0 6 0 1 1 4 ana"]
     assert analyze("-analyze:sum,rev", "-machine", "picky")[-1] == "slot1@picky 1 3 25.00"
 
 
@@ -108,3 +109,5 @@ def test_a_live_pool(pool):
     assert pool.lines("condor_status", "-startd", "-af", "Name") == ["main"]
     assert pool.lines("condor_status", "-negotiator", "-af", "Name") == ["main"]
     assert "no execute daemon named 'other'" in pool.refused("condor_status", "-direct", "other")
+    pool.add_machine("other", "START = false")
+    assert pool.lines("condor_status", "-direct", "other", "-af", "Machine") == ["other"]

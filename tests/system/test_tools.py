@@ -41,7 +41,8 @@ def test_jobs_are_listed_from_a_log(workspace, saved):
 def test_userlog_counts_lost_time(workspace):
     workspace.write("log", LOG.encode())
     said = squeezed(workspace.lines("condor_userlog", "log"))
-    assert said[1:3] == ["7.0 10.0.0.1 WHEN WHEN 0+01:00 0+00:00 0+00:00", "7.0 10.0.0.2 WHEN WHEN 0+01:00 0+01:00 0+00:30"]
+    assert said[1] == "7.0 10.0.0.1 WHEN WHEN 0+01:00 0+00:00 0+00:00"
+    assert said[2] == "7.0 10.0.0.2 WHEN WHEN 0+01:00 0+01:00 0+00:30"
     assert said[-1] == "Total 0+02:00 0+01:00 0+00:30 0+01:00 0+01:00 50.0% 50.0%"
     [evicted] = workspace.lines("condor_userlog", "-raw", "-hostname", "-evict", "log")
     assert evicted.split()[1] == "node-1"
@@ -112,7 +113,8 @@ def test_run_removes_its_job_when_it_is_killed(pool):
     DB_URL = db://ana:$(DB_PASSWORD)@host
 """)
 def test_config_val_asks_the_daemons(pool):
-    pool.add_machine("other", "Mode = far")
+    pool.add_machine("other", "Long = far $(SUBSYSTEM)")
+    pool.eventually(lambda: pool.slots("-master", "other"))
     pool.main.configure("Mode = later")
     for options, value in [
         ("-master", "plain MASTER"),
@@ -126,6 +128,7 @@ def test_config_val_asks_the_daemons(pool):
     ]:
         assert pool.lines("condor_config_val", *options.split(), "Long") == [value]
     assert "Not defined" in pool.refused("condor_config_val", "-schedd", "Nothing")
+    assert "no machine" in pool.refused("condor_config_val", "-startd", "-name", "absent", "Long")
     everything = pool.run("condor_config_val", "-schedd", "-dump", "-verbose").stdout
     assert "hunter2" not in everything and "DB_URL = <withheld>" in everything
     assert str(pool.main.config) in everything
@@ -155,6 +158,10 @@ def test_history_indexes_change_no_answer(pool):
         assert ids("-constraint", constraint) == ids("-constraint", f"!!({constraint})") == wanted, constraint
     assert ids("-completedsince", "100") == "1.3 2.0"
     assert ids("-completedsince", "100", "2") == "2.0"
+
+
+def test_a_piped_description_takes_its_queue_statement_from_the_command_line(pool):
+    assert "2 job(s)" in pool.run("condor_submit", "-queue", "2", input=HELD).stdout
 
 
 def test_a_log_in_xml_is_refused(pool):

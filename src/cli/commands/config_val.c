@@ -170,10 +170,14 @@ static int ask_daemon(struct request *request, const struct config *ours)
 {
     struct error err;
     const char *daemon = request->daemon ? request->daemon : "master";
+    enum role role = role_of_subsystem(daemon);
+    bool is_relayed = (role == ROLE_MASTER || role == ROLE_EXECUTE) && request->name && *request->name != '<';
     AUTO_CHANNEL struct channel *channel =
-        client_open_daemon(ours, role_of_subsystem(daemon), request->pool, request->name, &err);
+        is_relayed ? client_open_manager(ours, request->pool, &err)
+                   : client_open_daemon(ours, role, request->pool, request->name, &err);
+    struct msg_ask_settings question = {.role = role, .target = is_relayed ? request->name : NULL};
     const struct message *answer =
-        channel ? client_call(channel, MSG(ask_settings), MSG_SETTINGS, &err) : NULL;
+        channel ? client_call(channel, MSG_FROM(ask_settings, question), MSG_SETTINGS, &err) : NULL;
     CLEANUP(config_free)
     struct config *config = answer ? config_from_snapshot(answer->settings.snapshot, &err) : NULL;
     if (!config)

@@ -19,7 +19,8 @@ static bool read_description(struct submit *submit, const struct submit_request 
     VEC_FOREACH (setting, &request->settings)
         if (!read_text(submit, "the command line", *setting, err))
             return false;
-    const char *file = request->file ? request->file : request->queue.size ? NULL : "-";
+    bool is_on_command_line = request->queue.size && (request->settings.count || request->appended.count);
+    const char *file = request->file ? request->file : is_on_command_line ? NULL : "-";
     AUTO_SOURCE struct source source = {0};
     if (file && !(source_from_file(&source, file, err) && submit_read(submit, &source, err)))
         return false;

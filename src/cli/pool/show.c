@@ -3,6 +3,7 @@
 #include "cli/pool/machines.h"
 #include "cli/view/fetch.h"
 #include "cli/view/printer.h"
+#include "client/client.h"
 
 enum {
     WIDE_LINE = 100
@@ -141,6 +142,21 @@ static bool print_pool(const struct pool_request *request, struct gathering gath
     return printer_finish(&printer, true, err);
 }
 
+/* A machine that has no port tells the manager of every change, so that is asked in its place. */
+static bool route_direct_query(struct pool_request *request, struct error *err)
+{
+    struct listing *listing = &request->listing;
+    if (!request->direct || listing->file)
+        return true;
+    AUTO_CHANNEL struct channel *probe =
+        client_open_daemon(listing->config, ROLE_EXECUTE, listing->pool, request->direct, err);
+    if (probe || err->kind != ERROR_UNSUPPORTED)
+        return probe;
+    AUTO_STRINGS struct strings names = {0};
+    strings_add(&names, TAKE(request->direct));
+    return selection_add_names(&listing->selection, &names, false, err);
+}
+
 bool pool_show(struct pool_request *request, struct error *err)
 {
     struct listing *listing = &request->listing;
@@ -150,8 +166,8 @@ bool pool_show(struct pool_request *request, struct error *err)
     if (request->direct && !text_equal(view->ad_type, "Machine"))
         return error_set(err, ERROR_UNSUPPORTED, "-direct is only for views of slots");
     request->compact &= !request->only_totals;
-    if (!listing_load(listing, err) || !narrow_selection(request, err) || !lay_out(request, view, err) ||
-        !listing_append_columns(listing, err))
+    if (!listing_load(listing, err) || !route_direct_query(request, err) || !narrow_selection(request, err) ||
+        !lay_out(request, view, err) || !listing_append_columns(listing, err))
         return false;
 
     bool is_table = listing->output != OUTPUT_ADS;
