@@ -11,6 +11,11 @@ enum {
     SHUN_MS = 5000
 };
 
+/* The manager gives up on a grant that it has not heard of for longer. */
+enum {
+    LONGEST_PROBATION_SECONDS = 25
+};
+
 /* The classes that shun a machine while it is paused. */
 struct pause {
     VEC(uint64_t) class_ids;
@@ -94,6 +99,9 @@ void black_holes_reconfigure(struct black_holes *holes)
     holes->rules = (struct suspect_rules){
         .failures = MIN(config_int(config, KNOB_QUARANTINE_FAILURES), INT32_MAX),
         .quick_ms = 1000 * MIN(config_int(config, KNOB_QUARANTINE_QUICK_TIME), INT32_MAX),
+        .probation_ms =
+            (int64_t)(1000 *
+                      MAX(MIN(config_real(config, KNOB_QUARANTINE_PROBATION), LONGEST_PROBATION_SECONDS), 0)),
         .probe_ms = 1000 * MIN(config_int(config, KNOB_QUARANTINE_TIME), INT32_MAX),
     };
     suspects_set_rules(holes->suspects, holes->rules);
@@ -142,6 +150,14 @@ bool black_holes_admit(struct black_holes *holes, const struct job_class *class,
     demand_send(holes->access->demand,
                 MSG(shun, .class_id = class->id, .machine = machine->name, .ms = SHUN_MS));
     return false;
+}
+
+bool black_holes_hold_back(struct black_holes *holes, const struct job_class *class,
+                           const struct machine *machine)
+{
+    const struct job *first = heap_first(&class->idle);
+    return first && suspects_hold_back(holes->suspects, family_of(holes, first->cluster), machine->name,
+                                       clock_steady_ms());
 }
 
 void black_holes_begin(struct black_holes *holes, struct attempt *attempt)

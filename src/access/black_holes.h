@@ -13,6 +13,10 @@ void black_holes_reconfigure(struct black_holes *holes);
 bool black_holes_admit(struct black_holes *holes, const struct job_class *class,
                        const struct machine *machine);
 
+/* Whether it should first wait a moment: a wide machine would else fail a job in every slot at once. */
+bool black_holes_hold_back(struct black_holes *holes, const struct job_class *class,
+                           const struct machine *machine);
+
 /* While the job is still in its class. */
 void black_holes_begin(struct black_holes *holes, struct attempt *attempt);
 void black_holes_hear(struct black_holes *holes, struct attempt *attempt,

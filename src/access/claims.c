@@ -16,12 +16,21 @@ enum {
 };
 
 enum {
+    HOLD_BACK_MS = 10,
     FIRST_PAUSE_MS = 10,
     LONGEST_PAUSE_MS = 5000
 };
 
+static void acknowledge_grant(struct claim *claim)
+{
+    if (claim->grant)
+        demand_grant_seen(claim->machine->access->demand, claim->grant);
+    claim->grant = 0;
+}
+
 static void claim_free(struct claim *claim)
 {
+    acknowledge_grant(claim);
     if (claim->attempt)
         claim->attempt->claim = NULL;
     alarm_free(claim->pause);
@@ -100,6 +109,24 @@ void claim_reuse(struct claim *claim)
     claim_release(claim);
 }
 
+/* While a claim is held back, its grant stands against the demand, so that no further slot is granted for it.
+ */
+static void start_unless_held_back(void *context)
+{
+    struct claim *claim = context;
+    struct access *access = claim->machine->access;
+    const struct job_class *class = classes_find(access->classes, claim->class_id);
+    if (!claim->released && class && black_holes_hold_back(access->black_holes, class, claim->machine)) {
+        claim->pause = claim->pause ?: alarm_new(access->service->loop, start_unless_held_back, claim);
+        alarm_within(claim->pause, HOLD_BACK_MS);
+        return;
+    }
+    alarm_free(TAKE(claim->pause));
+    if (!claim->released)
+        claim_reuse(claim);
+    acknowledge_grant(claim);
+}
+
 struct claim *claim_new(struct machine *machine, uint64_t id, struct classad *slot)
 {
     struct claim *claim = NEW(struct claim);
@@ -121,11 +148,16 @@ bool claims_offer(struct machine *machine, const struct msg_claim_offer *offer, 
         return true;
 
     claim->class_id = offer->class_id;
+    claim->grant = offer->grant;
+    if (claim->submitter && offer->has_peers) {
+        start_unless_held_back(claim);
+        return true;
+    }
     if (claim->submitter)
         claim_reuse(claim);
     else
         claim_release(claim);
-    demand_grant_seen(access->demand, offer->grant);
+    acknowledge_grant(claim);
     return true;
 }
 

@@ -12,6 +12,7 @@ struct claim {
     struct submitter *submitter;
     struct slot_offer offer;
     uint64_t class_id; /* known to fit */
+    uint64_t grant;    /* until the manager has been told that it has arrived */
     struct attempt *attempt;
     bool released;
     struct alarm *pause; /* before the machine is told so, if the last start failed */

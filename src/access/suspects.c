@@ -34,6 +34,8 @@ struct record {
     struct family *family;
     int64_t trials, undecided;
     struct streak *streak;
+    bool has_succeeded;
+    int64_t probation_end; /* 0 until a job has had to wait for it */
     uint32_t review_place;
     char machine[];
 };
@@ -109,6 +111,16 @@ bool suspects_admit(struct suspects *suspects, uint64_t family_key, const char *
         return true;
     record->streak->has_refused = true;
     return false;
+}
+
+bool suspects_hold_back(struct suspects *suspects, uint64_t family_key, const char *machine, int64_t now)
+{
+    const struct family *family = intmap_get(&suspects->families, family_key);
+    struct record *record = family && !family->is_excused ? strmap_get(&family->records, machine) : NULL;
+    if (!record || record->streak || record->has_succeeded || record->undecided < suspects->rules.failures)
+        return false;
+    record->probation_end = record->probation_end ?: now + suspects->rules.probation_ms;
+    return now < record->probation_end;
 }
 
 static void resume(struct suspects *suspects, const struct record *record)
@@ -318,6 +330,7 @@ void trial_succeed(struct suspects *suspects, struct trial *trial)
         return;
     struct record *record = trial->record;
     struct family *family = record->family;
+    record->has_succeeded = true;
     family->successes++;
     family->is_excused = false;
     if (record->streak) {

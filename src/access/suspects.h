@@ -14,9 +14,10 @@
 #include "protocol/message.h"
 
 struct suspect_rules {
-    int64_t failures; /* in a complete streak, for a family that otherwise succeeds; 0 suspects nobody */
-    int64_t quick_ms; /* a job that has run this long has succeeded */
-    int64_t probe_ms; /* the first wait before a suspect gets another job */
+    int64_t failures;     /* in a complete streak, for a family that otherwise succeeds; 0 suspects nobody */
+    int64_t quick_ms;     /* a job that has run this long has succeeded */
+    int64_t probe_ms;     /* the first wait before a suspect gets another job */
+    int64_t probation_ms; /* for which siblings wait behind the first few on a machine */
 };
 
 /* None of them may call back. */
@@ -45,6 +46,8 @@ void suspects_set_rules(struct suspects *suspects, struct suspect_rules rules);
 /* False while every machine is admitted to every family. */
 bool suspects_exist(const struct suspects *suspects);
 bool suspects_admit(struct suspects *suspects, uint64_t family, const char *machine);
+/* Whether a further sibling should wait a moment, to see how the first few fare on a machine new to them. */
+bool suspects_hold_back(struct suspects *suspects, uint64_t family, const char *machine, int64_t now);
 
 void trial_begin(struct suspects *suspects, struct trial *trial, uint64_t family, const char *machine);
 void trial_execute(struct suspects *suspects, struct trial *trial, int64_t now);

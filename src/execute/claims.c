@@ -137,6 +137,7 @@ bool claims_accept_grant(struct execute *execute, const struct msg_grant *grant,
     link_connect(link);
     struct claim *claim = claim_new(slot, new_claim_id(), link, grant->submitter, grant->class_id);
     claim->grant = grant->grant;
+    claim->has_peers = grant->has_peers;
     claim->is_backfill = slot_top(slot)->drain;
     if (claim->is_backfill)
         classad_set_bool(slot->ad, ATTR("AcceptedWhileDraining"), true);
@@ -150,7 +151,8 @@ void claim_offer(struct claim *claim)
     AUTO_AD struct classad *ad = classad_flat_copy(claim->slot->ad);
     claim->offered_version = claim->slot->execute->ads_version;
     link_send(claim->link, MSG(claim_offer, .claim = claim->id, .resumed = claim->run, .grant = claim->grant,
-                               .class_id = claim->class_id, .submitter = claim->submitter, .slot = ad));
+                               .has_peers = claim->has_peers, .class_id = claim->class_id,
+                               .submitter = claim->submitter, .slot = ad));
     if (claim->run)
         claim_report(claim);
 }

@@ -11,6 +11,7 @@ struct claim {
     LIST_ENTRY(claim) in_link;
     char *submitter;
     uint64_t grant, class_id;
+    bool has_peers; /* as its grant said */
     int64_t made_at;
 
     struct classad *cluster; /* of its last job */

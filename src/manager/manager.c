@@ -22,6 +22,13 @@ static void announce_significant(struct manager *manager)
         caller_send_significant(access);
 }
 
+static void send_decision(const struct manager *manager, struct decision decision)
+{
+    if (decision.message.type == MSG_GRANT)
+        decision.message.grant.has_peers = MAP_COUNT(&manager->members[ROLE_EXECUTE]) > 1;
+    caller_send(decision.owner, &decision.message);
+}
+
 /* A long round takes turns with the rest of the loop, and gets about as much time as that has just taken. */
 static void run_round(void *context)
 {
@@ -33,7 +40,7 @@ static void run_round(void *context)
     do {
         round = matchmaker_run(manager->matchmaker, now, BUDGET_PER_RUN);
         for (size_t i = 0; i < round.count; i++)
-            caller_send(round.decisions[i].owner, &round.decisions[i].message);
+            send_decision(manager, round.decisions[i]);
         now = clock_steady_ms();
     } while (round.is_unfinished && now < deadline);
 

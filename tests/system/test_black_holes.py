@@ -107,6 +107,16 @@ def test_a_repaired_machine_returns(pool):
     pool.run("condor_rm", "-all")
 
 
+@pytest.mark.config("QUARANTINE_TIME = 600\nQUARANTINE_PROBATION = 25")
+def test_a_wide_machine_does_not_fail_a_job_in_every_slot(pool):
+    write_task(pool)
+    add_node(pool, "sound", "NUM_CPUS = 16")
+    add_node(pool, "faulty", "NUM_CPUS = 16")
+    jobs = pool.wait_done(pool.submit("executable = task\nqueue 40"))
+    assert sum(job["ExitCode"] != 0 for job in jobs) <= 5
+    pool.eventually(lambda: health(pool, "faulty"), "false")
+
+
 @pytest.mark.config("QUARANTINE_TIME = 600")
 def test_failures_add_up_across_access_points_and_clusters(pool):
     write_task(pool)
