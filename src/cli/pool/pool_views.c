@@ -301,7 +301,7 @@ static const struct pool_view views[] = {
                          slot_columns,
                          {narrow_activity_time, wide_activity_time},
                          {machine_columns, machine_size_columns, machine_use_columns},
-                         &slot_totals},
+                         .totals = &slot_totals},
     [POOL_VIEW_CLAIMED] = {"Machine", claimed_columns, .compact = {machine_columns, machine_user_columns},
                            &claimed_totals},
     [POOL_VIEW_STATE] = {"Machine", state_columns,
