@@ -11,6 +11,7 @@
 #include "access/sweep.h"
 #include "base/clock.h"
 #include "classad/codec.h"
+#include "net/account.h"
 #include "service/alarm.h"
 
 enum {
@@ -95,17 +96,25 @@ static bool reserve_cluster(struct intake *intake, struct error *err)
     return true;
 }
 
+/* Where there is a choice, no job runs as root or as the pool's account. */
+static const char *owner_for(const struct client *client)
+{
+    const char *pool = client->access->account;
+    bool is_ours = text_equal(client->user, pool) || text_equal(client->user, "root");
+    return !is_ours ? client->user : account_can_switch() ? NOBODY : pool;
+}
+
 bool intake_start(struct client *client, struct error *err)
 {
     struct access *access = client->access;
-    if (!text_equal(client->user, access->account))
+    if (!account_can_switch() && !text_equal(owner_for(client), access->account))
         return error_set(
             err, ERROR_DENIED,
             "this pool runs as %s, and so cannot run jobs as %s; start your own with 'kuntur up'",
             access->account, client->user);
     struct intake *intake = NEW(struct intake);
     intake->client = client;
-    intake->owner = queue_owner(access->queue, client->user);
+    intake->owner = queue_owner(access->queue, owner_for(client));
     intake->admission = admission_new(access, intake->owner);
     intake->now = clock_wall_seconds();
     intake->jobs_left =
@@ -148,6 +157,10 @@ static bool add_cluster(struct intake *intake, struct classad *ad, struct error 
     classad_delete(ad, ATTR("NumShadowStarts"));
     classad_set_string(ad, ATTR("Owner"), intake->owner->name);
     classad_set_string(ad, ATTR("User"), user);
+    const struct peer *peer = conn_peer(intake->client->conn);
+    classad_delete(ad, ATTR("OwnerUid"));
+    if (account_can_switch() && peer->is_local && text_equal(peer->user, intake->owner->name))
+        classad_set_int(ad, ATTR("OwnerUid"), peer->uid);
     classad_set_int(ad, ATTR("QDate"), intake->now);
     classad_set_int(ad, ATTR("EnteredCurrentStatus"), intake->now);
     job_ad_set_global_id_rule(ad, service->name);

@@ -19,7 +19,8 @@ bool job_ad_is_ours(attr_id attr)
                             ATTR("Owner"),           ATTR("User"),
                             ATTR("QDate"),           ATTR("GlobalJobId"),
                             ATTR("MyType"),          ATTR("TotalSubmitProcs"),
-                            ATTR("NumShadowStarts"), ATTR("EnteredCurrentStatus")};
+                            ATTR("NumShadowStarts"), ATTR("EnteredCurrentStatus"),
+                            ATTR("OwnerUid")};
     return is_among(attr, ours, COUNT_OF(ours));
 }
 

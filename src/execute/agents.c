@@ -65,18 +65,20 @@ static void on_close(struct conn *conn, const struct error *why, void *context)
     agent_free(agent);
 }
 
-static const char *user_of(const struct run *run)
+/* Owners who share an account here share no agent. */
+static char *key_of(const struct run *run)
 {
-    return classad_get_string(run->ad, ATTR("Owner"), "");
+    return xasprintf("%s as %s", classad_get_string(run->ad, ATTR("User"), ""), run->account);
 }
 
-static struct agent *agent_for(struct agents *agents, const char *user, struct error *err)
+static struct agent *agent_for(struct agents *agents, const struct run *run, struct error *err)
 {
     static const struct conn_handler handler = {.on_message = on_message, .on_close = on_close};
+    AUTO_FREE char *user = key_of(run);
     struct agent *agent = strmap_get(&agents->by_user, user);
     if (agent)
         return agent;
-    int fd = service_spawn(agents->execute->service, HELPER_AGENT, user, err);
+    int fd = service_spawn(agents->execute->service, HELPER_AGENT, run->account, err);
     if (fd < 0)
         return NULL;
     agent = NEW(struct agent);
@@ -94,7 +96,7 @@ static bool has_failed(const struct run *run)
 bool agents_move(struct run *run, struct error *err)
 {
     struct agents *agents = run->claim->slot->execute->agents;
-    struct agent *agent = agent_for(agents, user_of(run), err);
+    struct agent *agent = agent_for(agents, run, err);
     if (!agent)
         return false;
     bool is_output = run->phase == RUN_RETURNING;
@@ -111,7 +113,8 @@ bool agents_move(struct run *run, struct error *err)
 
 void agents_cancel(const struct run *run)
 {
-    const struct agent *agent = strmap_get(&run->claim->slot->execute->agents->by_user, user_of(run));
+    AUTO_FREE char *user = key_of(run);
+    const struct agent *agent = strmap_get(&run->claim->slot->execute->agents->by_user, user);
     if (agent)
         conn_send(agent->conn, MSG(move_cancel, .move = run->move));
 }

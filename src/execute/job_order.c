@@ -5,6 +5,7 @@
 #include "base/words.h"
 #include "classad/print.h"
 #include "execute/item_variables.h"
+#include "execute/job_account.h"
 #include "execute/job_site.h"
 #include "execute/keepers.h"
 #include "execute/limits.h"
@@ -43,7 +44,7 @@ static bool list_arguments(const struct run *run, struct buffer *list, struct er
 static bool list_has_name(struct bytes list, const char *variable)
 {
     size_t length = strcspn(variable, "=");
-    for (const char *item = list.data; item < list.data + list.size; item += strlen(item) + 1)
+    LIST_FOREACH_TEXT (item, list)
         if (strncmp(item, variable, length) == 0 && item[length] == '=')
             return true;
     return false;
@@ -148,10 +149,14 @@ bool job_order_send(struct run *run, struct error *err)
                 .wrapper = config_string(run->claim->slot->execute->service->config, KNOB_USER_JOB_WRAPPER),
                 .limits = limits_of_run(run),
                 .machine_ad = claim_machine_ad(run->claim)}};
-    AUTO_BUFFER struct buffer arguments = {0}, variables = {0}, job_ad = {0};
+    AUTO_BUFFER struct buffer arguments = {0}, variables = {0}, job_ad = {0}, directories = {0}, gpus = {0};
     if (!list_arguments(run, &arguments, err) || !list_variables(run, &variables, &order.job, err))
         return false;
     classad_print_long(run->ad, NULL, &job_ad);
+    job_list_private_directories(run, &directories);
+    order.job.private_directories = buffer_bytes(&directories);
+    order.job.hides_gpus = job_list_gpus(run, &gpus);
+    order.job.gpus = buffer_bytes(&gpus);
     order.job.arguments = buffer_bytes(&arguments);
     order.job.job_ad = buffer_bytes(&job_ad);
     keeper_order(run->claim->keeper, &order);

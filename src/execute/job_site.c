@@ -2,6 +2,7 @@
 
 #include "base/words.h"
 #include "execute/item_variables.h"
+#include "execute/job_account.h"
 #include "keeper_protocol/orders.h"
 #include "transfer/layout.h"
 
@@ -53,6 +54,7 @@ struct job_site *job_site_new(const struct execute *execute, struct error *err)
         job_site_free(site);
         return NULL;
     }
+    site->accounts = account_rules_new(config);
     site->memory_policy = limits_read_policy(config);
     strings_split(&site->thread_variables, config_string(config, KNOB_STARTER_NUM_THREADS_ENV_VARS),
                   LIST_SEPARATORS);
@@ -73,6 +75,7 @@ void job_site_free(struct job_site *site)
     strings_release(&site->environment);
     strings_release(&site->thread_variables);
     item_variables_free(site->item_variables);
+    account_rules_free(site->accounts);
     attr_set_release(&site->published);
     buffer_release(&site->sandbox_variables);
     free(site);

@@ -7,6 +7,7 @@ struct job_site {
     struct strings environment;      /* STARTER_JOB_ENVIRONMENT */
     struct strings thread_variables; /* names */
     struct item_variables *item_variables;
+    struct account_rules *accounts;
     struct attr_set published;       /* the attributes of a job that its slot's ad shows */
     struct buffer sandbox_variables; /* as a job_order has them; the last is only for a job that runs there */
     size_t size_without_last;

@@ -4,14 +4,15 @@
 #include <event2/event.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "cgroup/place.h"
 #include "execute/local.h"
 #include "execute/run.h"
 #include "execute/run_record.h"
+#include "net/account.h"
 #include "net/local.h"
 #include "transfer/layout.h"
 
@@ -122,17 +123,27 @@ static bool spawn(struct keeper *keeper, bool succeeds, bool just_died, struct e
     if (fd < 0)
         return false;
     connect_to(keeper, fd);
-    order_send(&keeper->wire, &(struct order){.type = ORDER_SETUP,
-                                              .setup = {.keeper_id = keeper->id,
-                                                        .succeeds = succeeds,
-                                                        .just_died = just_died,
-                                                        .execute_dir = keeper->keepers->execute_dir,
-                                                        .job_ad_name = SANDBOX_JOB_AD,
-                                                        .machine_ad_name = SANDBOX_MACHINE_AD,
-                                                        .tmp_name = SANDBOX_TMP,
-                                                        .cgroups = getenv(CGROUP_PLACE_VARIABLE)}});
+    order_send(&keeper->wire,
+               &(struct order){.type = ORDER_SETUP,
+                               .setup = {.keeper_id = keeper->id,
+                                         .succeeds = succeeds,
+                                         .just_died = just_died,
+                                         .execute_dir = keeper->keepers->execute_dir,
+                                         .job_ad_name = SANDBOX_JOB_AD,
+                                         .machine_ad_name = SANDBOX_MACHINE_AD,
+                                         .tmp_name = SANDBOX_TMP,
+                                         .uses_cgroups = !execute_is_local(keeper->keepers->execute)}});
     wire_flush_with_fds(&keeper->wire, (int[]){listener, result});
     return true;
+}
+
+static void give_up(struct keeper *keeper, const struct error *why)
+{
+    struct claim *claim = keeper->claim;
+    log_error("keeper %" PRId64 ": %s", keeper->id, why->text);
+    dismiss(keeper);
+    if (claim && run_is_active(claim->run))
+        run_fail(claim->run, OUTCOME_MACHINE_FAULT, why->text);
 }
 
 static void replace(struct keeper *keeper, bool just_died)
@@ -141,13 +152,8 @@ static void replace(struct keeper *keeper, bool just_died)
     error_set(&err, ERROR_SYSTEM, "kuntur-keeper does not start: see the master's log");
     disconnect(keeper);
     stop_being_spare(keeper);
-    if (keeper->silent_deaths++ < MOST_SILENT_DEATHS && spawn(keeper, true, just_died, &err))
-        return;
-    struct claim *claim = keeper->claim;
-    log_error("keeper %" PRId64 ": %s", keeper->id, err.text);
-    dismiss(keeper);
-    if (claim && run_is_active(claim->run))
-        run_fail(claim->run, OUTCOME_MACHINE_FAULT, err.text);
+    if (keeper->silent_deaths++ >= MOST_SILENT_DEATHS || !spawn(keeper, true, just_died, &err))
+        give_up(keeper, &err);
 }
 
 /* Nobody wants what a keeper without a claim has. Returns whether the keeper is still there. */
@@ -173,6 +179,12 @@ static void on_readable(evutil_socket_t fd, short what, void *context)
     }
     struct keeper_status status;
     for (struct bytes frame; wire_next_frame(&keeper->wire, &frame) && status_decode(frame, &status);) {
+        if (status.is_refusal) {
+            struct error why;
+            error_set(&why, ERROR_DENIED, "%s", status.reason);
+            give_up(keeper, &why);
+            return;
+        }
         keeper->silent_deaths = 0;
         status.is_greeting &= keeper->was_found;
         if (keeper->claim && keeper->claim->run)
@@ -249,6 +261,21 @@ void keepers_prune(struct keepers *keepers)
 
 DEFINE_CLEANUP(DIR *, closedir)
 
+/* Without a record, only its sandboxes say whose it was. */
+static void guess_user(struct keeper *keeper)
+{
+    CLEANUP(closedir) DIR *listing = opendir(keeper->keepers->execute_dir);
+    AUTO_FREE char *stem = xasprintf(SANDBOX_PREFIX "%" PRId64 "_", keeper->id);
+    uid_t owner = NOBODY_ID;
+    struct stat file;
+    for (const struct dirent *entry = NULL; listing && (entry = readdir(listing));)
+        if (text_after(entry->d_name, stem) &&
+            fstatat(dirfd(listing), entry->d_name, &file, AT_SYMLINK_NOFOLLOW) == 0)
+            owner = file.st_uid;
+    free(keeper->user);
+    keeper->user = xasprintf(":%u", owner);
+}
+
 static void recover_listed(struct keepers *keepers, const char *directory, const char *prefix,
                            void (*restore)(struct execute *execute, struct keeper *keeper))
 {
@@ -263,6 +290,8 @@ static void recover_listed(struct keepers *keepers, const char *directory, const
         if (!keeper)
             continue;
         restore(keepers->execute, keeper);
+        if (!*keeper->user)
+            guess_user(keeper);
         AUTO_FREE char *path = path_of(keeper, "socket");
         uid_t owner = 0;
         int fd = local_connect(path, false, &owner, &err);

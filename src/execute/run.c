@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "execute/agents.h"
 #include "execute/disk_guard.h"
+#include "execute/job_account.h"
 #include "execute/job_order.h"
 #include "execute/keepers.h"
 #include "execute/limits.h"
@@ -49,6 +50,7 @@ void run_free(struct run *run)
     buffer_release(&run->ticket);
     buffer_release(&run->manifest);
     free(run->ending.reason);
+    free(run->account);
     free(run->sandbox);
     free(run);
 }
@@ -113,7 +115,7 @@ void run_start(struct claim *claim, const struct msg_run_job *order)
         buffer_add(&run->ticket, order->ticket.data, order->ticket.size);
 
     struct error err;
-    if (!keeper_take(claim, classad_get_string(run->ad, ATTR("Owner"), ""), &err) ||
+    if (!job_account_choose(run, &err) || !keeper_take(claim, run->account, &err) ||
         !run_record_write(run, !order->same_cluster, &err)) {
         run_fail(run, OUTCOME_MACHINE_FAULT, err.text);
     } else if (!job_order_send(run, &err)) {

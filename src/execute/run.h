@@ -34,6 +34,7 @@ struct run {
     uint64_t attempt;
     int64_t serial; /* by which the keeper knows it */
     struct classad *ad;
+    char *account; /* that it runs as, in the form that service_spawn takes */
     bool is_staged;
     struct buffer ticket, manifest;
     int64_t lease_ms, lease_end;

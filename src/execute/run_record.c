@@ -172,8 +172,10 @@ void run_record_restore(struct execute *execute, struct keeper *keeper)
         in = unpacker_of(buffer_bytes(&second));
         keeper->claim = restore(execute, &recorded, &in);
     }
-    if (keeper->claim)
+    if (keeper->claim) {
         keeper->claim->keeper = keeper;
+        keeper->claim->run->account = xstrdup(keeper->user);
+    }
     portions_free(&execute->inventory, recorded.portions);
     classad_unref(recorded.cluster);
 }

@@ -9,6 +9,7 @@
 #include "keeper/launch.h"
 #include "keeper/meter.h"
 #include "keeper/orphans.h"
+#include "keeper/view.h"
 #include "keeper/wrapper.h"
 #include "keeper_protocol/record.h"
 #include "protocol/terms.h"
@@ -26,6 +27,7 @@ struct custody {
     int result_fd;
     struct trash trash;
     struct sandbox *sandbox;
+    struct view view;
     struct error fault; /* why no job can be tracked here; its text is "" if they can */
 
     struct keeper_status status; /* its texts are the two buffers', and the tracker's */
@@ -105,7 +107,7 @@ static void start(struct custody *custody, const struct job_order *job)
     const struct cgroup_entrance *entrance = tracker_prepare(&custody->tracker, &job->limits);
     status->cgroup_fault = custody->tracker.cgroup_fault;
     status->memory_limit_kb = job->limits.memory_kb;
-    status->pid = launch_job(job, status->sandbox, entrance, &status->hold_code, &err);
+    status->pid = launch_job(job, status->sandbox, entrance, custody->view.fd, &status->hold_code, &err);
     if (!status->pid) {
         status->hold_subcode = err.os_errno;
         end(custody, status->hold_code ? OUTCOME_HELD : OUTCOME_MACHINE_FAULT, err.text);
@@ -129,7 +131,8 @@ static void take_job(struct custody *custody, const struct job_order *job, struc
         end(custody, OUTCOME_MACHINE_FAULT, custody->fault.text);
         return;
     }
-    if (!sandbox_open(custody->sandbox, job->job_ad, job->machine_ad, &err)) {
+    if (!sandbox_open(custody->sandbox, job->job_ad, job->machine_ad, &err) ||
+        !view_prepare(&custody->view, job, custody->sandbox, &err)) {
         end(custody, OUTCOME_MACHINE_FAULT, err.text);
         return;
     }
@@ -181,6 +184,7 @@ static void obey_between_jobs(struct custody *custody, const struct order *order
     } else if (order->type == ORDER_RUN && is_prepared) {
         run_staged(custody);
     } else if (order->type == ORDER_CLEAR) {
+        view_release(&custody->view);
         sandbox_discard(custody->sandbox);
         custody->status = (struct keeper_status){0};
         tracker_clear(&custody->tracker);
@@ -316,7 +320,7 @@ struct custody *custody_new(const struct setup_order *setup, int result_fd)
 {
     struct custody *custody = NEW(struct custody);
     custody->result_fd = result_fd;
-    custody->trash.fd = -1;
+    custody->trash.fd = custody->view.fd = -1;
     custody->sandbox = sandbox_new(setup, &custody->trash);
     (void)tracker_set_up(&custody->tracker, setup, &custody->fault);
     if (setup->succeeds)
@@ -329,6 +333,7 @@ void custody_free(struct custody *custody)
     if (!custody)
         return;
     tracker_release(&custody->tracker);
+    view_release(&custody->view);
     if (!*sandbox_path(custody->sandbox))
         sandbox_discard(custody->sandbox);
     sandbox_free(custody->sandbox);

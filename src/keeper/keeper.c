@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "keeper/custody.h"
+#include "keeper/privilege.h"
 
 struct keeper {
     struct wire daemon;
@@ -128,7 +129,7 @@ static void turn(struct keeper *keeper)
 
 int keeper_main(int daemon_fd)
 {
-    if (!take_over_process(daemon_fd))
+    if (!privilege_set_up() || !take_over_process(daemon_fd))
         return EXIT_FAILURE;
     struct keeper keeper = {
         .daemon = {.fd = daemon_fd}, .given = {-1, -1}, .listener = -1, .signals = watch_children()};

@@ -1,6 +1,6 @@
 /* keeper.h: the process that stands between the execute daemon and one slot's jobs.
  *
- * It runs as the jobs' user and does all their blocking work. It outlives the daemon while a job runs, and
+ * It acts as the jobs' user and does all their blocking work. It outlives the daemon while a job runs, and
  * the next daemon finds it through its listening socket. With no daemon and no running job it exits, leaving
  * any result in its file for a successor.
  */

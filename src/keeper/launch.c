@@ -17,6 +17,7 @@
 #include "base/file.h"
 #include "base/job.h"
 #include "base/text.h"
+#include "keeper/privilege.h"
 
 /* The child's frames never return, so the sanitizer would take what they leave on the stack for overruns. */
 #define IN_CHILD __attribute__((no_sanitize_address))
@@ -29,6 +30,7 @@ enum {
 enum step {
     STEP_NONE,
     STEP_CGROUP,
+    STEP_ACCOUNT,
     STEP_DIRECTORY,
     STEP_INPUT,
     STEP_OUTPUT,
@@ -41,6 +43,8 @@ struct plan {
     const char *directory, *program;
     VEC(const char *) argv, envp;
     pid_t keeper;
+    uid_t user; /* 0 unless the child starts as root */
+    int view;
     const struct cgroup_entrance *entrance; /* NULL if the child has nothing to enter */
     enum step failed_step;
     int failed_errno;
@@ -55,17 +59,28 @@ IN_CHILD static bool open_stream(int stream, const char *path, int flags)
     return fd >= 0 && fcntl(fd, F_SETFL, flags & O_APPEND) == 0 && dup2(fd, stream) >= 0;
 }
 
+/* Not through the C library, which would act for the keeper's threads. The memory is still the keeper's, and
+ * must not become open to the user in between. */
+IN_CHILD static bool leave_root(const struct plan *plan)
+{
+    return (plan->view < 0 || setns(plan->view, CLONE_NEWNS) == 0) &&
+           syscall(SYS_setresuid, -1, plan->user, -1) == 0 && prctl(PR_SET_DUMPABLE, 0) == 0 &&
+           syscall(SYS_setresuid, plan->user, plan->user, plan->user) == 0;
+}
+
 IN_CHILD static enum step become_job(const struct plan *plan)
 {
     const struct job_order *job = plan->job;
     const int writing = O_WRONLY | O_CREAT | O_TRUNC | O_APPEND;
     (void)setsid();
-    (void)prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != plan->keeper)
-        return STEP_EXEC;
     for (size_t i = 0; plan->entrance && i < plan->entrance->file_count; i++)
         if (write(plan->entrance->files[i], "0", 1) < 0)
             return STEP_CGROUP;
+    if (plan->user && !leave_root(plan))
+        return STEP_ACCOUNT;
+    (void)prctl(PR_SET_PDEATHSIG, SIGKILL);
+    if (getppid() != plan->keeper)
+        return STEP_EXEC;
     if (chdir(plan->directory) < 0)
         return STEP_DIRECTORY;
     if (!open_stream(STDIN_FILENO, job->input, O_RDONLY))
@@ -121,13 +136,12 @@ static pid_t start_in_cgroup(struct plan *plan)
 /* Kernels before 5.7, and some containers, refuse the first way. */
 static pid_t start_child(struct plan *plan)
 {
+    plan->user = privilege_is_held() ? geteuid() : 0;
+    AS_ROOT;
     pid_t pid = plan->entrance && plan->entrance->directory >= 0 ? start_in_cgroup(plan) : -1;
     _Alignas(16) char stack[CHILD_STACK_BYTES];
     return pid >= 0 ? pid : clone(run_child, stack + sizeof stack, CLONE_VM | CLONE_VFORK | SIGCHLD, plan);
 }
-
-#define LIST_FOREACH(text, list) \
-    for (const char *text = (list).data; text < (list).data + (list).size; text += strlen(text) + 1)
 
 /* "made" holds the variables that only we can complete. */
 static void list_words(struct plan *plan, const char *sandbox, struct buffer *made)
@@ -136,11 +150,11 @@ static void list_words(struct plan *plan, const char *sandbox, struct buffer *ma
     if (*job->wrapper)
         VEC_PUSH(&plan->argv, job->wrapper);
     VEC_PUSH(&plan->argv, plan->program);
-    LIST_FOREACH (argument, job->arguments)
+    LIST_FOREACH_TEXT (argument, job->arguments)
         VEC_PUSH(&plan->argv, argument);
     VEC_PUSH(&plan->argv, NULL);
 
-    LIST_FOREACH (variable, job->sandbox_variables) {
+    LIST_FOREACH_TEXT (variable, job->sandbox_variables) {
         const char *text = strchrnul(variable, '=');
         text += *text == '=';
         buffer_add(made, variable, (size_t)(text - variable));
@@ -152,18 +166,23 @@ static void list_words(struct plan *plan, const char *sandbox, struct buffer *ma
         buffer_add_text(made, "HOME=");
         buffer_add(made, home, strlen(home) + 1);
     }
-    LIST_FOREACH (variable, job->variables)
+    LIST_FOREACH_TEXT (variable, job->variables)
         VEC_PUSH(&plan->envp, variable);
-    LIST_FOREACH (variable, buffer_bytes(made))
+    LIST_FOREACH_TEXT (variable, buffer_bytes(made))
         VEC_PUSH(&plan->envp, variable);
     VEC_PUSH(&plan->envp, NULL);
+}
+
+static bool is_executable(const char *path)
+{
+    return faccessat(AT_FDCWD, path, X_OK, AT_EACCESS) == 0;
 }
 
 /* Returns whether the file can be both read and executed. "interpreter" is NULL unless it is a script. */
 static bool read_shebang(const char *program, char head[LONGEST_SHEBANG], char **interpreter)
 {
     AUTO_FD int fd = open(program, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    bool runnable = fd >= 0 && read(fd, head, LONGEST_SHEBANG - 1) >= 0 && access(program, X_OK) == 0;
+    bool runnable = fd >= 0 && read(fd, head, LONGEST_SHEBANG - 1) >= 0 && is_executable(program);
     *interpreter = text_after(head, "#!") ? head + 2 + strspn(head + 2, " \t") : NULL;
     if (*interpreter)
         (*interpreter)[strcspn(*interpreter, " \t\n")] = '\0';
@@ -181,7 +200,7 @@ static void explain_exec(const char *program, int cause, struct error *err)
                               "Failed to execute '%s': its first line ends with a carriage return (convert "
                               "the file with dos2unix), so its interpreter is not found",
                               program);
-    else if (runnable && interpreter && (cause == ENOENT || cause == EACCES) && access(interpreter, X_OK) < 0)
+    else if (runnable && interpreter && (cause == ENOENT || cause == EACCES) && !is_executable(interpreter))
         error_fill_from_errno(err, "Failed to execute '%s': invalid interpreter (%s) on its first line",
                               program, interpreter);
     else if (runnable && cause == ENOEXEC)
@@ -211,6 +230,10 @@ static int64_t explain(const struct plan *plan, struct error *err)
         errno = plan->failed_errno;
         error_fill_from_errno(err, "cannot put the job in its cgroup");
         return 0;
+    case STEP_ACCOUNT:
+        errno = plan->failed_errno;
+        error_fill_from_errno(err, "cannot give the job its mounts and its account");
+        return 0;
     case STEP_DIRECTORY:
         errno = plan->failed_errno;
         error_fill_from_errno(err, "Cannot access initial working directory %s", plan->directory);
@@ -233,11 +256,12 @@ static int64_t explain(const struct plan *plan, struct error *err)
 }
 
 pid_t launch_job(const struct job_order *job, const char *sandbox, const struct cgroup_entrance *entrance,
-                 int64_t *hold_code, struct error *err)
+                 int view, int64_t *hold_code, struct error *err)
 {
     struct plan plan = {.job = job,
                         .directory = *job->directory ? job->directory : sandbox,
                         .keeper = getpid(),
+                        .view = view,
                         .entrance = entrance};
     AUTO_FREE char *program = path_join(plan.directory, job->executable);
     AUTO_BUFFER struct buffer made = {0};
@@ -264,8 +288,8 @@ bool launch_check_program(const struct job_order *job, const char *sandbox, stru
     (void)read_shebang(program, head, &interpreter);
     struct stat file;
     errno = EACCES; /* what executing anything but a regular file gives */
-    if (stat(program, &file) == 0 && S_ISREG(file.st_mode) && access(program, X_OK) == 0 &&
-        (!interpreter || *interpreter != '/' || access(interpreter, X_OK) == 0))
+    if (stat(program, &file) == 0 && S_ISREG(file.st_mode) && is_executable(program) &&
+        (!interpreter || *interpreter != '/' || is_executable(interpreter)))
         return true;
     explain_exec(program, errno, err);
     return false;

@@ -12,6 +12,7 @@
 #include <sys/xattr.h>
 
 #include "base/file.h"
+#include "keeper/privilege.h"
 
 enum {
     MEASURED_A_TURN = 1024,
@@ -21,11 +22,12 @@ enum {
 };
 
 enum fixture_kind {
+    TOP,
     JOB_AD,
     MACHINE_AD,
     TMP,
-    TOP,
-    FIXTURE_COUNT
+    FIRST_STAND_IN,
+    MOST_FIXTURES = FIRST_STAND_IN + 16
 };
 
 struct fixture {
@@ -37,13 +39,13 @@ struct fixture {
 struct sandbox {
     struct trash *trash;
     char *execute_dir;
-    char *stem;           /* dir_KEEPER */
-    char *names[TOP + 1]; /* of the fixtures inside it, and NULL */
-    int64_t next_number;
+    char *stem;                     /* dir_KEEPER */
+    char *names[MOST_FIXTURES + 1]; /* of the fixtures, "" for TOP, and then NULL */
+    int64_t next_number, generation;
 
     char *path; /* NULL if there is no directory */
     bool in_use;
-    struct fixture fixtures[FIXTURE_COUNT]; /* an inherited sandbox has only TOP */
+    struct fixture fixtures[MOST_FIXTURES]; /* an inherited sandbox has only TOP */
     struct tree_walk *measuring;
 };
 
@@ -53,11 +55,12 @@ struct sandbox *sandbox_new(const struct setup_order *setup, struct trash *trash
     sandbox->trash = trash;
     sandbox->execute_dir = xstrdup(setup->execute_dir);
     sandbox->stem = xasprintf(SANDBOX_PREFIX "%" PRId64, setup->keeper_id);
+    sandbox->names[TOP] = xstrdup("");
     sandbox->names[JOB_AD] = xstrdup(setup->job_ad_name);
     sandbox->names[MACHINE_AD] = xstrdup(setup->machine_ad_name);
     sandbox->names[TMP] = xstrdup(setup->tmp_name);
     sandbox->next_number = 1;
-    for (size_t i = 0; i < FIXTURE_COUNT; i++)
+    for (size_t i = 0; i < MOST_FIXTURES; i++)
         sandbox->fixtures[i].fd = -1;
     return sandbox;
 }
@@ -65,8 +68,10 @@ struct sandbox *sandbox_new(const struct setup_order *setup, struct trash *trash
 static void let_go(struct sandbox *sandbox)
 {
     tree_walk_free(TAKE(sandbox->measuring));
-    for (size_t i = 0; i < FIXTURE_COUNT; i++)
+    for (size_t i = 0; i < MOST_FIXTURES; i++)
         fd_release(&sandbox->fixtures[i].fd);
+    for (size_t i = FIRST_STAND_IN; i < MOST_FIXTURES; i++)
+        free(TAKE(sandbox->names[i]));
     free(TAKE(sandbox->path));
     sandbox->in_use = false;
 }
@@ -76,7 +81,7 @@ void sandbox_free(struct sandbox *sandbox)
     if (!sandbox)
         return;
     let_go(sandbox);
-    for (size_t i = 0; i < TOP; i++)
+    for (size_t i = 0; i < FIRST_STAND_IN; i++)
         free(sandbox->names[i]);
     free(sandbox->execute_dir);
     free(sandbox->stem);
@@ -128,29 +133,40 @@ void sandbox_inherit(struct sandbox *sandbox, const char *path)
     }
 }
 
-static bool make_fixtures(struct sandbox *sandbox)
+static bool make_fixture(struct sandbox *sandbox, size_t kind)
 {
-    struct fixture *fixtures = sandbox->fixtures;
-    if (!open_top(sandbox) || mkdirat(fixtures[TOP].fd, sandbox->names[TMP], S_IRWXU) < 0)
+    struct fixture *fixture = &sandbox->fixtures[kind];
+    int top = sandbox->fixtures[TOP].fd,
+        flags = kind >= TMP ? O_RDONLY | O_DIRECTORY : O_WRONLY | O_CREAT | O_EXCL;
+    if (kind >= TMP && mkdirat(top, sandbox->names[kind], S_IRWXU) < 0)
         return false;
-    for (size_t i = 0; i < FIXTURE_COUNT; i++) {
-        int flags = i == TMP ? O_RDONLY | O_DIRECTORY : O_WRONLY | O_CREAT | O_EXCL;
-        if (i != TOP)
-            fixtures[i].fd = openat(fixtures[TOP].fd, sandbox->names[i], flags | O_CLOEXEC, 0644);
-        if (fixtures[i].fd < 0 || fstat(fixtures[i].fd, &fixtures[i].as_made) < 0)
-            return false;
-        fixtures[i].xattr_size = flistxattr(fixtures[i].fd, NULL, 0);
-    }
+    if (kind != TOP)
+        fixture->fd = openat(top, sandbox->names[kind], flags | O_CLOEXEC, 0644);
+    if (fixture->fd < 0 || fstat(fixture->fd, &fixture->as_made) < 0)
+        return false;
+    fixture->xattr_size = flistxattr(fixture->fd, NULL, 0);
     return true;
+}
+
+static bool make_top(struct sandbox *sandbox, const char *path)
+{
+    AS_POOL;
+    if (mkdir(path, S_IRWXU) < 0)
+        return false;
+    sandbox->path = xstrdup(path);
+    sandbox->generation++;
+    return open_top(sandbox);
 }
 
 static bool make(struct sandbox *sandbox, struct error *err)
 {
     AUTO_FREE char *path = next_path(sandbox);
-    if (mkdir(path, S_IRWXU) < 0)
+    if (!make_top(sandbox, path))
         return error_from_errno(err, "cannot create the sandbox '%s'", path);
-    sandbox->path = TAKE(path);
-    return make_fixtures(sandbox) || error_from_errno(err, "cannot set up the sandbox '%s'", sandbox->path);
+    bool ok = privilege_hand_over(sandbox->fixtures[TOP].fd);
+    for (size_t i = 0; ok && i < FIRST_STAND_IN; i++)
+        ok = make_fixture(sandbox, i);
+    return ok || error_from_errno(err, "cannot set up the sandbox '%s'", path);
 }
 
 /* Never cut to nothing first: ext4 would flush such a file when it is closed. */
@@ -178,6 +194,31 @@ bool sandbox_open(struct sandbox *sandbox, struct bytes job_ad, struct bytes mac
 const char *sandbox_path(const struct sandbox *sandbox)
 {
     return sandbox->in_use ? sandbox->path : "";
+}
+
+int64_t sandbox_generation(const struct sandbox *sandbox)
+{
+    return sandbox->generation;
+}
+
+/* Its name follows from the directory's: that of /var/tmp is the one for temporary files, and "_var_tmp". */
+char *sandbox_stand_in(struct sandbox *sandbox, const char *directory)
+{
+    AUTO_FREE char *name =
+        xasprintf("%s%s", sandbox->names[TMP], text_equal(directory, "/tmp") ? "" : directory);
+    text_make_name(name + strlen(sandbox->names[TMP]));
+    size_t i = TMP;
+    while (sandbox->names[i] && !text_equal(sandbox->names[i], name))
+        i++;
+    errno = EMFILE;
+    if (i == MOST_FIXTURES)
+        return NULL;
+    if (!sandbox->names[i]) {
+        sandbox->names[i] = TAKE(name);
+        if (!make_fixture(sandbox, i))
+            return NULL;
+    }
+    return path_join(sandbox->path, sandbox->names[i]);
 }
 
 bool sandbox_measure_step(struct sandbox *sandbox, struct extent *found)
@@ -221,7 +262,7 @@ static bool is_intact(const struct sandbox *sandbox, enum fixture_kind kind, str
     const struct fixture *fixture = &sandbox->fixtures[kind];
     const struct stat *made = &fixture->as_made;
     struct stat now;
-    if (fixture->fd < 0 || fstatat(sandbox->fixtures[TOP].fd, kind == TOP ? "" : sandbox->names[kind], &now,
+    if (fixture->fd < 0 || fstatat(sandbox->fixtures[TOP].fd, sandbox->names[kind], &now,
                                    AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW) < 0)
         return false;
     found->kb += kind == TOP ? 0 : now.st_blocks / 2;
@@ -244,15 +285,23 @@ static bool empty_quickly(int directory, const char *const *spared, struct exten
 static bool recycle(struct sandbox *sandbox, struct extent *removed)
 {
     struct extent fixtures = {0};
-    for (size_t i = 0; i < FIXTURE_COUNT; i++)
+    for (size_t i = 0; sandbox->names[i]; i++)
         if (!is_intact(sandbox, (enum fixture_kind)i, &fixtures))
             return false;
-    if (!empty_quickly(sandbox->fixtures[TOP].fd, (const char *const *)sandbox->names, removed) ||
-        !empty_quickly(sandbox->fixtures[TMP].fd, NULL, removed))
+    if (!empty_quickly(sandbox->fixtures[TOP].fd, (const char *const *)sandbox->names, removed))
         return false;
+    for (size_t i = TMP; sandbox->names[i]; i++)
+        if (!empty_quickly(sandbox->fixtures[i].fd, NULL, removed))
+            return false;
     removed->kb += fixtures.kb;
     removed->entries += fixtures.entries;
     return true;
+}
+
+static bool rename_top(const char *from, const char *to)
+{
+    AS_POOL;
+    return rename(from, to) == 0;
 }
 
 bool sandbox_close(struct sandbox *sandbox, struct extent *found)
@@ -261,7 +310,7 @@ bool sandbox_close(struct sandbox *sandbox, struct extent *found)
         return false;
     tree_walk_free(TAKE(sandbox->measuring));
     AUTO_FREE char *path = next_path(sandbox);
-    bool renamed = rename(sandbox->path, path) == 0;
+    bool renamed = rename_top(sandbox->path, path);
     if (renamed) {
         free(sandbox->path);
         sandbox->path = TAKE(path);

@@ -2,8 +2,8 @@
  *
  * Making and removing a directory and its files would cost half as much as starting a job. So when a job
  * ends, its sandbox gets a new name and is emptied, and if its fixtures (the directory itself, the two ad
- * files and the directory for temporary files) are as they were made, it serves the next job. Otherwise it is
- * thrown away.
+ * files and the directories for temporary files) are as they were made, it serves the next job. Otherwise it
+ * is thrown away.
  */
 #pragma once
 
@@ -25,6 +25,12 @@ void sandbox_inherit(struct sandbox *sandbox, const char *path);
 bool sandbox_open(struct sandbox *sandbox, struct bytes job_ad, struct bytes machine_ad, struct error *err);
 /* Good until the sandbox is closed. */
 const char *sandbox_path(const struct sandbox *sandbox);
+
+/* Changes whenever a directory is made, rather than recycled. */
+int64_t sandbox_generation(const struct sandbox *sandbox);
+/* The path of a fixture that can take the place of a directory such as /tmp. The caller owns it. On failure
+ * returns NULL, and sets errno. */
+char *sandbox_stand_in(struct sandbox *sandbox, const char *directory);
 
 /* Continues a measurement, or begins one, and sets "found" to its sum so far. Returns whether it is complete.
  */

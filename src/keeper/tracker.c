@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "keeper/privilege.h"
 #include "keeper/procfs.h"
 
 enum {
@@ -18,11 +19,14 @@ enum {
 
 bool tracker_set_up(struct tracker *tracker, const struct setup_order *setup, struct error *err)
 {
-    AUTO_PLACE struct cgroup_place subtree = cgroup_place_parse(setup->cgroups);
+    const char *given = setup->uses_cgroups ? getenv(CGROUP_PLACE_VARIABLE) : NULL;
+    AUTO_PLACE struct cgroup_place subtree = cgroup_place_parse(given ?: "");
     AUTO_FREE char *name = xasprintf("job_%" PRId64, setup->keeper_id);
     tracker->place = cgroup_place_child(&subtree, name);
-    if (setup->succeeds)
+    if (setup->succeeds) {
+        AS_ROOT;
         (void)cgroup_destroy(&tracker->place);
+    }
     if (prctl(PR_SET_CHILD_SUBREAPER, 1) < 0)
         return error_from_errno(err, "cannot become a subreaper");
     char path[64];
@@ -35,6 +39,7 @@ bool tracker_set_up(struct tracker *tracker, const struct setup_order *setup, st
 
 void tracker_clear(struct tracker *tracker)
 {
+    AS_ROOT;
     cgroup_free(TAKE(tracker->cgroup));
     free(TAKE(tracker->cgroup_fault));
     tracker->cgroup_cpu_us = 0;
@@ -54,6 +59,7 @@ const struct cgroup_entrance *tracker_prepare(struct tracker *tracker, const str
         !(tracker->cgroup && tracker->may_reuse_cgroup && cgroup_is_like_new(tracker->cgroup, wanted))) {
         struct error err;
         tracker_clear(tracker);
+        AS_ROOT;
         tracker->cgroup = cgroup_new(&tracker->place, wanted, &err);
         tracker->cgroup_fault = tracker->cgroup ? NULL : xstrdup(err.text);
     }
@@ -211,8 +217,11 @@ void tracker_signal_leader(const struct tracker *tracker, int signal)
 /* A process that is being stopped may still finish a fork, so stopping goes on until no more are found. */
 void tracker_set_frozen(struct tracker *tracker, bool frozen)
 {
-    if (tracker->cgroup && cgroup_set_frozen(tracker->cgroup, frozen))
-        return;
+    if (tracker->cgroup) {
+        AS_ROOT;
+        if (cgroup_set_frozen(tracker->cgroup, frozen))
+            return;
+    }
     struct pids found = {0};
     list_descendants(&found, frozen ? SIGSTOP : 0);
     for (size_t before = 0, passes = 1; frozen && found.count != before && passes < MOST_STOPPING_PASSES;
@@ -229,6 +238,7 @@ void tracker_set_frozen(struct tracker *tracker, bool frozen)
 /* Only our own children's numbers cannot be reused behind our back. Their children become ours in turn. */
 void tracker_kill_all(struct tracker *tracker)
 {
+    AS_ROOT; /* a setuid program may have become another user */
     if (tracker->cgroup)
         cgroup_kill(tracker->cgroup);
     struct pids children = {0};

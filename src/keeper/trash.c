@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "keeper/privilege.h"
 #include "keeper/tree.h"
 
 enum {
@@ -52,6 +53,12 @@ static bool pick_up(struct trash *trash, const char *path)
     return true;
 }
 
+static bool remove_emptied(const char *path)
+{
+    AS_POOL;
+    return rmdir(path) == 0;
+}
+
 void trash_advance(struct trash *trash)
 {
     if (trash_is_empty(trash))
@@ -61,7 +68,7 @@ void trash_advance(struct trash *trash)
     if (trash->walk || pick_up(trash, path)) {
         if (!tree_walk_advance(trash->walk, ENTRIES_A_TURN))
             return;
-        try_again = rmdir(path) < 0 && errno == ENOTEMPTY && ++trash->tries < MAX_TRIES;
+        try_again = !remove_emptied(path) && errno == ENOTEMPTY && ++trash->tries < MAX_TRIES;
     }
     put_down(trash);
     if (try_again)

@@ -78,7 +78,7 @@ static bool descend(struct tree_walk *walk, const struct dirent64 *entry, const 
         return false;
     AUTO_FD int directory =
         openat(walk->current, entry->d_name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-    if (directory < 0 || faccessat(directory, ".", X_OK, 0) < 0)
+    if (directory < 0 || fstatat(directory, ".", &(struct stat){0}, 0) < 0)
         return false;
     VEC_PUSH(&walk->above, (struct level){walk->inode, entry->d_off, walk->names.size});
     buffer_add(&walk->names, entry->d_name, strlen(entry->d_name) + 1);

@@ -53,7 +53,7 @@ static void code_setup(struct coder *coder, struct setup_order *setup)
     code_text(coder, &setup->job_ad_name);
     code_text(coder, &setup->machine_ad_name);
     code_text(coder, &setup->tmp_name);
-    code_text(coder, &setup->cgroups);
+    code_bool(coder, &setup->uses_cgroups);
 }
 
 static void code_job(struct coder *coder, struct job_order *job)
@@ -81,6 +81,9 @@ static void code_job(struct coder *coder, struct job_order *job)
     code_int(coder, &job->limits.cores);
     code_bool(coder, &job->limits.may_swap);
     code_bool(coder, &job->limits.scratch_is_memory);
+    code_list(coder, &job->private_directories);
+    code_bool(coder, &job->hides_gpus);
+    code_list(coder, &job->gpus);
 }
 
 static void code_order(struct coder *coder, struct order *order)
@@ -127,6 +130,7 @@ static void code_status(struct coder *coder, struct keeper_status *status)
     code_int(coder, &status->memory_end);
     code_int(coder, &status->memory_limit_kb);
     code_text(coder, &status->cgroup_fault);
+    code_bool(coder, &status->is_refusal);
     code_int(coder, &status->disk_free_kb);
 }
 

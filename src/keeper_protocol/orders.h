@@ -34,7 +34,7 @@ struct setup_order {
     bool just_died;
     const char *execute_dir;
     const char *job_ad_name, *machine_ad_name, *tmp_name; /* what every sandbox starts with */
-    const char *cgroups; /* where jobs' cgroups go, as cgroup_place_print writes it; "" for nowhere */
+    bool uses_cgroups;                                    /* where, it learns only from the master */
 };
 
 struct job_limits {
@@ -46,6 +46,9 @@ struct job_limits {
 };
 
 /* Lists are strings one after another, each with its NUL. */
+#define LIST_FOREACH_TEXT(text, list) \
+    for (const char *text = (list).data; text < (list).data + (list).size; text += strlen(text) + 1)
+
 struct job_order {
     int64_t serial;        /* not 0; every status of this job carries it */
     int64_t lease_end;     /* on the steady clock, which a host's processes share */
@@ -62,6 +65,9 @@ struct job_order {
     struct bytes job_ad, machine_ad;
     const char *wrapper; /* run in the job's place, with its command line; "" for none */
     struct job_limits limits;
+    struct bytes private_directories; /* this and the next need a keeper that root has started */
+    bool hides_gpus;
+    struct bytes gpus; /* those that stay visible, by their bus or the start of their UUID */
 };
 
 struct stop_order {
@@ -120,6 +126,7 @@ struct keeper_status {
     int64_t memory_end; /* enum memory_end */
     int64_t memory_limit_kb;
     const char *cgroup_fault; /* why the job is polled although there are cgroups; otherwise "" */
+    bool is_refusal;          /* there is no keeper, and "reason" says why */
     int64_t disk_free_kb;     /* on the sandbox's file system as the job ended, or -1 if that has no size */
 };
 

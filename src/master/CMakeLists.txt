@@ -1,2 +1,2 @@
-kuntur_module(master kuntur_service kuntur_cgroup)
+kuntur_module(master kuntur_service kuntur_cgroup kuntur_keeper_protocol)
 kuntur_program(kuntur-master master)

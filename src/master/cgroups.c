@@ -45,15 +45,16 @@ void job_cgroups_take(struct job_cgroups *cgroups, const struct config *config, 
 
 void job_cgroups_log(const struct job_cgroups *cgroups)
 {
-    if (cgroups->subtree)
-        log_info("jobs get cgroups in %s", cgroup_subtree_place(cgroups->subtree)->paths[CGROUP_MEMORY]);
+    AUTO_PLACE struct cgroup_place place = cgroup_place_parse(getenv(CGROUP_PLACE_VARIABLE) ?: "");
+    if (place.version)
+        log_info("jobs get cgroups in %s", place.paths[CGROUP_MEMORY]);
     else if (*cgroups->why_not.text)
         log_info("jobs get no cgroups, and are polled: %s", cgroups->why_not.text);
 }
 
-void job_cgroups_release(struct job_cgroups *cgroups, bool is_restarting)
+void job_cgroups_release(struct job_cgroups *cgroups, bool are_passed_on)
 {
-    if (cgroups->subtree && !is_restarting)
+    if (cgroups->subtree && !are_passed_on)
         cgroup_subtree_remove(cgroups->subtree);
     cgroup_subtree_free(TAKE(cgroups->subtree));
 }

@@ -10,6 +10,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "master/helper_log.h"
+#include "master/launcher.h"
 #include "master/spawn.h"
 #include "net/role.h"
 #include "service/setup.h"
@@ -57,17 +58,11 @@ static void note_crash(struct daemon *daemon, const struct error *why)
     }
 }
 
-static char *describe_end(int status)
-{
-    return WIFSIGNALED(status) ? xasprintf("signal %d (%s)", WTERMSIG(status), strsignal(WTERMSIG(status)))
-                               : xasprintf("status %d", WEXITSTATUS(status));
-}
-
 static void settle_if_gone(struct daemon *daemon)
 {
     if (daemon_is_running(daemon))
         return;
-    AUTO_FREE char *end = describe_end(daemon->wait_status);
+    AUTO_FREE char *end = process_describe_end(daemon->wait_status);
     AUTO_FREE char *complaint = TAKE(daemon->complaint);
     bool was_asked = daemon->ending != ENDING_NONE;
     daemon->is_ready = daemon->has_joined = false;
@@ -101,10 +96,8 @@ static void on_child_ended(int number, short what, void *context)
                 daemon->wait_status = status;
                 settle_if_gone(daemon);
             }
-        if (is_helper && status) {
-            AUTO_FREE char *end = describe_end(status);
-            log_warning("the helper with process id %d ended with %s", pid, end);
-        }
+        if (is_helper)
+            helper_note_end(pid, status);
     }
     alarm_soon(daemons->review);
 }
@@ -131,14 +124,27 @@ static pid_t spawn_daemon(const struct daemon *daemon, int socket, struct error 
     return spawn_child(all, role_names(daemon->role)->program, log, socket, port, err);
 }
 
-/* The master has given up root, so every helper runs under the pool's account, whoever it works for. */
+/* Without a launcher every helper runs under the pool's account, whoever it works for. With one, only the
+ * agent that writes the access point's own files does. */
+static bool start_helper(const struct daemon *daemon, enum helper_kind kind, const char *user, int socket,
+                         struct error *err)
+{
+    const struct daemons *all = daemon->all;
+    int log = helper_log_fd(all->helper_log);
+    bool is_own = daemon->role == ROLE_ACCESS && kind == HELPER_AGENT &&
+                  text_equal(user, net_account(all->service->net));
+    if (account_can_switch() && !is_own)
+        return launcher_ask(kind, user, socket, log, err);
+    return spawn_child(all, helper_program(kind), log, socket, -1, err);
+}
+
 static void spawn_helper(const struct daemon *daemon, const struct msg_spawn_helper *request, int socket)
 {
     const char *program = helper_program((enum helper_kind)request->kind);
     struct error err;
     if (socket < 0)
         log_error("cannot start %s: the master has run out of descriptors", program);
-    else if (!spawn_child(daemon->all, program, helper_log_fd(daemon->all->helper_log), socket, -1, &err))
+    else if (!start_helper(daemon, (enum helper_kind)request->kind, request->user, socket, &err))
         log_error("%s", err.text);
     else
         log_debug("started %s for '%s'", program, request->user);

@@ -3,13 +3,15 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <grp.h>
 #include <libgen.h>
+#include <linux/capability.h>
 #include <stdio.h>
+#include <sys/prctl.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "master/launcher.h"
 #include "master/spawn.h"
 #include "net/account.h"
 #include "net/role.h"
@@ -82,9 +84,9 @@ static bool make_directories(const struct config *config, const struct account *
 
 static bool become(const struct account *account, const char *home, struct error *err)
 {
-    if (initgroups(account->name, account->gid) < 0 ||
-        setresgid(account->gid, account->gid, account->gid) < 0 ||
-        setresuid(account->uid, account->uid, account->uid) < 0)
+    if (!account_enter_groups(account->name, account->gid, err))
+        return false;
+    if (setresuid(account->uid, account->uid, account->uid) < 0)
         return error_from_errno(err, "cannot become the user '%s'", account->name);
     (void)setenv("USER", account->name, 1);
     (void)setenv("LOGNAME", account->name, 1);
@@ -113,6 +115,11 @@ static const char *program_name(size_t index)
                               : helper_program((enum helper_kind)(index - ROLE_COUNT));
 }
 
+static char *copies_directory(const struct config *config)
+{
+    return path_join(config_string(config, KNOB_SPOOL), "programs");
+}
+
 /* A build under /root is out of the account's reach, so the programs are opened first and copied afterwards.
  */
 static bool leave_root(const struct config *config, const struct account *account, char **programs,
@@ -128,7 +135,7 @@ static bool leave_root(const struct config *config, const struct account *accoun
     bool must_copy = ok && access(own, X_OK) < 0;
     if (must_copy) {
         free(*programs);
-        *programs = path_join(config_string(config, KNOB_SPOOL), "programs");
+        *programs = copies_directory(config);
         ok = directory_make(*programs, 0755, err);
     }
     for (size_t i = 0; i < COUNT_OF(fds); i++) {
@@ -139,15 +146,47 @@ static bool leave_root(const struct config *config, const struct account *accoun
     return ok;
 }
 
-char *home_settle(const struct config *config, struct job_cgroups *cgroups, struct error *err)
+static bool leave_launcher_behind(const struct config *config, const struct account *account,
+                                  const char *programs, struct job_cgroups *cgroups, int outcome_fd,
+                                  struct error *err)
+{
+    AUTO_FREE char *copies = copies_directory(config);
+    AUTO_FD int directory = open(programs, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    struct helper_site site = {config, *account, programs, copies, directory};
+    return helper_site_check(&site, err) && launcher_split(&site, cgroups, outcome_fd, err);
+}
+
+char *home_settle(const struct config *config, struct job_cgroups *cgroups, int outcome_fd, struct error *err)
 {
     bool is_root = geteuid() == 0;
     struct account account = account_of_uid(geteuid());
     AUTO_FREE char *programs = path_beside_program("");
     if ((is_root && !account_of_pool(config, &account, err)) || !make_directories(config, &account, err))
         return NULL;
-    job_cgroups_take(cgroups, config, account.uid);
-    if (is_root && !leave_root(config, &account, &programs, err))
+    bool keeps_root = is_root && !config_is_personal(config);
+    pid_t launcher = getpid();
+    if (!account_can_switch())
+        job_cgroups_take(cgroups, config, keeps_root ? 0 : account.uid);
+    if ((keeps_root && !leave_launcher_behind(config, &account, programs, cgroups, outcome_fd, err)) ||
+        (is_root && !leave_root(config, &account, &programs, err)) ||
+        (keeps_root && !launcher_follow(launcher, err)))
         return NULL;
     return TAKE(programs);
+}
+
+void home_list_risks(const struct config *config, struct strings *risks)
+{
+    if (!account_can_switch())
+        return;
+    if (geteuid() == NOBODY_ID)
+        strings_add(risks,
+                    "the daemons run as nobody, and so cannot run jobs that have no account here; make "
+                    "an account 'kuntur', or name one in CONDOR_IDS");
+    VEC_FOREACH (file, config_sources(config))
+        if (access(*file, W_OK) == 0)
+            VEC_PUSH(
+                risks,
+                xasprintf("root reads '%s', but the pool's account can change it; give it to root", *file));
+    if (role_is_listed(config, ROLE_EXECUTE) && prctl(PR_CAPBSET_READ, CAP_SYS_ADMIN) == 0)
+        strings_add(risks, "root may not mount here, so jobs share /tmp and can open every GPU");
 }

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "master/launcher.h"
 #include "master/master.h"
 #include "net/role.h"
 
@@ -14,14 +15,18 @@ enum {
 };
 
 /* Nothing of the caller's may reach a daemon or a job, and nothing of ours may land on a standard stream. */
-static void start_clean(void)
+static void start_clean(bool is_restart)
 {
     sigset_t none;
     (void)sigemptyset(&none);
     (void)sigprocmask(SIG_SETMASK, &none, NULL);
     for (int fd = 0; fd >= 0 && fd <= STDERR_FILENO;)
         fd = open("/dev/null", O_RDWR);
-    closefrom(STDERR_FILENO + 1);
+    if (!is_restart)
+        (void)unsetenv(LAUNCHER_VARIABLE);
+    if (!account_can_switch())
+        (void)dup3(STDIN_FILENO, LAUNCHER_FD, O_CLOEXEC); /* keeps the number free */
+    closefrom(LAUNCHER_FD + 1);
 }
 
 static int report_outcome(int fd)
@@ -54,10 +59,10 @@ static int run_in_background(void)
 
 int main(int argc, char **argv)
 {
-    start_clean();
+    bool is_restart = argc > 1 && text_equal(argv[1], MASTER_RESTART_OPTION);
+    start_clean(is_restart);
     if (argc == 1)
         return run_in_background();
-    bool is_restart = text_equal(argv[1], MASTER_RESTART_OPTION);
     if (argc == 2 && (is_restart || text_equal(argv[1], MASTER_FOREGROUND_OPTION)))
         return master_run((struct master_options){.outcome_fd = -1, .is_restart = is_restart});
     (void)fputs("Usage: kuntur-master [" MASTER_FOREGROUND_OPTION "]\n", stderr);

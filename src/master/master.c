@@ -351,7 +351,7 @@ static bool move_in(struct master *master, struct error *err)
     config_export(config);
     (void)umask(S_IWGRP | S_IWOTH);
     master->cgroups.companion = master->options.outcome_fd >= 0 ? getppid() : 0;
-    if (!(master->programs = home_settle(config, &master->cgroups, err)))
+    if (!(master->programs = home_settle(config, &master->cgroups, master->options.outcome_fd, err)))
         return false;
     if (chdir("/") < 0)
         return error_from_errno(err, "cannot change to the root directory");
@@ -389,6 +389,10 @@ static bool start(struct master *master, struct error *err)
         note(master, LOG_LEVEL_WARNING, err->text);
     }
     job_cgroups_log(&master->cgroups);
+    AUTO_STRINGS struct strings risks = {0};
+    home_list_risks(service->config, &risks);
+    VEC_FOREACH (risk, &risks)
+        note(master, LOG_LEVEL_WARNING, *risk);
     master->signals = (struct signal_orders){
         .stop = on_stop_signal, .reconfigure = on_reconfigure_signal, .context = master};
     signal_orders_watch(&master->signals, service->loop);

@@ -2,8 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/wait.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "base/spawn.h"
 #include "net/local.h"
 
@@ -39,4 +41,17 @@ pid_t spawn_program(const struct spawn *spawn, struct error *err)
     (void)posix_spawn_file_actions_destroy(&actions);
     (void)posix_spawnattr_destroy(&attributes);
     return started ? pid : 0;
+}
+
+char *process_describe_end(int status)
+{
+    return WIFSIGNALED(status) ? xasprintf("signal %d (%s)", WTERMSIG(status), strsignal(WTERMSIG(status)))
+                               : xasprintf("status %d", WEXITSTATUS(status));
+}
+
+void helper_note_end(pid_t pid, int status)
+{
+    AUTO_FREE char *end = process_describe_end(status);
+    if (status)
+        log_warning("the helper with process id %d ended with %s", pid, end);
 }

@@ -17,3 +17,7 @@ struct spawn {
 pid_t spawn_program(const struct spawn *spawn, struct error *err);
 
 const char *helper_program(enum helper_kind kind);
+
+/* Both take a status from waitpid. The caller owns the result. */
+char *process_describe_end(int status);
+void helper_note_end(pid_t pid, int status);

@@ -1,11 +1,14 @@
 #include "net/account.h"
 
+#include <grp.h>
+#include <linux/keyctl.h>
 #include <pwd.h>
 #include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 enum {
-    ENTRY_BYTES = 16384,
-    NOBODY_ID = 65534
+    ENTRY_BYTES = 16384
 };
 
 /* By name, or if that is NULL by number. */
@@ -55,7 +58,43 @@ bool account_of_pool(const struct config *config, struct account *account, struc
         if ((look_up("kuntur", 0, account) || look_up("condor", 0, account)) && account->uid)
             return true;
     }
-    if (!look_up("nobody", 0, account) || !account->uid)
+    if (!look_up(NOBODY, 0, account) || !account->uid)
         *account = account_of_uid(NOBODY_ID);
     return true;
+}
+
+/* The caller owns the result. */
+static gid_t *list_groups(const char *name, gid_t gid, size_t *count)
+{
+    int found = NGROUPS_MAX;
+    gid_t *groups = xcalloc(NGROUPS_MAX, sizeof *groups);
+    groups[0] = gid;
+    *count = name && getgrouplist(name, gid, groups, &found) > 0 ? (size_t)found : 1;
+    return groups;
+}
+
+bool account_is_in_group(const struct account *account, gid_t group)
+{
+    size_t count = 0;
+    AUTO_FREE gid_t *groups = list_groups(account->name, account->gid, &count);
+    while (count && groups[count - 1] != group)
+        count--;
+    return count;
+}
+
+bool account_enter_groups(const char *name, gid_t gid, struct error *err)
+{
+    size_t count = 0, kept = 0;
+    AUTO_FREE gid_t *groups = list_groups(name, gid, &count);
+    for (size_t i = 0; i < count; i++)
+        if (groups[i])
+            groups[kept++] = groups[i];
+    (void)syscall(SYS_keyctl, KEYCTL_JOIN_SESSION_KEYRING, NULL);
+    return (setgroups(kept, groups) == 0 && setresgid(gid, gid, gid) == 0) ||
+           error_from_errno(err, "cannot take on the groups of '%s'", name ?: NOBODY);
+}
+
+bool account_can_switch(void)
+{
+    return getenv(LAUNCHER_VARIABLE);
 }

@@ -58,6 +58,11 @@ const char *net_address(const struct net *net)
     return net->address;
 }
 
+const char *net_account(const struct net *net)
+{
+    return net->account.name;
+}
+
 static struct peer local_peer(const struct net *net, uid_t uid)
 {
     return (struct peer){

@@ -21,6 +21,9 @@ void net_free(struct net *net);
 /* This host's address, as others dial it. */
 const char *net_address(const struct net *net);
 
+/* The name of the account that the daemon runs as. */
+const char *net_account(const struct net *net);
+
 /* Accepts this daemon's connections, local and remote alike. */
 bool net_listen(struct net *net, const struct conn_handler *handler, void *context, struct error *err);
 void net_set_first_look(struct net *net, struct conn_first_look first_look);

@@ -5,7 +5,7 @@
 
 #include "net/account.h"
 
-/* Jobs run under the pool's account, so to submit one is to hold all that it holds: others only read. */
+/* Where jobs run under the pool's account, to submit one is to hold all that it holds: others only read. */
 #define PERMISSIONS_OF_GUEST (PERMISSION_BIT(NONE) | PERMISSION_BIT(READ))
 
 static bool is_us_or_root(uid_t uid)
@@ -15,7 +15,9 @@ static bool is_us_or_root(uid_t uid)
 
 unsigned trust_local_client(uid_t uid)
 {
-    return is_us_or_root(uid) ? PERMISSIONS_ALL : PERMISSIONS_OF_GUEST;
+    if (is_us_or_root(uid))
+        return PERMISSIONS_ALL;
+    return PERMISSIONS_OF_GUEST | (account_can_switch() ? PERMISSION_BIT(WRITE) : 0);
 }
 
 /* An execute machine's scopes imply no right to submit or administer. */

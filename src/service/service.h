@@ -53,5 +53,6 @@ enum {
 };
 
 /* Has the master start a helper, since only it may change user. Returns our end of a Unix stream socket; the
- * helper finds its own at HELPER_FD. It can be written to at once, and closes if the helper cannot start. */
+ * helper finds its own at HELPER_FD. It can be written to at once, and closes if the helper cannot start.
+ * "user" is an account's NAME; NAME:UID, if the number will do where the name is unknown; or :UID. */
 int service_spawn(struct service *service, enum helper_kind kind, const char *user, struct error *err);

@@ -1,7 +1,8 @@
 """Fixtures for tests that run the real programs, which are in the folder that KUNTUR_BIN names.
 
 `pool` is a running pool, `stopped_pool` the same before its start, and `workspace` has the commands but no
-configuration. Each fails its test if a process is left, a daemon crashed or a sanitizer reported anything.
+configuration. `cluster` and `stopped_cluster` are pools that root starts, with several real accounts.
+Each fails its test if a process is left, a daemon crashed or a sanitizer reported anything.
 """
 
 import os
@@ -13,6 +14,7 @@ from pathlib import Path
 
 import pytest
 
+from accounts import Cluster, own_accounts
 from harness import Pool, Workspace
 
 LOG_LINES_SHOWN = 40
@@ -43,8 +45,8 @@ def programs():
         yield copy
 
 
-def supervise(request, kind, *arguments):
-    root = Path(tempfile.mkdtemp(prefix="kuntur-test-")).resolve()
+def supervise(request, kind, *arguments, root=None):
+    root = root or Path(tempfile.mkdtemp(prefix="kuntur-test-")).resolve()
     request.node.workspace = workspace = kind(root, *arguments)
     yield workspace
     faults = workspace.finish()
@@ -60,14 +62,31 @@ def workspace(request, programs):
     yield from supervise(request, Workspace, programs)
 
 
+def settings_for(request):
+    outermost_first = reversed(list(request.node.iter_markers("config")))
+    return "\n".join(textwrap.dedent(marker.args[0]) for marker in outermost_first)
+
+
 @pytest.fixture
 def stopped_pool(request, programs):
-    outermost_first = reversed(list(request.node.iter_markers("config")))
-    settings = "\n".join(textwrap.dedent(marker.args[0]) for marker in outermost_first)
-    yield from supervise(request, Pool, programs, settings)
+    yield from supervise(request, Pool, programs, settings_for(request))
 
 
 @pytest.fixture
 def pool(stopped_pool):
     stopped_pool.start()
     return stopped_pool
+
+
+@pytest.fixture
+def stopped_cluster(request, programs):
+    with own_accounts() as root:
+        if not root:
+            pytest.skip("needs root")
+        yield from supervise(request, Cluster, programs, settings_for(request), root=root)
+
+
+@pytest.fixture
+def cluster(stopped_cluster):
+    stopped_cluster.start()
+    return stopped_cluster

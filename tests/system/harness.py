@@ -13,7 +13,6 @@ from pathlib import Path
 
 PATIENCE = 60  # seconds; only a failing test waits this long
 ACCOUNT = pwd.getpwnam("nobody") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())
-AS_ACCOUNT = {"user": ACCOUNT.pw_uid, "group": ACCOUNT.pw_gid, "extra_groups": []} if os.geteuid() == 0 else {}
 
 
 def eventually(probe, want=True, timeout=PATIENCE):
@@ -50,16 +49,18 @@ class Process:
 class Workspace:
     """A folder, with its own links to the programs, in which commands run as an ordinary user."""
 
-    def __init__(self, root, programs):
+    def __init__(self, root, programs, account=ACCOUNT):
         self.root = Path(root)
         self.root.chmod(0o755)
-        self.user = ACCOUNT.pw_name
+        self.user, self.account = account.pw_name, account
+        credentials = {"user": account.pw_uid, "group": account.pw_gid, "extra_groups": []}
+        self.credentials = credentials if os.geteuid() == 0 else {}
         self.bin = self.root / "bin"
         self.bin.mkdir()
-        for program in programs.iterdir():
-            os.link(program, self.bin / program.name, follow_symlinks=False)
+        self.install(programs)
         self.give(self.root)
-        self.dir = self.mkdir(self.root / "work")
+        self.dir = self.root / "work"
+        self.mkdir(self.dir)
         self.reports = self.mkdir(self.root / "sanitizers")
         self.env = {
             "PATH": f"{self.bin}:/usr/bin:/bin",
@@ -71,15 +72,18 @@ class Workspace:
             "UBSAN_OPTIONS": f"log_path={self.reports}/ubsan:print_stacktrace=1",
         }
 
-    @staticmethod
-    def give(path):
-        if AS_ACCOUNT:
-            os.chown(path, ACCOUNT.pw_uid, ACCOUNT.pw_gid)
+    def install(self, programs):
+        for program in programs.iterdir():
+            os.link(program, self.bin / program.name, follow_symlinks=False)
+
+    def give(self, path):
+        if self.credentials:
+            os.chown(path, self.account.pw_uid, self.account.pw_gid)
         return path
 
     def path(self, name):
         """Relative names are in the working directory of the commands."""
-        return self.root / "work" / name
+        return self.dir / name
 
     def mkdir(self, name):
         folder = self.path(name)
@@ -108,7 +112,7 @@ class Workspace:
         variables = {name: str(value) for name, value in {**self.env, **(env or {})}.items() if value is not None}
         streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         return subprocess.Popen(
-            [str(word) for word in command], env=variables, cwd=self.path(cwd), **AS_ACCOUNT, **streams | options
+            [str(word) for word in command], env=variables, cwd=self.path(cwd), **self.credentials | streams | options
         )
 
     def run(self, *command, check=True, input=None, timeout=PATIENCE, **options):
@@ -231,8 +235,8 @@ class Host:
 class Pool(Workspace):
     """A whole pool on one host, `main`, which further hosts can join."""
 
-    def __init__(self, root, programs, settings):
-        super().__init__(root, programs)
+    def __init__(self, root, programs, settings, account=ACCOUNT):
+        super().__init__(root, programs, account)
         keys = self.mkdir(self.root / "passwords.d")
         keys.chmod(0o700)
         self.settings = textwrap.dedent(f"""\

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from harness import AS_ACCOUNT, Host
+from harness import Host
 
 pytestmark = pytest.mark.config("DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD")
 
@@ -199,7 +199,7 @@ def test_a_machine_that_reaches_the_manager_but_not_the_access_point(network, st
                    "route add 198.51.100.1 dev cable0")
 
     def run(namespace, host, *command):
-        become = [f"--setuid={AS_ACCOUNT['user']}", f"--setgid={AS_ACCOUNT['group']}"]
+        become = [f"--setuid={pool.credentials['user']}", f"--setgid={pool.credentials['group']}"]
         return subprocess.run([*network.enter(namespace), *become, *command], env=pool.env | host.env, cwd=pool.dir,
                               check=True, capture_output=True, text=True).stdout.splitlines()
 

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from harness import AS_ACCOUNT
+from harness import ACCOUNT
 
 IDLE, RUNNING, HELD = 1, 2, 5
 SMALL = "should_transfer_files = YES\nrequest_disk = 4M\nrequest_memory = 256\n"
@@ -40,7 +40,8 @@ def machine(pool, *attributes):
 
 
 def fill(file, size="1G"):
-    subprocess.run(f"head -c {size} /dev/zero >{file}", shell=True, check=False, capture_output=True, **AS_ACCOUNT)
+    user = ACCOUNT.pw_uid
+    subprocess.run(f"head -c {size} /dev/zero >{file}", shell=True, check=False, capture_output=True, user=user)
 
 
 def test_an_unwritable_disk_closes_the_machine_until_it_is_mended(pool):

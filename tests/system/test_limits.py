@@ -35,15 +35,6 @@ HOG = """\
     """
 
 
-def remove_subtree(name):
-    """A master that has given up root cannot."""
-    for line in Path("/proc/self/cgroup").read_text().splitlines():
-        _, controllers, own = line.split(":", 2)
-        folder = CGROUPS / controllers / own.lstrip("/") / name
-        if folder.is_dir():
-            folder.rmdir()
-
-
 @pytest.fixture
 def rooted(stopped_pool):
     """A pool that root has started. Its `subtree` holds the jobs' cgroups, in the memory hierarchy."""
@@ -59,7 +50,7 @@ def rooted(stopped_pool):
     pool.subtree = Path(found[1])
     yield pool
     pool.main.stop()
-    remove_subtree(pool.subtree.name)
+    assert not pool.subtree.exists()
 
 
 @pytest.fixture(params=["pool", "rooted"], ids=["polling", "cgroups"])

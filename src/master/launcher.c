@@ -1,0 +1,189 @@
+#include "master/launcher.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "master/spawn.h"
+
+enum {
+    HELPER_PATIENCE_MS = 1000,
+    SIGNALED_STATUS = 128
+};
+
+enum {
+    FD_SOCKET,
+    FD_LOG,
+    FD_COUNT
+};
+
+struct request {
+    uint32_t kind;
+    char user[300];
+};
+
+struct envelope {
+    struct request request;
+    struct iovec part;
+    _Alignas(struct cmsghdr) char rights[CMSG_SPACE(FD_COUNT * sizeof(int))];
+    struct msghdr message;
+};
+
+struct launcher {
+    const struct helper_site *site;
+    int socket, signals;
+    pid_t master; /* 0 once it has ended */
+    int master_status;
+};
+
+static void envelope_begin(struct envelope *envelope)
+{
+    *envelope = (struct envelope){.part = {&envelope->request, sizeof envelope->request},
+                                  .message = {.msg_iov = &envelope->part,
+                                              .msg_iovlen = 1,
+                                              .msg_control = envelope->rights,
+                                              .msg_controllen = sizeof envelope->rights}};
+}
+
+/* The launcher waits for nothing but its own forks, so neither does this. */
+bool launcher_ask(enum helper_kind kind, const char *user, int socket, int log, struct error *err)
+{
+    struct envelope envelope;
+    envelope_begin(&envelope);
+    envelope.request.kind = kind;
+    if (strlen(user) >= sizeof envelope.request.user)
+        return error_set(err, ERROR_LIMIT, "'%.100s...' is too long for the name of an account", user);
+    memcpy(envelope.request.user, user, strlen(user));
+    const int fds[FD_COUNT] = {[FD_SOCKET] = socket, [FD_LOG] = log};
+    struct cmsghdr *rights = CMSG_FIRSTHDR(&envelope.message);
+    *rights =
+        (struct cmsghdr){.cmsg_len = CMSG_LEN(sizeof fds), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+    memcpy(CMSG_DATA(rights), fds, sizeof fds);
+    return TEMP_FAILURE_RETRY(sendmsg(LAUNCHER_FD, &envelope.message, MSG_NOSIGNAL)) >= 0 ||
+           error_from_errno(err, "cannot have a helper started for '%s'", user);
+}
+
+/* Some files and other sockets do more when it is root that writes to them. */
+static bool is_unix_socket(int fd)
+{
+    int domain = 0;
+    return getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &domain, &(socklen_t){sizeof domain}) == 0 &&
+           domain == AF_UNIX;
+}
+
+static void serve(struct launcher *launcher)
+{
+    struct envelope envelope;
+    envelope_begin(&envelope);
+    ssize_t got = recvmsg(launcher->socket, &envelope.message, MSG_CMSG_CLOEXEC);
+    if (got <= 0)
+        fd_release(&launcher->socket);
+    const struct cmsghdr *rights = got > 0 ? CMSG_FIRSTHDR(&envelope.message) : NULL;
+    int fds[FD_COUNT] = {-1, -1};
+    if (rights && rights->cmsg_type == SCM_RIGHTS)
+        memcpy(fds, CMSG_DATA(rights), MIN(sizeof fds, rights->cmsg_len - CMSG_LEN(0)));
+    AUTO_FD int socket = fds[FD_SOCKET], log = fds[FD_LOG];
+    struct request *request = &envelope.request;
+    if (got != sizeof *request || !is_unix_socket(socket) || !is_unix_socket(log))
+        return;
+    request->user[sizeof request->user - 1] = '\0';
+    (void)dup2(log, STDERR_FILENO);
+    pid_t child = fork();
+    if (child == 0)
+        helper_become(launcher->site, (enum helper_kind)request->kind, request->user, socket);
+    if (child < 0)
+        log_error("cannot create a process: %m");
+}
+
+/* Returns whether any child is left. */
+static bool reap(struct launcher *launcher)
+{
+    int status = 0;
+    pid_t pid = 0;
+    while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
+        if (pid == launcher->master) {
+            launcher->master = 0;
+            launcher->master_status = status;
+        } else {
+            helper_note_end(pid, status);
+        }
+    }
+    return pid == 0;
+}
+
+static void turn(struct launcher *launcher, int timeout_ms)
+{
+    struct pollfd watched[] = {{launcher->signals, POLLIN, 0}, {launcher->socket, POLLIN, 0}};
+    struct signalfd_siginfo signal;
+    (void)poll(watched, COUNT_OF(watched), timeout_ms);
+    if (watched[0].revents && read(launcher->signals, &signal, sizeof signal) > 0 &&
+        signal.ssi_signo != SIGCHLD && launcher->master)
+        (void)kill(launcher->master, (int)signal.ssi_signo);
+    if (watched[1].revents)
+        serve(launcher);
+}
+
+static int run(struct launcher *launcher)
+{
+    while (reap(launcher) && launcher->master)
+        turn(launcher, -1);
+    fd_release(&launcher->socket);
+    int64_t deadline = clock_steady_ms() + HELPER_PATIENCE_MS;
+    for (int64_t left = 0; reap(launcher) && (left = deadline - clock_steady_ms()) > 0;)
+        turn(launcher, (int)left);
+    int status = launcher->master_status;
+    return WIFSIGNALED(status) ? SIGNALED_STATUS + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+static void leave_terminal(int outcome_fd)
+{
+    AUTO_FD int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        (void)dup2(nothing, stream);
+    fd_release(&outcome_fd);
+}
+
+bool launcher_split(const struct helper_site *site, struct job_cgroups *cgroups, int outcome_fd,
+                    struct error *err)
+{
+    static const int numbers[] = {SIGCHLD, SIGTERM, SIGINT, SIGQUIT, SIGHUP};
+    sigset_t watched;
+    (void)sigemptyset(&watched);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        (void)sigaddset(&watched, numbers[i]);
+    int ends[2] = {-1, -1};
+    (void)socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends);
+    AUTO_FD int ours = ends[0], theirs = ends[1], signals = signalfd(-1, &watched, SFD_CLOEXEC);
+    (void)signal(SIGCHLD, SIG_DFL);
+    (void)sigprocmask(SIG_BLOCK, &watched, NULL);
+    pid_t master = ours < 0 || signals < 0 ? -1 : fork();
+    if (master <= 0) {
+        (void)sigprocmask(SIG_UNBLOCK, &watched, NULL);
+        job_cgroups_release(cgroups, master == 0);
+        return (master == 0 && dup2(theirs, LAUNCHER_FD) >= 0 && setenv(LAUNCHER_VARIABLE, "1", 1) == 0) ||
+               error_from_errno(err, "cannot divide the master");
+    }
+    fd_release(&theirs);
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)!chdir("/");
+    if (outcome_fd >= 0)
+        leave_terminal(outcome_fd);
+    int status = run(&(struct launcher){site, fd_take(&ours), signals, master, 0});
+    job_cgroups_release(cgroups, false);
+    _exit(status);
+}
+
+bool launcher_follow(pid_t launcher, struct error *err)
+{
+    return (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == launcher) ||
+           error_set(err, ERROR_SYSTEM, "root's part of the master has died");
+}
