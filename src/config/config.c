@@ -23,6 +23,7 @@ struct config *config_new(const char *subsystem, const char *local_name)
                                                       .local_name = local_name,
                                                       .fallback = detected_or_default,
                                                       .context = &config->detector,
+                                                      .foundation = default_to_build_on,
                                                       .no_working_directory = true});
     config->detector = (struct detector){
         .macros = config->macros, .subsystem = config->subsystem, .local_name = config->local_name};

@@ -78,3 +78,14 @@ void default_names(struct strings *names)
     for (size_t i = 0; i < COUNT_OF(stock); i++)
         strings_add(names, stock[i].name);
 }
+
+const char *default_to_build_on(const char *name)
+{
+    static const char *const lifted[][2] = {{"MAX_JOBS_PER_OWNER", "100000"},
+                                            {"MAX_JOBS_PER_SUBMISSION", "20000"},
+                                            {"MAX_JOBS_RUNNING", "10000"}};
+    for (size_t i = 0; i < COUNT_OF(lifted); i++)
+        if (text_equal_nocase(lifted[i][0], name))
+            return lifted[i][1];
+    return NULL;
+}

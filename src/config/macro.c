@@ -196,7 +196,10 @@ static bool add_former_value(struct assignment *assignment, const char *name,
         AUTO_FREE char *call = xstrndup(start, (size_t)(reference.end - start));
         return macros_expand(assignment->macros, call, out, NULL, assignment->err);
     }
-    const char *former = macros_raw(assignment->macros, name);
+    const struct macros *macros = assignment->macros;
+    const char *former =
+        macros->scope.foundation && !macros_find(macros, name) ? macros->scope.foundation(name) : NULL;
+    former = former ?: macros_raw(macros, name);
     size_t skipped = strlen(name) + 1;
     if (former && *former)
         buffer_add_text(out, former);

@@ -44,6 +44,8 @@ struct macro_scope {
     /* The unexpanded value of a name that is not in the table, or NULL. It must outlive the table. */
     const char *(*fallback)(void *context, const char *name);
     void *context;
+    /* What a name that is first set in terms of itself builds on, if not its fallback. May be NULL. */
+    const char *(*foundation)(const char *name);
     const struct classad *ad;  /* in which $INT() and the like evaluate; may be NULL */
     bool no_working_directory; /* $Ff leaves a relative path as it is */
 };
