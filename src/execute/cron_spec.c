@@ -82,11 +82,11 @@ static bool read_metrics(const char *text, struct cron_spec *spec, struct error 
 }
 
 /* In the order in which they are read: the defaults of the last two depend on the mode and the period. */
-#define SETTINGS(X)                                                                                        \
-    X(PREFIX)                                                                                              \
-    X(EXECUTABLE)                                                                                          \
-    X(ARGS) X(ENV) X(CWD) X(MODE) X(PERIOD) X(KILL) X(RECONFIG) X(RECONFIG_RERUN) X(JOB_LOAD) X(CONDITION) \
-        X(SLOTS) X(METRICS) X(TIMEOUT) X(MAX_AGE)
+/* clang-format off */
+#define SETTINGS(X) \
+    X(PREFIX) X(EXECUTABLE) X(ARGS) X(ENV) X(CWD) X(MODE) X(PERIOD) X(KILL) X(RECONFIG) X(RECONFIG_RERUN) \
+    X(JOB_LOAD) X(CONDITION) X(SLOTS) X(METRICS) X(TIMEOUT) X(MAX_AGE)
+/* clang-format on */
 
 enum setting {
 #define X(name) SETTING_##name,
