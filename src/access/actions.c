@@ -7,7 +7,6 @@
 #include "access/materializer.h"
 #include "access/sweep.h"
 #include "access/tally.h"
-#include "classad/codec.h"
 
 enum {
     LONGEST_REASON = 1000
@@ -150,10 +149,7 @@ static int64_t within_32_bits(int64_t number)
 
 static enum result edit_job(struct access *access, struct job *job, const struct order *order)
 {
-    AUTO_BUFFER struct buffer encoded = {0};
-    classad_encode(job->ad, &encoded);
-    classad_encode(order->changes, &encoded);
-    if (job->departure != DEPARTURE_NONE || encoded.size > JOB_AD_MAX_BYTES)
+    if (job->departure != DEPARTURE_NONE || !job_ad_has_room(job->ad, order->changes))
         return WRONG_STATE;
     if (order->is_dry_run)
         return DONE;

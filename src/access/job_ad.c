@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "classad/codec.h"
 #include "classad/print.h"
 
 static bool is_among(attr_id attr, const attr_id *list, size_t count)
@@ -29,6 +30,14 @@ bool job_ad_is_protected(attr_id attr)
     const attr_id fixed[] = {ATTR("JobStatus"), ATTR("JobUniverse"), ATTR("JobMaterializeDate"),
                              ATTR("JobMaterializePaused")};
     return job_ad_is_ours(attr) || is_among(attr, fixed, COUNT_OF(fixed));
+}
+
+bool job_ad_has_room(const struct classad *ad, const struct classad *changes)
+{
+    AUTO_BUFFER struct buffer encoded = {0};
+    classad_encode(ad, &encoded);
+    classad_encode(changes, &encoded);
+    return encoded.size <= JOB_AD_MAX_BYTES;
 }
 
 /* To a quarter of a power of ten: 4,972 becomes 5,000, and 5,012 becomes 7,500. */

@@ -14,6 +14,9 @@ bool job_ad_is_ours(attr_id attr);
 /* These, and those that only a submission may set. */
 bool job_ad_is_protected(attr_id attr);
 
+/* Whether the job would still be within JOB_AD_MAX_BYTES. */
+bool job_ad_has_room(const struct classad *ad, const struct classad *changes);
+
 /* Sizes come twice: exact in NAME_RAW, and in NAME rounded up so that jobs of about one size match alike. */
 int64_t job_ad_round_size(int64_t size);
 void job_ad_set_size(struct classad *ad, attr_id rounded, attr_id raw, int64_t size);

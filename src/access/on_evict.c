@@ -2,58 +2,56 @@
 
 #include "access/job_ad.h"
 #include "base/text.h"
-#include "classad/print.h"
+#include "transform/transform.h"
 
 enum {
-    MOST_TRANSFORMS = 16,
-    LONGEST_BODY = 16 * 1024
+    MOST_TRANSFORMS = 4,
+    LONGEST_BODY = 4096
 };
 
-static char *next_word(char **text)
+/* The text is a user's, and the macro language could read the daemon's files and environment. */
+static bool is_harmless(const char *statement)
 {
-    *text += strspn(*text, " \t");
-    char *word = strsep(text, " \t");
-    *text = *text ?: strchr(word, '\0');
-    return word;
+    return !strpbrk(statement, "$\n\r") &&
+           (text_after_nocase(statement, "REQUIREMENTS ") || text_after_nocase(statement, "SET ") ||
+            text_after_nocase(statement, "EVALSET "));
 }
 
-/* Returns false if the transform does not apply, or is not understood. */
-static bool run_statement(struct evaluator *evaluator, char *text, struct classad *trial)
+static struct transform *read_transform(const char *body)
 {
-    const char *verb = next_word(&text);
-    bool is_condition = text_equal_nocase(verb, "REQUIREMENTS");
-    const char *name = is_condition ? "" : next_word(&text);
-    struct error err;
-    AUTO_EXPR struct expr *expr = expr_parse(text, CLASSAD_OLD, &err);
-    if (!expr)
-        return false;
-    struct value value = eval_expr(evaluator, expr, trial, NULL);
-    if (is_condition)
-        return value_to_bool(value, false);
-    attr_id attr = text_is_name(name) ? attr_of(name) : 0;
-    if (!attr || job_ad_is_protected(attr))
-        return false;
-    if (text_equal_nocase(verb, "SET")) {
-        classad_set_expr(trial, attr, expr);
-        return true;
-    }
-    AUTO_BUFFER struct buffer printed = {0};
-    value_print(value, CLASSAD_OLD, &printed);
-    return text_equal_nocase(verb, "EVALSET") && value.type != VALUE_UNDEFINED && value.type != VALUE_ERROR &&
-           printed.size <= LONGEST_BODY && classad_set_parsed(trial, attr, buffer_text(&printed), &err);
+    AUTO_STRINGS struct strings statements = {0};
+    strings_split(&statements, strlen(body) <= LONGEST_BODY ? body : "", "\x1e");
+    VEC_FOREACH (statement, &statements)
+        if (!is_harmless(*statement))
+            return NULL;
+    AUTO_BUFFER struct buffer text = {0};
+    strings_join(&statements, "\n", &text);
+    struct error ignored;
+    return transform_new("TransformOnEvict", buffer_text(&text), &ignored);
+}
+
+static bool is_allowed(const struct classad *job, const struct classad *changes)
+{
+    attr_id attr = 0;
+    for (size_t at = 0; (attr = classad_next_own(changes, &at));)
+        if (job_ad_is_protected(attr))
+            return false;
+    return classad_own_count(changes) && job_ad_has_room(job, changes);
 }
 
 static bool apply(struct evaluator *evaluator, const char *body, struct classad *job)
 {
-    AUTO_STRINGS struct strings statements = {0};
-    strings_split(&statements, strlen(body) <= LONGEST_BODY ? body : "", "\x1e\n");
+    CLEANUP(transform_free) struct transform *transform = read_transform(body);
     AUTO_AD struct classad *trial = classad_new(job);
-    VEC_FOREACH (statement, &statements)
-        if (!run_statement(evaluator, *statement, trial))
-            return false;
+    __attribute__((cleanup(transform_trace_release))) struct transform_trace unused = {0};
+    struct error ignored;
+    if (!transform || !transform_apply(transform, NULL, evaluator, trial, &unused, &ignored))
+        return false;
     AUTO_AD struct classad *changes = classad_difference(trial, job);
+    if (!is_allowed(job, changes))
+        return false;
     classad_update(job, changes);
-    return classad_own_count(changes);
+    return true;
 }
 
 bool on_evict_apply(struct evaluator *evaluator, struct classad *job)

@@ -116,6 +116,7 @@ static void record_stages(struct access *access, struct attempt *attempt, const 
                        (struct log_event){.type = executing ? EVENT_EXECUTE : EVENT_FILE_TRANSFER,
                                           .transfer = row->transfer,
                                           .host = machine_address(attempt),
+                                          .slot = attempt->claim->offer.slot,
                                           .scratch_dir = *report->scratch_dir ? report->scratch_dir : NULL});
     }
 }
@@ -187,6 +188,24 @@ static void log_eviction(struct access *access, struct job *job, struct log_even
     outbox_add(access->outbox, job, event);
 }
 
+static void after_jobs_fault(struct access *access, const struct attempt *ended,
+                             const struct msg_job_report *report, struct log_event event)
+{
+    struct job *job = ended->job;
+    struct hold why = {event.reason, report->hold_code, report->hold_subcode};
+    attempt_note_vacate(job->ad, why);
+    if (ended->stages & STAGE_EXECUTING)
+        log_eviction(access, job, event);
+    else
+        outbox_add(access->outbox, job, (struct log_event){.type = EVENT_REMOTE_ERROR, .reason = why.reason});
+    if (on_evict_apply(access->evaluator, job->ad))
+        job_set_status(access, job, JOB_IDLE);
+    else if (!ended->machine->is_local && failed_starts_may_blame_machine(report))
+        failed_starts_note(access, job, ended->machine->name, why);
+    else
+        job_hold(access, job, why);
+}
+
 static void record_activation(struct classad *ad, const struct msg_job_report *report)
 {
     if (!(report->stages & STAGE_EXECUTING))
@@ -215,6 +234,7 @@ static void conclude(struct access *access, struct attempt *attempt, const struc
     job_ad_add_real(job->ad, ATTR("BytesSent"), (double)report->output_bytes);
     attempt_close(access, attempt);
     record_activation(job->ad, report);
+    event.busy_seconds = job_ad_seconds(job->ad, ATTR("LastRemoteWallClockTime"));
     if (report->by_signal || (report->stages & STAGE_EXITED && !ended.abandoned))
         record_exit(job->ad, report);
     if (ended.abandoned)
@@ -223,16 +243,7 @@ static void conclude(struct access *access, struct attempt *attempt, const struc
     if (report->outcome == OUTCOME_EXITED) {
         after_exit(access, job, event);
     } else if (report->outcome == OUTCOME_HELD) {
-        struct hold why = {reason, report->hold_code, report->hold_subcode};
-        attempt_note_vacate(job->ad, why);
-        if (ended.stages & STAGE_EXECUTING)
-            log_eviction(access, job, event);
-        if (on_evict_apply(access->evaluator, job->ad))
-            job_set_status(access, job, JOB_IDLE);
-        else if (!ended.machine->is_local && failed_starts_may_blame_machine(report))
-            failed_starts_note(access, job, ended.machine->name, why);
-        else
-            job_hold(access, job, why);
+        after_jobs_fault(access, &ended, report, event);
     } else if (report->outcome == OUTCOME_MACHINE_FAULT && ended.machine->is_local) {
         job_hold(access, job, (struct hold){reason, HOLD_FAILED_TO_CREATE_PROCESS, 0}); /* it has no other */
     } else if (report->outcome == OUTCOME_MACHINE_FAULT) {
@@ -262,7 +273,9 @@ void report_apply(struct access *access, struct attempt *attempt, const struct m
         outbox_add(access->outbox, job, (struct log_event){.type = EVENT_IMAGE_SIZE});
     record_stages(access, attempt, report, STAGE_OUTPUT_STARTED | STAGE_OUTPUT_FINISHED);
     black_holes_hear(access->black_holes, attempt, report);
-    attempt_set_suspended(access, attempt, report->suspended && report->outcome == OUTCOME_NONE);
+    /* A machine that has just restarted has yet to hear of the job from its keeper. */
+    if (report->running_ms || report->suspended || report->outcome != OUTCOME_NONE)
+        attempt_set_suspended(access, attempt, report->suspended && report->outcome == OUTCOME_NONE);
     if (attempt->has_news && report->outcome == OUTCOME_NONE && report->running_ms >= LASTING_MS)
         attempt_share_ad(access, attempt);
     if (report->outcome != OUTCOME_NONE)

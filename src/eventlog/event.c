@@ -188,7 +188,7 @@ struct table {
     struct table_row {
         const char *label, *assigned;
         struct amount amounts[COLUMN_COUNT];
-    } rows[MAX_RESOURCES + 1];
+    } rows[MAX_RESOURCES + 2];
 };
 
 static void table_add(struct table *table, struct table_row row)
@@ -197,6 +197,13 @@ static void table_add(struct table *table, struct table_row row)
     table->label_width = MAX(table->label_width, (int)strlen(row.label));
     for (size_t i = 0; i < COLUMN_COUNT; i++)
         table->widths[i] = MAX(table->widths[i], (int)strlen(row.amounts[i].text));
+}
+
+static void table_add_time(struct table *table, const char *label, int64_t seconds)
+{
+    struct table_row row = {.label = label, .assigned = ""};
+    (void)snprintf(row.amounts[COLUMN_USAGE].text, sizeof row.amounts->text, "%lld", (long long)seconds);
+    table_add(table, row);
 }
 
 static void add_table_line(const struct table *table, const char *indent, const struct table_row *row,
@@ -228,10 +235,8 @@ static void add_resource_table(const struct log_event *event, struct buffer *out
                                               amount_of(event->ad, resource_attr("Request", resource, "")),
                                               amount_of(event->ad, resource->provisioned)}});
     }
-    struct table_row time = {.label = "TimeExecute (s)", .assigned = ""};
-    (void)snprintf(time.amounts[COLUMN_USAGE].text, sizeof time.amounts->text, "%lld",
-                   (long long)event->running_seconds);
-    table_add(&table, time);
+    table_add_time(&table, "TimeExecute (s)", event->running_seconds);
+    table_add_time(&table, "TimeSlotBusy (s)", MAX(event->busy_seconds, event->running_seconds));
 
     static const struct table_row headings = {
         "Partitionable Resources", "", {{"Usage"}, {"Request"}, {"Allocated"}}};
@@ -264,6 +269,23 @@ static void add_submit(const struct log_event *event, struct buffer *out)
     add_line(out, "    ", classad_get_string(event->ad, ATTR("SubmitEventUserNotes"), ""));
 }
 
+static void add_attributes(const struct classad *ad, const char *list, const char *indent, struct buffer *out)
+{
+    AUTO_ATTR_SET struct attr_set names = {0};
+    attr_set_add_list(&names, list);
+    CLEANUP(evaluator_free) struct evaluator *evaluator = evaluator_new();
+    VEC_FOREACH (attr, &names) {
+        struct value value = eval_attr(evaluator, *attr, ad, NULL);
+        if (value.type <= VALUE_ERROR)
+            continue;
+        AUTO_BUFFER struct buffer line = {0};
+        buffer_printf(&line, "%s = ", attr_name(*attr));
+        value_print(value, CLASSAD_OLD, &line);
+        if (isalpha((unsigned char)*line.data) || *line.data == '_')
+            add_line(out, indent, line.data);
+    }
+}
+
 static void add_execute(const struct log_event *event, struct buffer *out)
 {
     add_host(event, "Job executing on host: ", out);
@@ -279,6 +301,9 @@ static void add_execute(const struct log_event *event, struct buffer *out)
         if (*amount.text)
             buffer_printf(out, "\t%s = %s\n", resources[i].name, amount.text);
     }
+    const char *wanted = classad_get_string(event->ad, ATTR("UserLogExecuteEventAttrs"), NULL);
+    if (wanted && event->slot)
+        add_attributes(event->slot, wanted, "\t", out);
 }
 
 static void add_evicted(const struct log_event *event, struct buffer *out)
@@ -339,19 +364,16 @@ static void add_information(const struct log_event *event, struct buffer *out)
                   "Job ad information event triggered.\nCluster = %d\nProc = %d\nSubproc = 0\n"
                   "EventTypeNumber = %d\nTriggerEventTypeNumber = %d\n",
                   JOB_ID_ARGS(event->job), EVENT_INFORMATION, (int)event->trigger);
-    AUTO_ATTR_SET struct attr_set names = {0};
-    attr_set_add_list(&names, event->names);
-    CLEANUP(evaluator_free) struct evaluator *evaluator = evaluator_new();
-    VEC_FOREACH (attr, &names) {
-        struct value value = eval_attr(evaluator, *attr, event->ad, NULL);
-        if (value.type <= VALUE_ERROR)
-            continue;
-        AUTO_BUFFER struct buffer line = {0};
-        buffer_printf(&line, "%s = ", attr_name(*attr));
-        value_print(value, CLASSAD_OLD, &line);
-        if (isalpha((unsigned char)*line.data) || *line.data == '_')
-            add_line(out, "", line.data);
-    }
+    add_attributes(event->ad, event->names, "", out);
+}
+
+static void add_remote_error(const struct log_event *event, const char *reason, struct buffer *out)
+{
+    buffer_add_text(out, "Error from starter on ");
+    add_plain(out, classad_get_string(event->ad, ATTR("LastRemoteHost"), "<unknown>"));
+    add_line(out, ":\n\t", reason);
+    add_codes(out, "\t", event->ad, ATTR("VacateReasonCode"), ATTR("VacateReasonSubCode"));
+    buffer_add_char(out, '\n');
 }
 
 static void add_body(const struct log_event *event, struct buffer *out)
@@ -396,6 +418,9 @@ static void add_body(const struct log_event *event, struct buffer *out)
         break;
     case EVENT_INFORMATION:
         add_information(event, out);
+        break;
+    case EVENT_REMOTE_ERROR:
+        add_remote_error(event, required_reason, out);
         break;
     case EVENT_FILE_TRANSFER:
         add_transfer(event, out);

@@ -17,6 +17,7 @@ enum log_event_type {
     EVENT_UNSUSPENDED = 11,
     EVENT_HELD = 12,
     EVENT_RELEASED = 13,
+    EVENT_REMOTE_ERROR = 21,
     EVENT_INFORMATION = 28,
     EVENT_CLUSTER_SUBMIT = 35,
     EVENT_CLUSTER_REMOVE = 36,
@@ -47,12 +48,13 @@ struct log_event {
     const char *scratch_dir;     /* execute; may be NULL */
     enum log_event_type trigger; /* information: the event that it follows, */
     const char *names;           /* and a list of the attributes to show */
+    const struct classad *slot;  /* execute: for the job's UserLogExecuteEventAttrs; may be NULL */
     enum transfer_event transfer;
     /* Evicted: the job ended by itself and was put back in the queue. Cluster removed: all its jobs joined.
      */
     bool exited;
-    int64_t input_bytes, output_bytes; /* of this run */
-    int64_t running_seconds;           /* of this run */
+    int64_t input_bytes, output_bytes;     /* of this run */
+    int64_t running_seconds, busy_seconds; /* of this run */
 };
 
 /* Remembers the text of the last time printed. A zeroed one is ready. */

@@ -86,8 +86,26 @@ static bool read_job_environment(const struct run *run, struct strings *environm
     return is_valid || error_prefix(err, "the job's Environment");
 }
 
-static bool list_variables(const struct run *run, struct buffer *list, struct job_order *order,
-                           struct error *err)
+static void point_at_proxy(const struct run *run, struct strings *environment, struct buffer *in_sandbox,
+                           struct job_order *order)
+{
+    const char *path = classad_get_string(run->ad, ATTR("x509userproxy"), "");
+    if (!*path)
+        return;
+    if (!run->is_staged) {
+        VEC_PUSH(environment, xasprintf("X509_USER_PROXY=%s", path));
+        environment_merge_repeats(environment);
+        return;
+    }
+    buffer_add(in_sandbox, order->sandbox_variables.data, order->sandbox_variables.size);
+    buffer_add_text(in_sandbox, "X509_USER_PROXY=/");
+    add_item(in_sandbox, basename(path));
+    order->sandbox_variables = buffer_bytes(in_sandbox);
+}
+
+/* The order borrows both buffers. */
+static bool list_variables(const struct run *run, struct buffer *list, struct buffer *in_sandbox,
+                           struct job_order *order, struct error *err)
 {
     const struct slot *slot = run->claim->slot;
     const struct job_site *site = slot->execute->site;
@@ -97,6 +115,7 @@ static bool list_variables(const struct run *run, struct buffer *list, struct jo
     order->sandbox_variables = buffer_bytes(&site->sandbox_variables);
     if (!run->is_staged)
         order->sandbox_variables.size = site->size_without_last;
+    point_at_proxy(run, &own, in_sandbox, order);
 
     list_slot_variables(run, list);
     size_t fixed = list->size;
@@ -146,11 +165,14 @@ bool job_order_send(struct run *run, struct error *err)
                 .error_joins_output = layout.error_joins_output,
                 .niceness = niceness_of(run),
                 .core_limit = classad_get_int(run->ad, ATTR("CoreSize"), -1),
+                .stack_limit = classad_get_int(run->ad, ATTR("StackSize"), 0),
                 .wrapper = config_string(run->claim->slot->execute->service->config, KNOB_USER_JOB_WRAPPER),
                 .limits = limits_of_run(run),
                 .machine_ad = claim_machine_ad(run->claim)}};
-    AUTO_BUFFER struct buffer arguments = {0}, variables = {0}, job_ad = {0}, directories = {0}, gpus = {0};
-    if (!list_arguments(run, &arguments, err) || !list_variables(run, &variables, &order.job, err))
+    AUTO_BUFFER struct buffer arguments = {0}, variables = {0}, in_sandbox = {0}, job_ad = {0},
+                              directories = {0}, gpus = {0};
+    if (!list_arguments(run, &arguments, err) ||
+        !list_variables(run, &variables, &in_sandbox, &order.job, err))
         return false;
     classad_print_long(run->ad, NULL, &job_ad);
     job_list_private_directories(run, &directories);

@@ -68,6 +68,15 @@ IN_CHILD static bool leave_root(const struct plan *plan)
            syscall(SYS_setresuid, plan->user, plan->user, plan->user) == 0;
 }
 
+IN_CHILD static void set_soft_limit(__rlimit_resource_t resource, int64_t amount)
+{
+    struct rlimit limit;
+    if (getrlimit(resource, &limit) < 0)
+        return;
+    limit.rlim_cur = MIN((rlim_t)amount, limit.rlim_max);
+    (void)setrlimit(resource, &limit);
+}
+
 IN_CHILD static enum step become_job(const struct plan *plan)
 {
     const struct job_order *job = plan->job;
@@ -93,11 +102,10 @@ IN_CHILD static enum step become_job(const struct plan *plan)
 
     if (job->niceness)
         (void)setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + (int)job->niceness);
-    struct rlimit core;
-    if (job->core_limit >= 0 && getrlimit(RLIMIT_CORE, &core) == 0) {
-        core.rlim_cur = MIN((rlim_t)job->core_limit, core.rlim_max);
-        (void)setrlimit(RLIMIT_CORE, &core);
-    }
+    if (job->core_limit >= 0)
+        set_soft_limit(RLIMIT_CORE, job->core_limit);
+    if (job->stack_limit > 0)
+        set_soft_limit(RLIMIT_STACK, job->stack_limit);
     static const sigset_t none;
     (void)sigprocmask(SIG_SETMASK, &none, NULL);
     (void)execve(plan->argv.items[0], (char *const *)plan->argv.items, (char *const *)plan->envp.items);

@@ -84,6 +84,7 @@ static void code_job(struct coder *coder, struct job_order *job)
     code_list(coder, &job->private_directories);
     code_bool(coder, &job->hides_gpus);
     code_list(coder, &job->gpus);
+    code_int(coder, &job->stack_limit);
 }
 
 static void code_order(struct coder *coder, struct order *order)

@@ -61,7 +61,8 @@ struct job_order {
     struct bytes sandbox_variables; /* NAME=TEXT, which is set to the sandbox's path followed by TEXT */
     bool wants_home;                /* HOME is to be that of the keeper's user */
     int64_t niceness;
-    int64_t core_limit; /* in bytes; negative leaves it alone */
+    int64_t core_limit;  /* in bytes; negative leaves it alone */
+    int64_t stack_limit; /* in bytes; only a positive one counts */
     struct bytes job_ad, machine_ad;
     const char *wrapper; /* run in the job's place, with its command line; "" for none */
     struct job_limits limits;

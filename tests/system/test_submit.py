@@ -81,6 +81,12 @@ def test_a_script_saved_on_windows(workspace):
     assert "WARNING" in submit(workspace, text, "-dry-run", "ads", "-allow-crlf-script").stderr
 
 
+def test_such_a_script_is_queued_with_a_warning(pool):
+    pool.write("run.sh", b"#!/bin/sh\r\n", executable=True)
+    assert "dos2unix" in submit(pool, "executable = run.sh\nhold = true\nqueue").stderr
+    assert len(pool.jobs()) == 1
+
+
 def test_a_dry_run_needs_no_pool(workspace):
     said = submit(workspace, HELD + "universe = grid\narguments = $(Item)", "-dry-run", "ads", "-queue", "in", "a", "b")
     assert "a real submission is refused" in said.stderr

@@ -72,6 +72,8 @@ static const struct column_spec transfer_columns[] = {
 };
 
 static const struct column_spec factory_columns[] = {
+    {"ClusterId", " ID", -8, COLUMN_GROWS, .format = "%4d."},
+    {"Owner", "OWNER", -14, COLUMN_CUTS, .renderer = "OWNER", .absent = "??"},
     {"QDate", "  SUBMITTED", 11, .renderer = "QDATE"},
     {"JobMaterializeLimit", " LIMIT", 6, COLUMN_GROWS, .format = "%d"},
     {"JobsPresent", "PRESNT", 6, COLUMN_GROWS, .format = "%d"},
@@ -132,7 +134,7 @@ static const struct {
     [JOB_VIEW_IDLE] = {"Q_DEFAULT_IDLE_PRINT_FORMAT_FILE", owner_columns, idle_columns, false, false},
     [JOB_VIEW_HELD] = {"Q_DEFAULT_HOLD_PRINT_FORMAT_FILE", owner_columns, held_columns, false, true},
     [JOB_VIEW_TRANSFERS] = {"Q_DEFAULT_IO_PRINT_FORMAT_FILE", owner_columns, transfer_columns, false, true},
-    [JOB_VIEW_FACTORIES] = {NULL, owner_columns, factory_columns, false, false},
+    [JOB_VIEW_FACTORIES] = {NULL, NULL, factory_columns, false, false},
     [JOB_VIEW_HOLD_CODES] = {NULL, NULL, hold_code_columns, false, false},
     [JOB_VIEW_KINDS] = {NULL, NULL, kind_columns, false, false},
 };

@@ -10,7 +10,7 @@
 #include "net/account.h"
 
 enum {
-    PROGRESS_EVERY_JOBS = 4096,
+    PROGRESS_EVERY_JOBS = 32,
     PROGRESS_EVERY_MS = 250,
     MOST_DOTS_ON_TERMINAL = 1000,
 };

@@ -86,8 +86,10 @@ static void add_increase(struct draft *draft, const char *increase, const char *
     AUTO_FREE char *next = read_increase(draft, increase);
     set_named(draft, CMD_retry_request_memory_increase, "Next", &memory, next);
     if (!most) {
-        buffer_add_text(body, "REQUIREMENTS RetryRequestMemoryIndex =?= undefined\x1e"
-                              "EVALSET RequestMemory NextRequestMemory\x1eSET RetryRequestMemoryIndex 1");
+        buffer_add_text(
+            body,
+            "EVALSET RequestMemory RetryRequestMemoryIndex =?= 1 ? RequestMemory : NextRequestMemory\x1e"
+            "SET RetryRequestMemoryIndex 1");
         return;
     }
     AUTO_BUFFER struct buffer size = {0};

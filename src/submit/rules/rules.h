@@ -39,6 +39,9 @@ void rule_output_files(struct draft *draft);
 void rule_url_methods(struct draft *draft);
 void rule_sizes(struct draft *draft);
 
+/* credentials.c */
+void add_proxy(struct draft *draft, struct strings *inputs);
+
 /* resources.c */
 void rule_cpus(struct draft *draft);
 void rule_memory(struct draft *draft);

@@ -209,6 +209,7 @@ void rule_input_files(struct draft *draft)
         check_input(draft, CMD_container_image, image);
         strings_add(&names, image);
     }
+    add_proxy(draft, &names);
     if (names.count)
         set_list(draft, ATTR("TransferInput"), &names);
 }
@@ -267,10 +268,9 @@ static int64_t stated_kib(struct draft *draft, enum submit_command_id command, i
 void rule_sizes(struct draft *draft)
 {
     const struct classad *job = draft->ad;
-    int64_t program = classad_get_bool(job, ATTR("TransferExecutable"), true)
-                          ? measure_kib(draft, classad_get_string(job, ATTR("Cmd"), NULL_FILE))
-                          : 0;
-    int64_t total = program;
+    const char *executable = classad_get_string(job, ATTR("Cmd"), "");
+    int64_t program = *executable == '/' ? measure_kib(draft, executable) : 0;
+    int64_t total = classad_get_bool(job, ATTR("TransferExecutable"), true) ? program : 0;
     if (classad_get_bool(job, ATTR("TransferIn"), true))
         total += measure_kib(draft, classad_get_string(job, ATTR("In"), NULL_FILE));
     AUTO_STRINGS struct strings names = {0};

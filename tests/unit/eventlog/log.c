@@ -65,6 +65,7 @@ static void a_terminated_event_has_htcondors_layout(void **state)
                                   "\t   Cpus                 :     0.50                  1 \n"
                                   "\t   Memory (MB)          :        6      128       128 \n"
                                   "\t   TimeExecute (s)      :        7                    \n"
+                                  "\t   TimeSlotBusy (s)     :        7                    \n"
                                   "...\n");
 }
 

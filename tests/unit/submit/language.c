@@ -236,6 +236,21 @@ static void templates(void **state)
                 "8");
 }
 
+static void timing_and_retries(void **state)
+{
+    expect("cron_minute = */5\ncron_prep_time = 9\nqueue", "DeferralPrepTime", "9");
+    expect("deferral_time = QDate + 60\nqueue", "DeferralWindow", "0");
+    expect("retry_request_memory = 1 GB, 2048, MemoryUsage * 2\nqueue", "RetryRequestMemory",
+           "{ 1024,2048,MemoryUsage * 2 }");
+    refuse("cron_hour = 24\nqueue", "from 0 to 23");
+    refuse("cron_month = 2\ncron_day_of_month = 30\nqueue", "no such day");
+    refuse("deferral_time = -5\nqueue", "0 or more");
+    refuse("retry_request_memory = 2 GB, 1 GB\nqueue", "larger than the one before");
+    refuse("retry_request_memory_increase = Cpus\nqueue", "RequestMemory * 2");
+    refuse("request_memory = 1 GB, 2 GB\nretry_request_memory = 3 GB\nqueue", "keep one list");
+    warn("notify_user = |id\nqueue", "no mail can be sent there");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -252,6 +267,7 @@ int main(void)
         cmocka_unit_test(files),
         cmocka_unit_test(rows_decide_support),
         cmocka_unit_test(templates),
+        cmocka_unit_test(timing_and_retries),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
