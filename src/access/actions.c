@@ -187,6 +187,14 @@ static void order_free(void *request)
 
 static const struct request_kind ordering = {.release = order_free, .outlives_client = true};
 
+static bool is_locked(const struct job *job, const struct order *order)
+{
+    const struct config *config = order->client->access->service->config;
+    bool is_administrator = order->client->is_administrator;
+    return (order->changes && job_ad_locks_any(config, job->ad, order->changes, is_administrator)) ||
+           (order->priority_change && job_ad_is_locked(config, job->ad, ATTR("JobPrio"), is_administrator));
+}
+
 static enum sweep_step visit(struct job *job, void *context)
 {
     struct order *order = context;
@@ -203,6 +211,10 @@ static enum sweep_step visit(struct job *job, void *context)
         return SWEEP_GO_ON;
     if (!client->is_administrator && !text_equal(client->user, job->cluster->owner->name)) {
         order->counts.denied += order->names_jobs;
+        return SWEEP_GO_ON;
+    }
+    if (is_locked(job, order)) {
+        order->counts.denied += !job->latent;
         return SWEEP_GO_ON;
     }
     enum result result = order->apply(access, job, order);

@@ -40,6 +40,26 @@ bool job_ad_has_room(const struct classad *ad, const struct classad *changes)
     return encoded.size <= JOB_AD_MAX_BYTES;
 }
 
+bool job_ad_is_locked(const struct config *config, const struct classad *job, attr_id attr,
+                      bool is_administrator)
+{
+    AUTO_STRINGS struct strings names = {0};
+    strings_split(&names, config_string(config, KNOB_IMMUTABLE_JOB_ATTRS), LIST_SEPARATORS);
+    if (!is_administrator)
+        strings_split(&names, config_string(config, KNOB_PROTECTED_JOB_ATTRS), LIST_SEPARATORS);
+    return strings_contain_nocase(&names, attr_name(attr)) && classad_has(job, attr);
+}
+
+bool job_ad_locks_any(const struct config *config, const struct classad *job, const struct classad *changes,
+                      bool is_administrator)
+{
+    attr_id attr = 0;
+    for (size_t at = 0; (attr = classad_next_own(changes, &at));)
+        if (job_ad_is_locked(config, job, attr, is_administrator))
+            return true;
+    return false;
+}
+
 /* To a quarter of a power of ten: 4,972 becomes 5,000, and 5,012 becomes 7,500. */
 int64_t job_ad_round_size(int64_t size)
 {

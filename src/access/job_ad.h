@@ -3,6 +3,7 @@
 #pragma once
 
 #include "classad/eval.h"
+#include "config/config.h"
 
 /* A job must fit in one message together with its cluster, with room to grow. */
 enum {
@@ -13,6 +14,12 @@ enum {
 bool job_ad_is_ours(attr_id attr);
 /* These, and those that only a submission may set. */
 bool job_ad_is_protected(attr_id attr);
+/* Whether IMMUTABLE_JOB_ATTRS or PROTECTED_JOB_ATTRS forbids changing this attribute of this job. */
+bool job_ad_is_locked(const struct config *config, const struct classad *job, attr_id attr,
+                      bool is_administrator);
+/* The same for any of these changes. */
+bool job_ad_locks_any(const struct config *config, const struct classad *job, const struct classad *changes,
+                      bool is_administrator);
 
 /* Whether the job would still be within JOB_AD_MAX_BYTES. */
 bool job_ad_has_room(const struct classad *ad, const struct classad *changes);

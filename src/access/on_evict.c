@@ -39,29 +39,31 @@ static bool is_allowed(const struct classad *job, const struct classad *changes)
     return classad_own_count(changes) && job_ad_has_room(job, changes);
 }
 
-static bool apply(struct evaluator *evaluator, const char *body, struct classad *job)
+static bool apply(const struct access *access, const char *body, struct classad *job)
 {
     CLEANUP(transform_free) struct transform *transform = read_transform(body);
     AUTO_AD struct classad *trial = classad_new(job);
     __attribute__((cleanup(transform_trace_release))) struct transform_trace unused = {0};
     struct error ignored;
-    if (!transform || !transform_apply(transform, NULL, evaluator, trial, &unused, &ignored))
+    if (!transform || !transform_apply(transform, NULL, access->evaluator, trial, &unused, &ignored))
         return false;
     AUTO_AD struct classad *changes = classad_difference(trial, job);
     if (!is_allowed(job, changes))
+        return false;
+    if (job_ad_locks_any(access->service->config, job, changes, false))
         return false;
     classad_update(job, changes);
     return true;
 }
 
-bool on_evict_apply(struct evaluator *evaluator, struct classad *job)
+bool on_evict_apply(const struct access *access, struct classad *job)
 {
     AUTO_STRINGS struct strings names = {0};
     strings_split(&names, classad_get_string(job, ATTR("TransformOnEvict"), ""), LIST_SEPARATORS);
     for (size_t i = 0; i < MIN(names.count, MOST_TRANSFORMS); i++) {
         AUTO_FREE char *name = xasprintf("TransformBody_%s", names.items[i]);
         attr_id body = attr_find(name);
-        if (body && apply(evaluator, classad_get_string(job, body, ""), job))
+        if (body && apply(access, classad_get_string(job, body, ""), job))
             return true;
     }
     return false;

@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "classad/eval.h"
+#include "access/access.h"
 
 /* Applies the first that changes the job, and returns whether there was one. VacateReasonCode must be set. */
-bool on_evict_apply(struct evaluator *evaluator, struct classad *job);
+bool on_evict_apply(const struct access *access, struct classad *job);

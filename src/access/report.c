@@ -198,7 +198,7 @@ static void after_jobs_fault(struct access *access, const struct attempt *ended,
         log_eviction(access, job, event);
     else
         outbox_add(access->outbox, job, (struct log_event){.type = EVENT_REMOTE_ERROR, .reason = why.reason});
-    if (on_evict_apply(access->evaluator, job->ad))
+    if (on_evict_apply(access, job->ad))
         job_set_status(access, job, JOB_IDLE);
     else if (!ended->machine->is_local && failed_starts_may_blame_machine(report))
         failed_starts_note(access, job, ended->machine->name, why);

@@ -157,7 +157,8 @@ static bool apply(void *context, const struct option_use *use, struct error *err
 static const char *why_not(const struct msg_acted *result)
 {
     if (result->denied)
-        return "permission denied";
+        return "permission denied: the job is not yours, or IMMUTABLE_JOB_ATTRS or PROTECTED_JOB_ATTRS "
+               "forbids it";
     return result->wrong_state ? "the job is leaving the queue, or would grow too large" : "no job matches";
 }
 
