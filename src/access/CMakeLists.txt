@@ -1,2 +1,2 @@
-kuntur_module(access kuntur_service kuntur_store kuntur_transform kuntur_eventlog PkgConfig::EVENT PkgConfig::OPENSSL)
+kuntur_module(access kuntur_transfer kuntur_service kuntur_store kuntur_transform kuntur_eventlog PkgConfig::EVENT PkgConfig::OPENSSL)
 kuntur_program(kuntur-access access)

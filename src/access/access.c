@@ -19,6 +19,7 @@
 #include "access/outbox.h"
 #include "access/recovery.h"
 #include "access/site_rules.h"
+#include "access/spool.h"
 #include "access/watch.h"
 #include "base/clock.h"
 #include "base/file.h"
@@ -45,6 +46,7 @@ static void release(void *daemon)
     classes_free(access->classes);
     outbox_free(access->outbox);
     agents_release(access);
+    spool_free(access->spool);
     queue_free(access->queue);
     notifications_free(access->notifications);
     materializers_free(access->materializers);
@@ -109,12 +111,15 @@ static void *start(struct service *service, struct error *err)
     access->notifications = notifications_new();
     access->materializers = materializers_new(access);
     access->nonces = nonces_new();
+    access->spool = spool_new(access);
+    agents_configure(access);
     access->clients = clients_new(access);
     access->history = history_reader_new(access, path);
     access->stop_check = alarm_new(service->loop, exit_when_quiet, access);
     net_accept_tickets(service->net, agents_accept_transfer, access);
     access->site_rules = site_rules_new(service->config, err);
-    if (access->site_rules && recovery_load(access, store, err) && clients_listen(access->clients, err))
+    if (access->site_rules && recovery_load(access, store, err) && spool_recover(access->spool, err) &&
+        clients_listen(access->clients, err))
         return access;
     release(access);
     return NULL;
@@ -133,6 +138,7 @@ static void reconfigure(void *daemon)
     }
     demand_totals_changed(access->demand);
     watch_reconfigure(access->watch);
+    agents_configure(access);
     local_jobs_reconfigure(access->local_jobs);
     black_holes_reconfigure(access->black_holes);
 }

@@ -33,6 +33,8 @@ struct access {
     struct materializers *materializers;
     struct nonces *nonces;
     struct clients *clients;
+    struct spool *spool;
+    struct turns *uploads, *downloads;
     struct history_reader *history;
 
     struct alarm *stop_check;

@@ -7,6 +7,8 @@
 #include "access/machines.h"
 #include "access/match_expansion.h"
 #include "access/outbox.h"
+#include "access/spool.h"
+#include "access/turns.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "protocol/transfer_ticket.h"
@@ -36,12 +38,28 @@ static void end_publishing(struct agent *agent, uint64_t key)
     }
 }
 
+static struct job *job_of(const struct agent *agent, uint64_t key)
+{
+    struct job *job = queue_find(agent->access->queue, key);
+    return job && job->cluster->owner == agent->owner ? job : NULL;
+}
+
+/* A job that is being held may still say its last words, and save its work for when it is released. */
+static bool is_wanted(const struct job *job, const struct msg_transfer_ask *ask)
+{
+    const struct attempt *attempt = job->attempt;
+    if (!attempt || attempt->number != ask->attempt || !text_equal(attempt->machine->name, ask->machine))
+        return false;
+    return !attempt->abandoned || ask->purpose == PURPOSE_STREAM ||
+           (ask->purpose == PURPOSE_SAVE && job->status != JOB_REMOVED);
+}
+
 static void answer(struct agent *agent, const struct msg_transfer_ask *ask)
 {
-    struct job *job = queue_find(agent->access->queue, job_id_key(ask->job));
-    const struct attempt *attempt = job && job->cluster->owner == agent->owner ? job->attempt : NULL;
-    bool allowed = attempt && attempt->number == ask->attempt && !attempt->abandoned &&
-                   text_equal(attempt->machine->name, ask->machine);
+    struct job *job = job_of(agent, job_id_key(ask->job));
+    bool allowed =
+        job && (ask->purpose == PURPOSE_SPOOL ? spool_allows(agent->access, ask->machine, job, ask->output)
+                                              : is_wanted(job, ask));
     if (allowed && ask->step == TRANSFER_STEP_PLAN) {
         AUTO_AD struct classad *ad = match_expanded_ad(job->ad, &job->cluster->templates);
         conn_send(agent->conn, MSG(transfer_answer, .ask = ask->ask, .allowed = true,
@@ -55,16 +73,49 @@ static void answer(struct agent *agent, const struct msg_transfer_ask *ask)
     conn_send(agent->conn, MSG(transfer_answer, .ask = ask->ask, .allowed = allowed));
 }
 
+/* This is not worth saving. */
+static void mark_queued(const struct agent *agent, uint64_t key, bool is_queued)
+{
+    const struct job *job = job_of(agent, key);
+    if (job && is_queued)
+        classad_set_bool(job->ad, ATTR("TransferQueued"), true);
+    else if (job)
+        classad_inherit(job->ad, ATTR("TransferQueued"));
+}
+
+static void grant_turn(void *user, uint64_t ask, uint64_t key)
+{
+    const struct agent *agent = user;
+    mark_queued(agent, key, false);
+    conn_send(agent->conn, MSG(transfer_answer, .ask = ask, .allowed = true));
+}
+
+static void hear_ask(struct agent *agent, const struct msg_transfer_ask *ask)
+{
+    struct turns *turns = ask->output ? agent->access->downloads : agent->access->uploads;
+    uint64_t key = job_id_key(ask->job);
+    if (ask->step == TRANSFER_STEP_PUBLISHED) {
+        end_publishing(agent, key);
+    } else if (ask->step == TRANSFER_STEP_TURN) {
+        mark_queued(agent, key, true);
+        turns_ask(turns, agent, ask->ask, key);
+    } else if (ask->step == TRANSFER_STEP_TURN_OVER) {
+        mark_queued(agent, key, false);
+        turns_end(turns, agent, ask->ask);
+    } else {
+        answer(agent, ask);
+    }
+}
+
 static bool on_message(struct conn *conn, const struct message *message, void *context, struct error *err)
 {
-    (void)conn;
     struct agent *agent = context;
-    if (message->type != MSG_TRANSFER_ASK)
-        return outbox_handle(agent->access->outbox, agent->owner, message, err);
-    if (message->transfer_ask.step == TRANSFER_STEP_PUBLISHED)
-        end_publishing(agent, job_id_key(message->transfer_ask.job));
+    if (message->type == MSG_TRANSFER_ASK)
+        hear_ask(agent, &message->transfer_ask);
+    else if (message->type == MSG_SPOOL_FOUND)
+        spool_review(agent->access->spool, conn, agent->owner, message->spool_found.jobs);
     else
-        answer(agent, &message->transfer_ask);
+        return outbox_handle(agent->access->outbox, agent->owner, message, err);
     return true;
 }
 
@@ -82,6 +133,8 @@ static void on_close(struct conn *conn, const struct error *why, void *context)
     log_warning("lost the agent of %s: %s", agent->owner->name, why->text);
     while (agent->publishing.count)
         end_publishing(agent, agent->publishing.items[0]);
+    turns_end_all(agent->access->uploads, agent);
+    turns_end_all(agent->access->downloads, agent);
     outbox_agent_lost(agent->access->outbox, agent->owner);
     agent_free(agent);
 }
@@ -99,12 +152,25 @@ struct conn *agents_connection(struct access *access, struct owner *owner)
         owner->agent = NEW(struct agent);
         *owner->agent = (struct agent){.access = access, .owner = owner};
         owner->agent->conn = conn_adopt(access->service->loop, fd, &handler, owner->agent);
+        AUTO_FREE char *spool = spool_directory(access->spool, owner);
+        conn_send(owner->agent->conn, MSG(spool_place, spool));
     }
     return owner->agent->conn;
 }
 
+void agents_configure(struct access *access)
+{
+    const struct config *config = access->service->config;
+    access->uploads = access->uploads ?: turns_new(grant_turn);
+    access->downloads = access->downloads ?: turns_new(grant_turn);
+    turns_set_limit(access->uploads, (size_t)config_int(config, KNOB_MAX_CONCURRENT_UPLOADS));
+    turns_set_limit(access->downloads, (size_t)config_int(config, KNOB_MAX_CONCURRENT_DOWNLOADS));
+}
+
 void agents_release(struct access *access)
 {
+    turns_free(access->uploads);
+    turns_free(access->downloads);
     struct owner *owner = NULL;
     for (size_t at = 0; (owner = strmap_next(queue_owners(access->queue), &at, NULL));) {
         if (owner->agent) {

@@ -6,6 +6,8 @@
 
 /* Starts the owner's agent if need be. NULL if that fails. */
 struct conn *agents_connection(struct access *access, struct owner *owner);
+/* At the start too. */
+void agents_configure(struct access *access);
 void agents_release(struct access *access);
 
 void agents_make_ticket(const struct access *access, const char *owner, const char *machine,

@@ -251,6 +251,7 @@ void attempt_close(struct access *access, struct attempt *attempt)
     job_ad_rename(ad, ATTR("RemoteHost"), ATTR("LastRemoteHost"));
     classad_delete(ad, ATTR("RemoteSlotID"));
     classad_delete(ad, ATTR("ShadowBday"));
+    tally_transferring(ad, 0);
     if (attempt->machine->is_local)
         local_jobs_review(access->local_jobs);
     attempt_free(attempt);
@@ -289,6 +290,7 @@ void attempt_encode(const struct attempt *attempt, struct buffer *out)
     pack_uint(out, attempt->stopping);
     pack_uint(out, attempt->stop_mode);
     pack_uint(out, attempt->abandoned);
+    pack_int(out, attempt->checkpoints);
 }
 
 bool attempt_restore(struct access *access, struct job *job, struct bytes stored, struct error *err)
@@ -303,6 +305,7 @@ bool attempt_restore(struct access *access, struct job *job, struct bytes stored
     attempt.stopping = unpack_uint(&in);
     attempt.stop_mode = (enum stop_mode)unpack_uint(&in);
     attempt.abandoned = unpack_uint(&in);
+    attempt.checkpoints = unpacker_has_more(&in) ? unpack_int(&in) : 0;
     if (in.failed)
         return error_set(err, ERROR_INVALID, "its attempt is damaged");
     job->attempt = xmemdup(&attempt, sizeof attempt);

@@ -26,7 +26,8 @@ struct attempt {
     uint64_t stages; /* enum attempt_stage: those whose events have been written */
     bool stopping;
     enum stop_mode stop_mode;
-    bool abandoned; /* the job was held or removed: its result is not wanted */
+    bool abandoned;      /* the job was held or removed: its result is not wanted */
+    int64_t checkpoints; /* those that the job's ad has counted */
 };
 
 /* Returns false if the job has been held instead. */

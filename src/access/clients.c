@@ -5,6 +5,7 @@
 #include "access/intake.h"
 #include "access/machines.h"
 #include "access/queue_query.h"
+#include "access/spool.h"
 
 enum {
     BACKLOG_BYTES = 256 * 1024
@@ -106,6 +107,13 @@ static bool start_request(struct client *client, const struct message *message, 
         return actions_start_edit(client, &message->edit, err);
     case MSG_NEW_CLUSTER:
         return intake_start(client, err);
+    case MSG_SPOOL_OPEN:
+        return spool_open(client, err);
+    case MSG_SPOOL_AWAIT_LOG:
+        spool_await_log(client, message->spool_await_log.job);
+        return true;
+    case MSG_SPOOL_DONE:
+        return spool_done(client, &message->spool_done, err);
     case MSG_SUBMIT_CHECK:
         intake_check(client, message->submit_check.nonce);
         return true;

@@ -16,6 +16,7 @@ struct client {
     struct conn *conn; /* NULL once it has gone */
     char *user;        /* whose jobs are the caller's */
     bool is_administrator;
+    uint64_t spool_pass; /* 0 until it has been given a ticket */
     const struct request_kind *kind;
     void *request;
 };

@@ -8,6 +8,7 @@
 #include "access/materializer.h"
 #include "access/nonces.h"
 #include "access/outbox.h"
+#include "access/spool.h"
 #include "access/sweep.h"
 #include "base/clock.h"
 #include "classad/codec.h"
@@ -240,6 +241,7 @@ static bool add_job(struct intake *intake, struct cluster *cluster, struct unpac
     struct job *job = cluster_add_job(cluster, (int32_t)cluster->count, ad);
     bool is_allowed = check_attributes(ad, err);
     classad_set_int(ad, ATTR("ProcId"), job->proc);
+    spool_adopt(intake->client, job);
     job_ad_round_sizes(ad);
     if (!is_allowed || !admission_take_job(intake->admission, &job->ad, err) || !check_job(job->ad, err))
         return error_prefix(err, "job " JOB_ID_FORMAT, JOB_ID_ARGS(job_id_of(job)));

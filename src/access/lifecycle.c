@@ -8,6 +8,7 @@
 #include "access/journal.h"
 #include "access/notification.h"
 #include "access/outbox.h"
+#include "access/spool.h"
 #include "access/tally.h"
 #include "access/watch.h"
 #include "base/clock.h"
@@ -72,11 +73,16 @@ static void end_hold(struct classad *ad)
     job_ad_rename(ad, ATTR("HoldReasonSubCode"), ATTR("LastHoldReasonSubCode"));
 }
 
-void job_release(struct access *access, struct job *job, const char *reason)
+void job_release_silently(struct access *access, struct job *job, const char *reason)
 {
     classad_set_string(job->ad, ATTR("ReleaseReason"), reason);
     end_hold(job->ad);
     job_set_status(access, job, JOB_IDLE);
+}
+
+void job_release(struct access *access, struct job *job, const char *reason)
+{
+    job_release_silently(access, job, reason);
     outbox_add(access->outbox, job, (struct log_event){.type = EVENT_RELEASED, .reason = reason});
 }
 
@@ -103,6 +109,7 @@ static void retire(struct access *access, struct job *job)
     watch_forget(access->watch, job);
     job_ad_name_globally(access->evaluator, job->ad);
     journal_retire_job(access->journal, job);
+    spool_forget(access->spool, job);
 }
 
 void job_force_out(struct access *access, struct job *job)

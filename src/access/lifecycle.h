@@ -19,6 +19,8 @@ struct hold {
 
 void job_hold(struct access *access, struct job *job, struct hold hold);
 void job_release(struct access *access, struct job *job, const char *reason);
+/* With no event, for a hold that had none. */
+void job_release_silently(struct access *access, struct job *job, const char *reason);
 /* The job stays, as removed, until its machine has stopped it. */
 void job_remove(struct access *access, struct job *job, const char *reason);
 /* Sends a removed job to history without waiting for its machine, its log or LeaveJobInQueue. */

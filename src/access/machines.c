@@ -4,6 +4,7 @@
 #include "access/claims.h"
 #include "access/demand.h"
 #include "access/local_jobs.h"
+#include "access/spool.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "service/alarm.h"
@@ -175,6 +176,8 @@ bool machines_greet(struct machines *machines, struct conn *conn, const struct m
                          LONGEST_NAME);
     if (text_equal(hello->name, LOCAL_MACHINE_NAME) && !conn_peer(conn)->is_local)
         return error_set(err, ERROR_DENIED, "no other host may take that name");
+    if (*hello->name == SPOOL_CLIENT_MARK)
+        return error_set(err, ERROR_INVALID, "a machine's name must not begin with '%c'", SPOOL_CLIENT_MARK);
     struct machine *machine = machines_get(machines, hello->name);
     if (machine->conn)
         conn_close(machine->conn);

@@ -79,15 +79,17 @@ static const char *machine_address(const struct attempt *attempt)
 static const struct stage_row {
     enum attempt_stage stage;
     enum transfer_event transfer;
-    const char *date, *count;
+    const char *date, *count, *other_date;
 } stage_rows[] = {
     {STAGE_INPUT_STARTED, TRANSFER_INPUT_STARTED, "JobCurrentStartTransferInputDate",
-     "NumInputTransferStarts"},
-    {STAGE_INPUT_FINISHED, TRANSFER_INPUT_FINISHED, "JobCurrentFinishTransferInputDate", NULL},
-    {STAGE_EXECUTING, 0, "JobCurrentStartExecutingDate", "NumJobStarts"},
+     "NumInputTransferStarts", "TransferInStarted"},
+    {STAGE_INPUT_FINISHED, TRANSFER_INPUT_FINISHED, "JobCurrentFinishTransferInputDate", NULL,
+     "TransferInFinished"},
+    {STAGE_EXECUTING, 0, "JobCurrentStartExecutingDate", "NumJobStarts", NULL},
     {STAGE_OUTPUT_STARTED, TRANSFER_OUTPUT_STARTED, "JobCurrentStartTransferOutputDate",
-     "NumOutputTransferStarts"},
-    {STAGE_OUTPUT_FINISHED, TRANSFER_OUTPUT_FINISHED, "JobCurrentFinishTransferOutputDate", NULL},
+     "NumOutputTransferStarts", "TransferOutStarted"},
+    {STAGE_OUTPUT_FINISHED, TRANSFER_OUTPUT_FINISHED, "JobCurrentFinishTransferOutputDate", NULL,
+     "TransferOutFinished"},
 };
 
 static void record_stages(struct access *access, struct attempt *attempt, const struct msg_job_report *report,
@@ -106,6 +108,12 @@ static void record_stages(struct access *access, struct attempt *attempt, const 
         }
         int64_t ago = executing ? MAX(report->running_ms, 0) / 1000 : 0;
         classad_set_int(job->ad, attr_of(row->date), clock_wall_seconds() - ago);
+        if (row->other_date)
+            classad_set_int(job->ad, attr_of(row->other_date), clock_wall_seconds());
+        if (row->stage == STAGE_INPUT_FINISHED)
+            tally_volumes(job->ad, false, report->input_volumes);
+        if (row->stage == STAGE_OUTPUT_FINISHED)
+            tally_volumes(job->ad, true, report->output_volumes);
         if (row->count)
             job_ad_increment(job->ad, attr_of(row->count));
         journal_save_job(access->journal, job);
@@ -119,6 +127,20 @@ static void record_stages(struct access *access, struct attempt *attempt, const 
                                           .slot = attempt->claim->offer.slot,
                                           .scratch_dir = *report->scratch_dir ? report->scratch_dir : NULL});
     }
+}
+
+/* As in HTCondor the first is number 0, and allowed_execute_duration counts from the last. */
+static void record_checkpoints(struct access *access, struct attempt *attempt, int64_t checkpoints)
+{
+    struct classad *ad = attempt->job->ad;
+    if (checkpoints <= attempt->checkpoints || checkpoints > INT32_MAX)
+        return;
+    int64_t last = MIN(classad_get_int(ad, ATTR("CheckpointNumber"), -1), INT32_MAX);
+    classad_set_int(ad, ATTR("CheckpointNumber"), last + checkpoints - attempt->checkpoints);
+    classad_set_int(ad, ATTR("JobLastCheckpointTime"), clock_wall_seconds());
+    classad_set_int(ad, ATTR("JobCurrentStartExecutingDate"), clock_wall_seconds());
+    attempt->checkpoints = checkpoints;
+    journal_save_job(access->journal, attempt->job);
 }
 
 static void record_exit(struct classad *ad, const struct msg_job_report *report)
@@ -273,6 +295,8 @@ void report_apply(struct access *access, struct attempt *attempt, const struct m
         outbox_add(access->outbox, job, (struct log_event){.type = EVENT_IMAGE_SIZE});
     record_stages(access, attempt, report, STAGE_OUTPUT_STARTED | STAGE_OUTPUT_FINISHED);
     black_holes_hear(access->black_holes, attempt, report);
+    tally_transferring(job->ad, attempt->stages);
+    record_checkpoints(access, attempt, report->checkpoints);
     /* A machine that has just restarted has yet to hear of the job from its keeper. */
     if (report->running_ms || report->suspended || report->outcome != OUTCOME_NONE)
         attempt_set_suspended(access, attempt, report->suspended && report->outcome == OUTCOME_NONE);

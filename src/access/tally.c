@@ -1,9 +1,20 @@
 #include "access/tally.h"
 
+#include <ctype.h>
+#include <stdio.h>
+
 #include "access/job_ad.h"
 #include "base/clock.h"
 #include "base/job.h"
+#include "base/text.h"
 #include "classad/print.h"
+#include "protocol/terms.h"
+#include "transfer/volumes.h"
+
+enum {
+    MOST_STATISTICS = 64,
+    LONGEST_PROTOCOL = 32
+};
 
 static const struct {
     int64_t code;
@@ -46,19 +57,30 @@ static const char *label_of(int64_t code)
     return "Unspecified";
 }
 
-static void count_reason(struct classad *job, attr_id by_reason, int64_t code)
+/* A copy of the ad that the attribute holds, or an empty one. */
+static struct classad *nested_copy(const struct classad *job, attr_id attr)
 {
     struct error err;
     AUTO_BUFFER struct buffer text = {0};
-    classad_print_attr(job, by_reason, CLASSAD_OLD, &text);
+    classad_print_attr(job, attr, CLASSAD_OLD, &text);
     AUTO_EXPR struct expr *before = text.size ? expr_parse(buffer_text(&text), CLASSAD_OLD, &err) : NULL;
     const struct classad *known = before ? expr_as_classad(before) : NULL;
-    AUTO_AD struct classad *counts = known ? classad_flat_copy(known) : classad_new(NULL);
-    job_ad_increment(counts, attr_of(label_of(code)));
+    return known ? classad_flat_copy(known) : classad_new(NULL);
+}
 
-    buffer_truncate(&text, 0);
-    classad_print_new(counts, &text);
-    (void)classad_set_parsed(job, by_reason, buffer_text(&text), &err);
+static void nested_set(struct classad *job, attr_id attr, const struct classad *nested)
+{
+    struct error err;
+    AUTO_BUFFER struct buffer text = {0};
+    classad_print_new(nested, &text);
+    (void)classad_set_parsed(job, attr, buffer_text(&text), &err);
+}
+
+static void count_reason(struct classad *job, attr_id by_reason, int64_t code)
+{
+    AUTO_AD struct classad *counts = nested_copy(job, by_reason);
+    job_ad_increment(counts, attr_of(label_of(code)));
+    nested_set(job, by_reason, counts);
 }
 
 void tally_hold(struct classad *job)
@@ -72,4 +94,51 @@ void tally_vacate(struct classad *job)
     classad_set_int(job, ATTR("LastVacateTime"), clock_wall_seconds());
     job_ad_increment(job, ATTR("NumVacates"));
     count_reason(job, ATTR("NumVacatesByReason"), classad_get_int(job, ATTR("VacateReasonCode"), 0));
+}
+
+static void set_flag(struct classad *job, attr_id attr, bool is_set)
+{
+    if (is_set)
+        classad_set_bool(job, attr, true);
+    else
+        classad_inherit(job, attr);
+}
+
+void tally_transferring(struct classad *job, uint64_t stages)
+{
+    set_flag(job, ATTR("TransferringInput"),
+             stages & STAGE_INPUT_STARTED && !(stages & STAGE_INPUT_FINISHED));
+    set_flag(job, ATTR("TransferringOutput"),
+             stages & STAGE_OUTPUT_STARTED && !(stages & STAGE_OUTPUT_FINISHED));
+    if (!stages)
+        set_flag(job, ATTR("TransferQueued"), false);
+}
+
+static attr_id statistic(const char *protocol, const char *what)
+{
+    char name[2 * LONGEST_PROTOCOL];
+    (void)snprintf(name, sizeof name, "%c%s%s", toupper((unsigned char)*protocol), protocol + 1, what);
+    return attr_of(name);
+}
+
+void tally_volumes(struct classad *job, bool is_output, struct bytes volumes)
+{
+    if (!volumes.size)
+        return;
+    attr_id attr = is_output ? ATTR("TransferOutputStats") : ATTR("TransferInputStats"), known = 0;
+    AUTO_AD struct classad *stats = nested_copy(job, attr);
+    for (size_t at = 0; (known = classad_next(stats, &at));)
+        if (strstr(attr_name(known), "LastRun"))
+            classad_set_int(stats, known, 0);
+    struct volume volume;
+    for (struct unpacker in = unpacker_of(volumes);
+         volumes_next(&in, &volume) && classad_own_count(stats) < MOST_STATISTICS;) {
+        if (!text_is_name(volume.protocol) || strlen(volume.protocol) > LONGEST_PROTOCOL)
+            continue;
+        classad_set_int(stats, statistic(volume.protocol, "FilesCountLastRun"), volume.files);
+        classad_set_int(stats, statistic(volume.protocol, "SizeBytesLastRun"), volume.bytes);
+        job_ad_add_int(stats, statistic(volume.protocol, "FilesCountTotal"), volume.files);
+        job_ad_add_int(stats, statistic(volume.protocol, "SizeBytesTotal"), volume.bytes);
+    }
+    nested_set(job, attr, stats);
 }

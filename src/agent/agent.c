@@ -1,4 +1,4 @@
-/* agent.c: hands the daemon's messages to the agent's three parts, and ends in order. */
+/* agent.c: hands the daemon's messages to the agent's parts, and ends in order. */
 #include "agent/agent.h"
 
 #include <event2/event.h>
@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "agent/file_server.h"
+#include "agent/janitor.h"
 #include "agent/log_writer.h"
 #include "agent/mailer.h"
 #include "agent/mover.h"
@@ -24,6 +25,7 @@ struct agent {
     struct file_server *server;
     struct mover *mover;
     struct mailer *mailer;
+    struct janitor *janitor; /* NULL until an access point names the spool */
 };
 
 static bool on_message(struct conn *conn, const struct message *message, void *context, struct error *err)
@@ -38,6 +40,17 @@ static bool on_message(struct conn *conn, const struct message *message, void *c
         return true;
     case MSG_TRANSFER_ANSWER:
         file_server_take_answer(agent->server, &message->transfer_answer);
+        return true;
+    case MSG_SPOOL_PLACE:
+        if (agent->janitor)
+            return message_unexpected(message, err);
+        file_server_set_spool(agent->server, message->spool_place.directory);
+        agent->janitor = janitor_new(agent->workers, conn, message->spool_place.directory);
+        return true;
+    case MSG_SPOOL_DROP:
+        if (!agent->janitor)
+            return message_unexpected(message, err);
+        janitor_drop(agent->janitor, message->spool_drop.jobs);
         return true;
     case MSG_MOVE_FILES:
         return mover_start(agent->mover, &message->move_files, err);
@@ -58,6 +71,7 @@ static void stop(struct agent *agent)
     log_writer_stop(agent->logs);
     file_server_stop(agent->server);
     mover_stop(agent->mover);
+    janitor_stop(agent->janitor);
     struct timeval patience = timeval_of_ms(STOP_PATIENCE_MS);
     event_base_loopexit(agent->loop, &patience);
 }

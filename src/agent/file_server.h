@@ -12,6 +12,9 @@ struct file_server;
 struct file_server *file_server_new(struct workers *workers, const struct config *config,
                                     struct conn *daemon);
 
+/* Before any transfer: the user's spool (see shelf.h). */
+void file_server_set_spool(struct file_server *server, const char *spool);
+
 /* Takes the descriptor. */
 void file_server_accept(struct file_server *server, int fd, struct bytes ticket);
 void file_server_take_answer(struct file_server *server, const struct msg_transfer_answer *answer);

@@ -42,6 +42,11 @@ void submission_free(struct submission *submission)
     free(submission);
 }
 
+struct channel *submission_channel(const struct submission *submission)
+{
+    return submission->channel;
+}
+
 /* These messages have no answer, so any input is a refusal, and says more than the broken pipe after it. */
 static bool send_unless_refused(struct submission *submission, const struct message *message,
                                 struct error *err)

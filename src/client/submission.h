@@ -12,6 +12,9 @@ struct submission *submission_open(const struct config *config, const char *pool
 void submission_free(struct submission *submission);
 DEFINE_CLEANUP(struct submission *, submission_free)
 
+/* Borrowed, and free for other requests once the commit has succeeded. */
+struct channel *submission_channel(const struct submission *submission);
+
 /* The result is borrowed until the next new cluster. */
 const struct msg_cluster_reserved *submission_new_cluster(struct submission *submission, struct error *err);
 /* Once for each cluster, before its jobs. */

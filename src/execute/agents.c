@@ -1,6 +1,12 @@
 #include "execute/agents.h"
 
 #include "base/log.h"
+#include "execute/plugins.h"
+
+enum {
+    /* Twice what disk_guard.c takes for a full disk at most, unless it is told otherwise. */
+    LEAST_CACHE_FLOOR_MB = 256
+};
 
 struct agent {
     struct agents *agents;
@@ -88,7 +94,7 @@ static struct agent *agent_for(struct agents *agents, const struct run *run, str
     return agent;
 }
 
-static bool has_failed(const struct run *run)
+bool run_has_failed(const struct run *run)
 {
     return run->by_signal || run->exit_value != classad_get_int(run->ad, ATTR("JobSuccessExitCode"), 0);
 }
@@ -99,15 +105,35 @@ bool agents_move(struct run *run, struct error *err)
     struct agent *agent = agent_for(agents, run, err);
     if (!agent)
         return false;
-    bool is_output = run->phase == RUN_RETURNING;
-    run->move = ++agents->last_move;
+    const struct config *config = agents->execute->service->config;
+    bool is_output = run->phase != RUN_FETCHING;
+    int64_t floor_mb =
+        MAX(2 * MIN(config_int(config, KNOB_HEALTH_MIN_FREE_DISK), INT32_MAX), LEAST_CACHE_FLOOR_MB);
+    const struct msg_move_files request = {
+        .move = run->move = ++agents->last_move,
+        .output = is_output,
+        .job_failed = is_output && run_has_failed(run),
+        .evicted = run->ending.outcome != OUTCOME_NONE,
+        .job = run->job,
+        .attempt = run->attempt,
+        .cluster = classad_parent(run->ad),
+        .ad = run->ad,
+        .sandbox = run->sandbox,
+        .access_address = run->claim->link->address,
+        .ticket = buffer_bytes(&run->ticket),
+        .manifest = buffer_bytes(&run->manifest),
+        .purpose = run->purpose,
+        .streamed_output = run->streamed_output,
+        .streamed_error = run->streamed_error,
+        .plugins = plugins_list(agents->execute->plugins),
+        .plugin_seconds = config_int(config, KNOB_MAX_FILE_TRANSFER_PLUGIN_LIFETIME),
+        .stall_seconds = config_int(config, KNOB_URL_STALL_TIMEOUT),
+        .url_retries = config_int(config, KNOB_URL_RETRIES),
+        .cache_bytes = config_int(config, KNOB_INPUT_CACHE_SIZE),
+        .cache_floor_bytes = floor_mb << 20,
+    };
     intmap_put(&agent->runs, run->move, run);
-    conn_send(agent->conn,
-              MSG(move_files, .move = run->move, .output = is_output,
-                  .job_failed = is_output && has_failed(run), .job = run->job, .attempt = run->attempt,
-                  .cluster = classad_parent(run->ad), .ad = run->ad, .sandbox = run->sandbox,
-                  .access_address = run->claim->link->address, .ticket = buffer_bytes(&run->ticket),
-                  .manifest = buffer_bytes(&run->manifest)));
+    conn_send(agent->conn, MSG_FROM(move_files, request));
     return true;
 }
 

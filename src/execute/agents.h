@@ -6,6 +6,10 @@
 struct agents *agents_new(struct execute *execute);
 void agents_free(struct agents *agents);
 
-/* In the direction that the run's phase calls for. The run hears how it went, also if the agent dies. */
+/* Whether the job ended by a signal, or with a code other than its success code. */
+bool run_has_failed(const struct run *run);
+
+/* For the run's purpose, in the direction that its phase calls for. The run hears how it went, also if the
+ * agent dies. */
 bool agents_move(struct run *run, struct error *err);
 void agents_cancel(const struct run *run);

@@ -20,6 +20,7 @@
 #include "execute/local.h"
 #include "execute/machine_ad.h"
 #include "execute/monitor.h"
+#include "execute/plugins.h"
 #include "execute/policy.h"
 #include "execute/retirement.h"
 #include "execute/run_record.h"
@@ -45,6 +46,7 @@ static void release(void *daemon)
     claims_leave_all(execute);
     links_free(execute->links);
     slots_free(execute);
+    plugins_free(execute->plugins);
     cron_free(execute->cron);
     advert_free(execute->advert);
     job_site_free(execute->site);
@@ -166,6 +168,7 @@ static bool set_up(struct execute *execute, struct error *err)
     machine_ad_describe(execute);
     limits_describe(execute);
     execute->cron = cron_new(execute);
+    plugins_discover(execute->plugins);
     if (!slots_make(execute, err) || !(execute->site = job_site_new(execute, err)) ||
         !(execute->keepers = keepers_new(execute, err)) || !clients_listen(execute, err))
         return false;
@@ -193,6 +196,7 @@ static void *start(struct service *service, struct error *err)
     execute->advert = advert_new(execute);
     execute->links = links_new(execute);
     execute->agents = agents_new(execute);
+    execute->plugins = plugins_new(execute);
     execute->tick = alarm_new(service->loop, tick, execute);
     execute->review = alarm_new(service->loop, review, execute);
     execute->load_averaged_at = clock_steady_ms();
@@ -219,6 +223,7 @@ static void reconfigure(void *daemon)
     inventory_read_offline(&execute->inventory, execute->service->config);
     machine_ad_describe(execute);
     cron_reconfigure(execute->cron);
+    plugins_discover(execute->plugins);
     slots_reconfigure(execute);
     drains_resume_after_reconfiguration(execute);
 }

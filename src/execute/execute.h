@@ -37,6 +37,7 @@ struct execute {
     struct links *links;
     struct keepers *keepers;
     struct agents *agents;
+    struct plugins *plugins;
 
     struct alarm *tick;
     struct alarm *review;  /* of policy, drains and stopping */

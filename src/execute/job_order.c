@@ -168,6 +168,8 @@ bool job_order_send(struct run *run, struct error *err)
                 .stack_limit = classad_get_int(run->ad, ATTR("StackSize"), 0),
                 .wrapper = config_string(run->claim->slot->execute->service->config, KNOB_USER_JOB_WRAPPER),
                 .limits = limits_of_run(run),
+                .appends = run->pid || classad_has(run->ad, ATTR("CheckpointNumber")),
+                .resumes = run->pid,
                 .machine_ad = claim_machine_ad(run->claim)}};
     AUTO_BUFFER struct buffer arguments = {0}, variables = {0}, in_sandbox = {0}, job_ad = {0},
                               directories = {0}, gpus = {0};

@@ -1,5 +1,7 @@
 #include "execute/run.h"
 
+#include <signal.h>
+
 #include "base/clock.h"
 #include "base/log.h"
 #include "execute/agents.h"
@@ -10,6 +12,7 @@
 #include "execute/limits.h"
 #include "execute/local.h"
 #include "execute/monitor.h"
+#include "execute/plugins.h"
 #include "execute/policy.h"
 #include "execute/run_record.h"
 #include "execute/slot_job.h"
@@ -17,6 +20,7 @@
 #include "execute/statistics.h"
 #include "service/alarm.h"
 #include "transfer/layout.h"
+#include "transfer/volumes.h"
 
 enum {
     /* Stages that pass sooner than this are reported together. */
@@ -27,14 +31,23 @@ enum {
     LONGEST_RETRY_MS = 3200,
     /* While the access point answers us and not the agent. Output is worth waiting longer for. */
     INPUT_TRIES = 4,
-    OUTPUT_TRIES = 24
+    OUTPUT_TRIES = 24,
+    FIRST_STREAM_MS = 100,
+    STREAM_MS = 1000,
+    /* What a stopped job's last transfer gets, unless its time to vacate is longer. */
+    LEAST_PARTING_MS = 10 * 1000,
 };
 
 struct run *run_new(struct claim *claim, struct job_id job, uint64_t attempt, struct classad *ad)
 {
     struct run *run = NEW(struct run);
-    *run = (struct run){
-        .claim = claim, .job = job, .attempt = attempt, .ad = classad_ref(ad), .began_at = clock_steady_ms()};
+    *run = (struct run){.claim = claim,
+                        .job = job,
+                        .attempt = attempt,
+                        .ad = classad_ref(ad),
+                        .began_at = clock_steady_ms(),
+                        .streamed_output = -1,
+                        .streamed_error = -1};
     claim->run = run;
     return run;
 }
@@ -45,6 +58,10 @@ void run_free(struct run *run)
         return;
     alarm_free(run->retry);
     alarm_free(run->delayed_report);
+    alarm_free(run->next_stream);
+    alarm_free(run->parting);
+    buffer_release(&run->input_volumes);
+    buffer_release(&run->output_volumes);
     classad_unref(run->ad);
     classad_unref(run->metered);
     buffer_release(&run->ticket);
@@ -79,7 +96,9 @@ static void decide(struct run *run, enum attempt_outcome outcome, int64_t code, 
 /* Once the ending is decided and no process is left. */
 static void conclude(struct run *run)
 {
+    alarm_free(TAKE(run->next_stream));
     if (run->move) {
+        run->after_streaming = conclude;
         agents_cancel(run);
         return;
     }
@@ -91,6 +110,7 @@ static void conclude(struct run *run)
     run->phase = RUN_ENDED;
     alarm_free(TAKE(run->retry));
     alarm_free(TAKE(run->delayed_report));
+    alarm_free(TAKE(run->parting));
     claim_run_ended(run->claim);
 }
 
@@ -128,20 +148,90 @@ void run_start(struct claim *claim, const struct msg_run_job *order)
     }
 }
 
-static void move_files(void *context)
+static void move_files(void *context);
+
+static void move_later(struct run *run, int64_t ms)
 {
-    struct run *run = context;
+    if (!run->retry)
+        run->retry = alarm_new(run->claim->slot->execute->service->loop, move_files, run);
+    alarm_within(run->retry, ms);
+}
+
+static void move_now(struct run *run)
+{
     struct error err;
-    if (!agents_move(run, &err))
+    bool may_upload = run->phase == RUN_RETURNING && run->purpose == PURPOSE_RUN;
+    if (run->is_streaming)
+        run->after_streaming = move_now;
+    else if (may_upload && plugins_are_unknown(run->claim->slot->execute->plugins))
+        move_later(run, FIRST_RETRY_MS);
+    else if (!agents_move(run, &err))
         run_fail(run, OUTCOME_MACHINE_FAULT, err.text);
 }
 
-static void begin_move(struct run *run, enum run_phase phase, enum attempt_stage stage)
+static void move_files(void *context)
 {
+    move_now(context);
+}
+
+static void begin_move(struct run *run, enum run_phase phase, enum transfer_purpose purpose)
+{
+    alarm_free(TAKE(run->next_stream));
     run->phase = phase;
+    run->purpose = purpose;
     run->failed_moves = 0;
-    reach_stage(run, stage);
-    move_files(run);
+    if (purpose == PURPOSE_RUN)
+        reach_stage(run, phase == RUN_FETCHING ? STAGE_INPUT_STARTED : STAGE_OUTPUT_STARTED);
+    move_now(run);
+}
+
+static bool has_streams(const struct run *run)
+{
+    return run->is_staged && layout_asks_for_streams(run->ad);
+}
+
+/* A failure is passed over: the next round sends the same again, and the last one decides. */
+static void stream(void *context)
+{
+    struct run *run = context;
+    run->purpose = PURPOSE_STREAM;
+    run->is_streaming = run->claim->link->is_confirmed && agents_move(run, &(struct error){0});
+    if (!run->is_streaming)
+        alarm_within(run->next_stream, STREAM_MS);
+}
+
+static void begin_streaming(struct run *run)
+{
+    if (run->next_stream || run->move || !has_streams(run))
+        return;
+    run->next_stream = alarm_new(run->claim->slot->execute->service->loop, stream, run);
+    alarm_within(run->next_stream, FIRST_STREAM_MS);
+}
+
+static void end_parting(void *context)
+{
+    conclude(context);
+}
+
+/* For a job that has been stopped, and whose last transfer must not keep its slot for ever. */
+static void limit_parting(struct run *run)
+{
+    if (!run->parting)
+        run->parting = alarm_new(run->claim->slot->execute->service->loop, end_parting, run);
+    alarm_within(run->parting, MAX(run->vacate_ms, LEAST_PARTING_MS));
+}
+
+static void resume(struct run *run)
+{
+    struct error err;
+    run->phase = RUN_EXECUTING;
+    run->ended_at = 0;
+    if (run->ending.outcome != OUTCOME_NONE) {
+        conclude(run);
+    } else if (!job_order_send(run, &err)) {
+        decide(run, OUTCOME_HELD, HOLD_FAILED_TO_CREATE_PROCESS, 0, err.text);
+        conclude(run);
+    }
 }
 
 static void retry_move(struct run *run, const char *reason)
@@ -151,18 +241,17 @@ static void retry_move(struct run *run, const char *reason)
         run_fail(run, OUTCOME_MACHINE_FAULT, reason);
         return;
     }
-    if (!run->retry)
-        run->retry = alarm_new(run->claim->slot->execute->service->loop, move_files, run);
     int64_t pause =
         run->claim->link->is_confirmed ? FIRST_RETRY_MS << MIN(run->failed_moves, 8) : 5 * FIRST_RETRY_MS;
-    alarm_within(run->retry, MIN(pause, LONGEST_RETRY_MS));
+    move_later(run, MIN(pause, LONGEST_RETRY_MS));
 }
 
 static void after_input(struct run *run, const struct msg_files_moved *moved)
 {
     struct error err;
     buffer_add(&run->manifest, moved->manifest.data, moved->manifest.size);
-    run->input_bytes = moved->bytes;
+    buffer_add(&run->input_volumes, moved->volumes.data, moved->volumes.size);
+    run->input_bytes = volumes_bytes(moved->volumes);
     run->phase = RUN_EXECUTING;
     reach_stage(run, STAGE_INPUT_FINISHED);
     if (run_record_write(run, false, &err))
@@ -171,26 +260,82 @@ static void after_input(struct run *run, const struct msg_files_moved *moved)
         run_fail(run, OUTCOME_MACHINE_FAULT, err.text);
 }
 
+static void after_streaming(struct run *run)
+{
+    run->is_streaming = false;
+    if (run->after_streaming)
+        TAKE(run->after_streaming)(run);
+    else if (run->next_stream)
+        alarm_within(run->next_stream, STREAM_MS);
+}
+
+/* Output is often missing because the job failed, and then that is the news. */
+static void fail_move(struct run *run, const struct msg_files_moved *moved)
+{
+    bool blames_job = run->stages & STAGE_EXITED && moved->outcome == OUTCOME_HELD && run_has_failed(run);
+    AUTO_FREE char *reason =
+        blames_job
+            ? xasprintf("The job %s %lld. %s", run->by_signal ? "was killed by signal" : "exited with code",
+                        (long long)run->exit_value, moved->reason)
+            : NULL;
+    decide(run, (enum attempt_outcome)moved->outcome, moved->hold_code, moved->hold_subcode,
+           reason ?: moved->reason);
+    conclude(run);
+}
+
+static void after_output(struct run *run, const struct msg_files_moved *moved)
+{
+    run->output_bytes += volumes_bytes(moved->volumes);
+    if (run->purpose != PURPOSE_RUN) {
+        resume(run);
+        return;
+    }
+    buffer_add(&run->output_volumes, moved->volumes.data, moved->volumes.size);
+    run->stages |= STAGE_OUTPUT_FINISHED;
+    decide(run, OUTCOME_EXITED, 0, 0, NULL);
+    conclude(run);
+}
+
 void run_hear_agent(struct run *run, const struct msg_files_moved *moved)
 {
     run->move = 0;
-    bool succeeded = moved->outcome == OUTCOME_NONE && !moved->unreachable;
-    if (succeeded && run->phase == RUN_RETURNING) {
-        run->output_bytes = moved->bytes;
-        run->stages |= STAGE_OUTPUT_FINISHED;
-        decide(run, OUTCOME_EXITED, 0, 0, NULL);
-        conclude(run);
-    } else if (run->ending.outcome != OUTCOME_NONE) {
-        conclude(run);
-    } else if (succeeded) {
-        after_input(run, moved);
-    } else if (moved->unreachable) {
-        retry_move(run, moved->reason);
-    } else {
-        decide(run, (enum attempt_outcome)moved->outcome, moved->hold_code, moved->hold_subcode,
-               moved->reason);
-        conclude(run);
+    if (moved->move) {
+        run->streamed_output = moved->streamed_output;
+        run->streamed_error = moved->streamed_error;
     }
+    bool succeeded = moved->outcome == OUTCOME_NONE && !moved->unreachable;
+    if (run->is_streaming)
+        after_streaming(run);
+    else if (succeeded && run->phase == RUN_RETURNING)
+        after_output(run, moved);
+    else if (run->ending.outcome != OUTCOME_NONE)
+        conclude(run);
+    else if (succeeded)
+        after_input(run, moved);
+    else if (moved->unreachable)
+        retry_move(run, moved->reason);
+    else
+        fail_move(run, moved);
+}
+
+static bool has_taken_checkpoint(const struct run *run, const struct keeper_status *status)
+{
+    return !status->by_signal &&
+           status->exit_value == classad_get_int(run->ad, ATTR("SuccessCheckpointExitCode"), -1);
+}
+
+/* Ends a job that was stopped. What it leaves is saved only if it went when it was asked to. */
+static void part(struct run *run, const struct keeper_status *status)
+{
+    bool went_gently = run->stop == RUN_VACATING && !(status->by_signal && status->exit_value == SIGKILL);
+    bool saves = went_gently && (layout_saves_on_eviction(run->ad) || has_taken_checkpoint(run, status));
+    if (!run->is_staged || !run->pid || run->stop == RUN_KILLING || run->claim->is_released ||
+        !run->claim->link->is_confirmed || !(saves || has_streams(run))) {
+        conclude(run);
+        return;
+    }
+    limit_parting(run);
+    begin_move(run, RUN_RETURNING, saves ? PURPOSE_SAVE : PURPOSE_STREAM);
 }
 
 /* A job that ended by itself before a request to stop reached it keeps its result. */
@@ -206,7 +351,16 @@ static void after_execution(struct run *run, const struct keeper_status *status)
         if (status->outcome != OUTCOME_EVICTED || run->ending.outcome == OUTCOME_NONE)
             decide(run, (enum attempt_outcome)status->outcome, status->hold_code, status->hold_subcode,
                    status->reason);
-        conclude(run);
+        part(run, status);
+        return;
+    }
+    if (has_taken_checkpoint(run, status)) {
+        if (run->ending.outcome != OUTCOME_NONE)
+            part(run, status);
+        else if (run->is_staged)
+            begin_move(run, RUN_RETURNING, PURPOSE_SAVE);
+        else
+            resume(run);
         return;
     }
     run->stages |= STAGE_EXITED;
@@ -217,7 +371,7 @@ static void after_execution(struct run *run, const struct keeper_status *status)
         conclude(run);
     } else if (run->is_staged && !run->claim->is_released) {
         decide(run, OUTCOME_NONE, 0, 0, NULL);
-        begin_move(run, RUN_RETURNING, STAGE_OUTPUT_STARTED);
+        begin_move(run, RUN_RETURNING, PURPOSE_RUN);
     } else {
         decide(run, OUTCOME_EXITED, 0, 0, NULL);
         conclude(run);
@@ -270,24 +424,27 @@ void run_hear_keeper(struct run *run, const struct keeper_status *status)
     note_suspension(run, status->suspended);
     limits_note_tracking(run->claim->slot->execute, status);
     run->pid = status->pid;
+    run->checkpoints = status->resumptions;
     run->started_at = status->started_at;
     run->stages |= status->pid ? STAGE_EXECUTING : 0;
 
     if (status->phase == PHASE_ENDED) {
         after_execution(run, status);
     } else if (status->phase == PHASE_RUNNING) {
+        begin_streaming(run);
         slot_job_publish_usage(run);
         claim_report(run->claim);
         if (status->suspended == was_suspended) /* or SUSPEND and CONTINUE could take turns at full speed */
             policy_review(run->claim);
     } else if (run->phase == RUN_PREPARING) {
-        begin_move(run, RUN_FETCHING, STAGE_INPUT_STARTED);
+        begin_move(run, RUN_FETCHING, PURPOSE_RUN);
     }
 }
 
 void run_stop(struct run *run, const struct stop_request *request)
 {
-    if (run->phase == RUN_RETURNING && !request->drops_output)
+    bool is_saving = run->phase == RUN_RETURNING && run->purpose != PURPOSE_RUN;
+    if (run->phase == RUN_RETURNING && !is_saving && !request->drops_output)
         return;
     if (run->ending.outcome == OUTCOME_NONE)
         decide(run, request->holds ? OUTCOME_HELD : OUTCOME_EVICTED, request->code, request->subcode,
@@ -295,6 +452,11 @@ void run_stop(struct run *run, const struct stop_request *request)
     bool is_gentle = request->mode != STOP_FAST && request->vacate_ms > 0;
     run->stop = MAX(run->stop, is_gentle ? RUN_VACATING : RUN_KILLING);
     slot_settle(run->claim->slot);
+    run->vacate_ms = request->vacate_ms;
+    if (is_saving && is_gentle && run->move) {
+        limit_parting(run);
+        return;
+    }
     if (run->phase != RUN_EXECUTING) {
         conclude(run);
         return;
@@ -360,8 +522,11 @@ struct msg_job_report run_report(const struct run *run)
         .file_count = run->usage.file_count,
         .needed_memory_mb = run->needed_memory_mb,
         .input_bytes = run->input_bytes,
-        .output_bytes = run->output_bytes,
+        .output_bytes = run->output_bytes + MAX(run->streamed_output, 0) + MAX(run->streamed_error, 0),
         .metered = run->metered,
+        .input_volumes = buffer_bytes(&run->input_volumes),
+        .output_volumes = buffer_bytes(&run->output_volumes),
+        .checkpoints = run->checkpoints,
         .suspended = run->suspended_at,
     };
 }

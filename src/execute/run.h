@@ -12,7 +12,7 @@ enum run_phase {
     RUN_PREPARING, /* the keeper makes the sandbox */
     RUN_FETCHING,
     RUN_EXECUTING,
-    RUN_RETURNING,
+    RUN_RETURNING, /* its processes are gone; after a checkpoint it goes back to EXECUTING */
     RUN_ENDED,
 };
 
@@ -36,7 +36,7 @@ struct run {
     struct classad *ad;
     char *account; /* that it runs as, in the form that service_spawn takes */
     bool is_staged;
-    struct buffer ticket, manifest;
+    struct buffer ticket, manifest, input_volumes, output_volumes;
     int64_t lease_ms, lease_end;
 
     enum run_phase phase;
@@ -54,9 +54,14 @@ struct run {
     int64_t needed_memory_mb; /* set when it is evicted for outgrowing a request that it did not state */
     int64_t input_bytes, output_bytes;
 
-    uint64_t move; /* 0 unless its agent is at work */
+    uint64_t move;                 /* 0 unless its agent is at work */
+    enum transfer_purpose purpose; /* of the present move, or of the next */
     int failed_moves;
-    struct alarm *retry, *delayed_report;
+    int64_t checkpoints, vacate_ms;
+    int64_t streamed_output, streamed_error;  /* as in files_moved */
+    bool is_streaming;                        /* the move is one of those made while the job runs */
+    void (*after_streaming)(struct run *run); /* what waits for that move; NULL if nothing */
+    struct alarm *retry, *delayed_report, *next_stream, *parting;
 };
 
 static inline bool run_is_active(const struct run *run)

@@ -47,6 +47,7 @@ static void encode_run(const struct run *run, struct buffer *out)
     pack_bytes(out, buffer_bytes(&run->ticket));
     pack_bytes(out, buffer_bytes(&run->manifest));
     classad_encode(run->ad, out);
+    pack_bytes(out, buffer_bytes(&run->input_volumes));
 }
 
 bool run_record_write(const struct run *run, bool has_new_cluster, struct error *err)
@@ -150,6 +151,8 @@ static struct claim *restore(struct execute *execute, const struct recorded_clai
     run->input_bytes = input_bytes;
     buffer_add(&run->ticket, ticket.data, ticket.size);
     buffer_add(&run->manifest, manifest.data, manifest.size);
+    struct bytes volumes = unpack_bytes(in);
+    buffer_add(&run->input_volumes, volumes.data, volumes.size);
     slot_job_publish(run);
     slot_settle(slot);
     log_info("took over job " JOB_ID_FORMAT " in %s", JOB_ID_ARGS(job), slot->name);

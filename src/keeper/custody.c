@@ -99,7 +99,7 @@ static void start(struct custody *custody, const struct job_order *job)
         return;
     }
     status->phase = PHASE_RUNNING;
-    status->started_at = now;
+    status->started_at = status->started_at ?: now;
     save(custody);
 
     struct error err;
@@ -114,6 +114,8 @@ static void start(struct custody *custody, const struct job_order *job)
         return;
     }
     tracker_begin(&custody->tracker, (pid_t)status->pid);
+    custody->tracker.reaped.user_cpu_us = status->usage.user_cpu_us;
+    custody->tracker.reaped.system_cpu_us = status->usage.system_cpu_us;
     custody->is_evicted = false;
     custody->announce_at = now + ANNOUNCE_DELAY_MS;
     meter_begin(&custody->meter, now);
@@ -123,21 +125,29 @@ static void start(struct custody *custody, const struct job_order *job)
 static void take_job(struct custody *custody, const struct job_order *job, struct bytes frame)
 {
     struct keeper_status *status = &custody->status;
-    (void)sandbox_close(custody->sandbox, NULL);
+    const struct keeper_status last = *status;
+    bool keeps_sandbox = job->resumes && job->staged;
+    if (!keeps_sandbox)
+        (void)sandbox_close(custody->sandbox, NULL);
     *status =
         (struct keeper_status){.serial = job->serial, .lease_end = job->lease_end, .staged = job->staged};
+    if (job->resumes) {
+        status->usage = last.usage;
+        status->started_at = last.started_at;
+        status->resumptions = last.resumptions + 1;
+    }
     struct error err;
     if (*custody->fault.text) {
         end(custody, OUTCOME_MACHINE_FAULT, custody->fault.text);
         return;
     }
-    if (!sandbox_open(custody->sandbox, job->job_ad, job->machine_ad, &err) ||
+    if ((!keeps_sandbox && !sandbox_open(custody->sandbox, job->job_ad, job->machine_ad, &err)) ||
         !view_prepare(&custody->view, job, custody->sandbox, &err)) {
         end(custody, OUTCOME_MACHINE_FAULT, err.text);
         return;
     }
     status->sandbox = set_text(&custody->sandbox_path, sandbox_path(custody->sandbox));
-    if (job->staged) {
+    if (job->staged && !job->resumes) {
         buffer_truncate(&custody->staged_order, 0);
         buffer_add(&custody->staged_order, frame.data, frame.size);
         publish(custody, PHASE_PREPARED);

@@ -77,10 +77,16 @@ IN_CHILD static void set_soft_limit(__rlimit_resource_t resource, int64_t amount
     (void)setrlimit(resource, &limit);
 }
 
+/* Whatever a new sandbox holds under a stream's name was saved by an earlier attempt. */
+IN_CHILD static int writing_flags(const struct job_order *job, const char *path)
+{
+    bool keeps = job->appends || (job->staged && *path != '/');
+    return O_WRONLY | O_CREAT | O_APPEND | (keeps ? 0 : O_TRUNC);
+}
+
 IN_CHILD static enum step become_job(const struct plan *plan)
 {
     const struct job_order *job = plan->job;
-    const int writing = O_WRONLY | O_CREAT | O_TRUNC | O_APPEND;
     (void)setsid();
     for (size_t i = 0; plan->entrance && i < plan->entrance->file_count; i++)
         if (write(plan->entrance->files[i], "0", 1) < 0)
@@ -94,10 +100,10 @@ IN_CHILD static enum step become_job(const struct plan *plan)
         return STEP_DIRECTORY;
     if (!open_stream(STDIN_FILENO, job->input, O_RDONLY))
         return STEP_INPUT;
-    if (!open_stream(STDOUT_FILENO, job->output, writing))
+    if (!open_stream(STDOUT_FILENO, job->output, writing_flags(job, job->output)))
         return STEP_OUTPUT;
     if (job->error_joins_output ? dup2(STDOUT_FILENO, STDERR_FILENO) < 0
-                                : !open_stream(STDERR_FILENO, job->error, writing))
+                                : !open_stream(STDERR_FILENO, job->error, writing_flags(job, job->error)))
         return STEP_ERROR;
 
     if (job->niceness)

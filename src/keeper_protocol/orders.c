@@ -85,6 +85,8 @@ static void code_job(struct coder *coder, struct job_order *job)
     code_bool(coder, &job->hides_gpus);
     code_list(coder, &job->gpus);
     code_int(coder, &job->stack_limit);
+    code_bool(coder, &job->appends);
+    code_bool(coder, &job->resumes);
 }
 
 static void code_order(struct coder *coder, struct order *order)
@@ -133,6 +135,7 @@ static void code_status(struct coder *coder, struct keeper_status *status)
     code_text(coder, &status->cgroup_fault);
     code_bool(coder, &status->is_refusal);
     code_int(coder, &status->disk_free_kb);
+    code_int(coder, &status->resumptions);
 }
 
 void order_send(struct wire *wire, const struct order *order)

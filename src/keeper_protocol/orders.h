@@ -69,6 +69,8 @@ struct job_order {
     struct bytes private_directories; /* this and the next need a keeper that root has started */
     bool hides_gpus;
     struct bytes gpus; /* those that stay visible, by their bus or the start of their UUID */
+    bool appends;      /* to its streams, which an earlier start began */
+    bool resumes;      /* after a checkpoint: it starts at once, and keeps its sandbox and its usage */
 };
 
 struct stop_order {
@@ -129,6 +131,7 @@ struct keeper_status {
     const char *cgroup_fault; /* why the job is polled although there are cgroups; otherwise "" */
     bool is_refusal;          /* there is no keeper, and "reason" says why */
     int64_t disk_free_kb;     /* on the sandbox's file system as the job ended, or -1 if that has no size */
+    int64_t resumptions;
 };
 
 /* Both add a frame, which leaves at the next flush. */

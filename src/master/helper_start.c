@@ -81,9 +81,16 @@ static bool admit(const struct helper_site *site, const struct identity *identit
 /* Whoever reads a helper's environment must find nothing there that root happened to have. */
 static void replace_environment(const struct identity *identity)
 {
-    static const char *const kept[] = {
-        "CONDOR_*",  "_[Cc][Oo][Nn][Dd][Oo][Rr]_*", "KUNTUR_*",      "TZ=*", "LANG=*", "*_proxy=*",
-        "*_PROXY=*", "LD_LIBRARY_PATH=*",           "*SAN_OPTIONS=*"};
+    static const char *const kept[] = {"CONDOR_*",
+                                       "_[Cc][Oo][Nn][Dd][Oo][Rr]_*",
+                                       "KUNTUR_*",
+                                       "TZ=*",
+                                       "LANG=*",
+                                       "*_proxy=*",
+                                       "*_PROXY=*",
+                                       "X509_CERT_*",
+                                       "LD_LIBRARY_PATH=*",
+                                       "*SAN_OPTIONS=*"};
     struct strings chosen = {0}; /* becomes the environment */
     for (char **variable = environ; *variable; variable++)
         for (size_t i = 0; i < COUNT_OF(kept); i++)

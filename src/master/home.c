@@ -109,8 +109,12 @@ static bool copy_program(int from, const char *path, struct error *err)
     return false;
 }
 
+static const char *const other_programs[] = {"kuntur-probe", "kuntur-curl"};
+
 static const char *program_name(size_t index)
 {
+    if (index >= ROLE_COUNT + HELPER_KEEPER + 1)
+        return other_programs[index - (ROLE_COUNT + HELPER_KEEPER + 1)];
     return index < ROLE_COUNT ? role_names((enum role)index)->program
                               : helper_program((enum helper_kind)(index - ROLE_COUNT));
 }
@@ -125,7 +129,7 @@ static char *copies_directory(const struct config *config)
 static bool leave_root(const struct config *config, const struct account *account, char **programs,
                        struct error *err)
 {
-    int fds[ROLE_COUNT + HELPER_KEEPER + 1];
+    int fds[ROLE_COUNT + HELPER_KEEPER + 1 + COUNT_OF(other_programs)];
     for (size_t i = 0; i < COUNT_OF(fds); i++) {
         AUTO_FREE char *path = path_join(*programs, program_name(i));
         fds[i] = open(path, O_RDONLY | O_CLOEXEC);

@@ -12,7 +12,8 @@
 #include "protocol/terms.h"
 
 enum {
-    MESSAGE_MAX_BYTES = 16 << 20
+    MESSAGE_MAX_BYTES = 16 << 20,
+    SPOOL_DONE_MAX_BYTES = 8192, /* of its list of jobs, so that it takes only a moment */
 };
 
 /* In a decoded message no TEXT or AD is NULL. When sending, NULL means an empty one. An AD travels without

@@ -72,6 +72,17 @@ enum transfer_step {
     TRANSFER_STEP_PLAN,      /* may this machine move this attempt's files, and which job is it? */
     TRANSFER_STEP_PUBLISH,   /* output is staged: may it be renamed into place? */
     TRANSFER_STEP_PUBLISHED, /* the renaming is over. Not answered */
+    TRANSFER_STEP_TURN,      /* a large transfer: answered when the access point has room for it */
+    TRANSFER_STEP_TURN_OVER, /* it needs its turn no longer, whether or not that has come. Not answered */
+    TRANSFER_STEP_COUNT,
+};
+
+/* "Output" is whatever goes to the access point. */
+enum transfer_purpose {
+    PURPOSE_RUN,    /* an attempt's input, or its result */
+    PURPOSE_SAVE,   /* output that the next attempt is to start from */
+    PURPOSE_STREAM, /* output: what the job has added to its standard streams */
+    PURPOSE_SPOOL,  /* with a command in the machine's place: a job's input goes up, or its result down */
 };
 
 enum control_action {

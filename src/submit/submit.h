@@ -40,6 +40,7 @@ struct submit_options {
     const char *batch_id;
 
     bool allow_missing_features; /* warn of what would be refused, as for a dry run */
+    bool spools;                 /* the jobs are held until their input has been sent to the access point */
     bool allow_crlf_script;
     bool skip_file_checks; /* of inputs and outputs; the executable and initialdir must still exist */
     bool warn_of_unused;

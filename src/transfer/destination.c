@@ -4,6 +4,7 @@
 #include <errno.h>
 
 #include "base/file.h"
+#include "transfer/url.h"
 
 enum {
     MAX_LINKS = 40
@@ -105,6 +106,8 @@ bool destination_find(const struct plan *plan, const char *name, struct destinat
     AUTO_FREE char *root = plan_place_output(plan, name, &rest, err);
     if (!root)
         return false;
+    if (url_is(root))
+        return error_set(err, ERROR_INVALID, "the machine sent '%s', which belongs at a URL", name);
     AUTO_DESTINATION struct destination at = {.path = xstrdup(root)};
     if (*rest ? !descend(&at, root, rest, err)
               : !follow_links(&at) && !error_from_errno(err, "cannot write '%s'", root))

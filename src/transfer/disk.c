@@ -12,7 +12,7 @@ enum {
 
 int disk_create(const char *path, mode_t mode)
 {
-    const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
+    const int flags = O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC;
     int fd = open(path, flags, mode);
     return fd < 0 && errno == EEXIST && unlink(path) == 0 ? open(path, flags, mode) : fd;
 }

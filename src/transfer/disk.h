@@ -6,8 +6,8 @@
 
 #include "base/error.h"
 
-/* Opens a new file for writing, in place of any file or link of that name. Returns -1 and sets errno on
- * failure. */
+/* Opens a new file for reading and writing, in place of any file or link of that name. Returns -1 and sets
+ * errno on failure. */
 int disk_create(const char *path, mode_t mode);
 
 /* Sets errno on failure. Devices and pipes, which cannot be synced, count as done. */

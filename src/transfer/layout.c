@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "classad/eval.h"
-#include "transfer/name.h"
+#include "transfer/url.h"
 
 bool layout_needs_transfer(const struct classad *job, const char *slot_filesystem_domain)
 {
@@ -28,8 +28,8 @@ static struct layout_file place(const struct classad *job, attr_id attr, bool tr
         return (struct layout_file){.path = xstrdup(given)};
 
     const char *iwd = classad_get_string(job, ATTR("Iwd"), "/");
-    return (struct layout_file){.path = xstrdup(sandbox_name ? sandbox_name : basename(given)),
-                                .origin = name_is_url(given) ? xstrdup(given) : path_join(iwd, given)};
+    return (struct layout_file){.path = sandbox_name ? xstrdup(sandbox_name) : url_last_name(given),
+                                .origin = url_resolve(iwd, given)};
 }
 
 static bool is_same_file(const struct layout_file *a, const struct layout_file *b, const char *directory)
@@ -64,7 +64,7 @@ struct layout layout_of_job(const struct classad *job, bool transfers)
     return layout;
 }
 
-void layout_release(struct layout *layout)
+void layout_release_files(struct layout *layout)
 {
     struct layout_file *files[] = {&layout->executable, &layout->input, &layout->output, &layout->error};
     for (size_t i = 0; i < COUNT_OF(files); i++) {
@@ -74,10 +74,30 @@ void layout_release(struct layout *layout)
     *layout = (struct layout){0};
 }
 
+bool layout_is_spooled(const struct classad *job)
+{
+    return classad_get_int(job, ATTR("StageInFinish"), 0) > 0;
+}
+
+bool layout_takes_checkpoints(const struct classad *job)
+{
+    return classad_has(job, ATTR("SuccessCheckpointExitCode"));
+}
+
+bool layout_saves_on_eviction(const struct classad *job)
+{
+    return text_equal_nocase(classad_get_string(job, ATTR("WhenToTransferOutput"), ""), "ON_EXIT_OR_EVICT");
+}
+
+bool layout_asks_for_streams(const struct classad *job)
+{
+    return classad_get_bool(job, ATTR("StreamOut"), false) || classad_get_bool(job, ATTR("StreamErr"), false);
+}
+
 bool layout_is_reserved(const char *name)
 {
-    static const char *const reserved[] = {SANDBOX_JOB_AD, SANDBOX_MACHINE_AD, SANDBOX_TMP, SANDBOX_STDOUT,
-                                           SANDBOX_STDERR};
+    static const char *const reserved[] = {SANDBOX_JOB_AD, SANDBOX_MACHINE_AD, SANDBOX_TMP,
+                                           SANDBOX_STDOUT, SANDBOX_STDERR,     SPOOLED_EVENTS};
     for (size_t i = 0; i < COUNT_OF(reserved); i++)
         if (text_equal(name, reserved[i]))
             return true;

@@ -10,6 +10,8 @@
 #define SANDBOX_TMP ".condor_tmp" /* a directory, for TMPDIR */
 #define SANDBOX_STDOUT "_condor_stdout"
 #define SANDBOX_STDERR "_condor_stderr"
+/* What a spooled job's event log is called as it is fetched. */
+#define SPOOLED_EVENTS ".condor_events"
 
 #define NULL_FILE "/dev/null"
 
@@ -34,8 +36,15 @@ struct layout {
 bool layout_needs_transfer(const struct classad *job, const char *slot_filesystem_domain);
 
 struct layout layout_of_job(const struct classad *job, bool transfers);
-void layout_release(struct layout *layout);
-#define AUTO_LAYOUT __attribute__((cleanup(layout_release)))
+void layout_release_files(struct layout *layout);
+#define AUTO_LAYOUT __attribute__((cleanup(layout_release_files)))
+
+/* Its input and its results are in the access point's spool, not where its description says. */
+bool layout_is_spooled(const struct classad *job);
+/* Either way, a later attempt starts from what an earlier one saved. */
+bool layout_takes_checkpoints(const struct classad *job);
+bool layout_saves_on_eviction(const struct classad *job);
+bool layout_asks_for_streams(const struct classad *job);
 
 /* Whether a name at the top of a sandbox is the system's, and so is never taken for a file that the job made.
  */

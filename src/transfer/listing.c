@@ -14,6 +14,7 @@ struct walk {
     const struct plan *plan;
     struct bytes manifest;
     struct listing listing;
+    const struct plan_item *item;
     bool is_over;
     struct error err; /* here rather than on the stack of each level */
 };
@@ -37,14 +38,20 @@ static bool goes_on(struct walk *walk)
            transfer_advance(walk->transfer, &walk->err);
 }
 
-static bool add_entry(struct walk *walk, const char *path, const char *name, mode_t mode)
+static bool add_entry(struct walk *walk, const char *path, const char *name, const struct stat *st)
 {
     walk->is_over = !transfer_count_name(walk->transfer, name, &walk->err);
     if (walk->is_over || !name_check(name, &walk->err)) {
         transfer_note_trouble(walk->transfer, &walk->err);
         return false;
     }
-    VEC_PUSH(&walk->listing.entries, (struct listing_entry){xstrdup(path), xstrdup(name), mode});
+    bool is_file = S_ISREG(st->st_mode);
+    VEC_PUSH(&walk->listing.entries,
+             (struct listing_entry){.path = xstrdup(path),
+                                    .name = xstrdup(name),
+                                    .mode = st->st_mode | (walk->item->kind == ITEM_EXECUTABLE ? 0555 : 0),
+                                    .size = is_file ? st->st_size : 0,
+                                    .is_saved = walk->item->kind == ITEM_SAVED});
     return true;
 }
 
@@ -64,6 +71,11 @@ static struct strings read_directory(struct walk *walk, const char *path)
     return names;
 }
 
+static bool is_shelf(const struct plan_item *item)
+{
+    return item->kind == ITEM_SPOOLED || item->kind == ITEM_SAVED;
+}
+
 static void add_directory(struct walk *walk, const char *path, const char *name, const struct ancestor *self)
 {
     for (const struct ancestor *outer = self->outer; outer; outer = outer->outer) {
@@ -72,7 +84,7 @@ static void add_directory(struct walk *walk, const char *path, const char *name,
             return;
         }
     }
-    if (*name && !add_entry(walk, path, name, self->st->st_mode))
+    if (*name && !add_entry(walk, path, name, self->st))
         return;
 
     AUTO_STRINGS struct strings children = read_directory(walk, path);
@@ -80,14 +92,14 @@ static void add_directory(struct walk *walk, const char *path, const char *name,
         AUTO_FREE char *child_path = path_join(path, children.items[i]);
         AUTO_FREE char *child_name = path_join(name, children.items[i]);
         struct stat st;
-        if (layout_is_reserved(child_name))
+        if (layout_is_reserved(child_name) && !is_shelf(walk->item))
             continue;
         if (stat(child_path, &st) < 0)
             note_errno(walk, errno, child_path);
         else if (S_ISDIR(st.st_mode))
             add_directory(walk, child_path, child_name, &(struct ancestor){&st, self});
         else if (S_ISREG(st.st_mode))
-            (void)add_entry(walk, child_path, child_name, st.st_mode);
+            (void)add_entry(walk, child_path, child_name, &st);
     }
 }
 
@@ -105,7 +117,7 @@ static void add_changes(struct walk *walk, const char *sandbox)
             if (!is_broken_link)
                 note_errno(walk, errno, path);
         } else if (S_ISREG(st.st_mode) && !manifest_has(walk->manifest, name, &st)) {
-            (void)add_entry(walk, path, name, st.st_mode);
+            (void)add_entry(walk, path, name, &st);
         }
     }
 }
@@ -116,18 +128,37 @@ static void add_item(struct walk *walk, const struct plan_item *item, const char
     if (item->kind == ITEM_CHANGES) {
         add_changes(walk, path);
     } else if (stat(path, &st) < 0) {
-        if (item->kind != ITEM_STREAM || errno != ENOENT)
+        if ((item->kind != ITEM_STREAM && item->kind != ITEM_OPTIONAL) || errno != ENOENT)
             note_errno(walk, errno, path);
     } else if (S_ISREG(st.st_mode)) {
-        (void)add_entry(walk, path, item->name, st.st_mode | (item->kind == ITEM_EXECUTABLE ? 0555 : 0));
+        (void)add_entry(walk, path, item->name, &st);
     } else if (!S_ISDIR(st.st_mode)) {
         error_set(&walk->err, ERROR_INVALID, "'%s' is neither a regular file nor a directory", path);
         transfer_note_trouble(walk->transfer, &walk->err);
-    } else if (item->kind == ITEM_LISTED) {
+    } else if (item->kind != ITEM_EXECUTABLE && item->kind != ITEM_STREAM) {
         add_directory(walk, path, item->name, &(struct ancestor){&st, NULL});
     } else {
         note_errno(walk, EISDIR, path);
     }
+}
+
+static void drop_overridden(struct listing *listing)
+{
+    struct strmap last = {0};
+    VEC_FOREACH (entry, &listing->entries)
+        strmap_put(&last, entry->name, entry);
+    size_t kept = 0;
+    VEC_FOREACH (entry, &listing->entries) {
+        const struct listing_entry *winner = strmap_get(&last, entry->name);
+        if (winner == entry || !S_ISREG(entry->mode) || !S_ISREG(winner->mode)) {
+            listing->entries.items[kept++] = *entry;
+        } else {
+            free(entry->path);
+            free(entry->name);
+        }
+    }
+    listing->entries.count = kept;
+    strmap_release(&last);
 }
 
 struct listing listing_make(struct transfer *transfer, const struct plan *plan, const char *sandbox,
@@ -135,13 +166,23 @@ struct listing listing_make(struct transfer *transfer, const struct plan *plan, 
 {
     struct walk walk = {.transfer = transfer, .plan = plan, .manifest = manifest};
     for (size_t i = 0; i < plan->items.count && goes_on(&walk); i++) {
-        AUTO_FREE char *path = path_join(sandbox, plan->items.items[i].source);
-        add_item(&walk, &plan->items.items[i], path);
+        walk.item = &plan->items.items[i];
+        AUTO_FREE char *path = path_join(sandbox, walk.item->source);
+        add_item(&walk, walk.item, path);
     }
+    drop_overridden(&walk.listing);
     return walk.listing;
 }
 
-void listing_release(struct listing *listing)
+int64_t listing_bytes(const struct listing *listing)
+{
+    int64_t bytes = 0;
+    VEC_FOREACH (entry, &listing->entries)
+        bytes += MIN(entry->size, INT64_MAX - bytes);
+    return bytes;
+}
+
+void listing_release_entries(struct listing *listing)
 {
     VEC_FOREACH (entry, &listing->entries) {
         free(entry->path);

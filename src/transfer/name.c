@@ -1,8 +1,6 @@
 /* name.c: making and checking names. Nothing here touches a file. */
 #include "transfer/name.h"
 
-#include <ctype.h>
-
 #include "base/text.h"
 
 bool name_check(const char *name, struct error *err)
@@ -54,12 +52,4 @@ bool name_cut_last(char *name)
     if (slash)
         *slash = '\0';
     return slash;
-}
-
-bool name_is_url(const char *entry)
-{
-    const char *end = entry;
-    while (isalnum((unsigned char)*end) || (*end && strchr("+-.", *end)))
-        end++;
-    return isalpha((unsigned char)*entry) && text_after(end, "://");
 }

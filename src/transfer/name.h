@@ -17,5 +17,3 @@ char *name_of_entry(const char *entry, bool preserve_relative_paths);
 
 /* Takes the last part off, in place. Returns false, and changes nothing, if there is only one. */
 bool name_cut_last(char *name);
-
-bool name_is_url(const char *entry);

@@ -12,7 +12,7 @@ enum {
  * unless the disk or the system is at fault. */
 static bool is_machine_fault(const struct transfer *transfer)
 {
-    if (transfer->trouble_is_remote)
+    if (transfer->trouble_is_remote || transfer->trouble_is_plugins)
         return false;
     switch (transfer->trouble.os_errno) {
     case 0:
@@ -66,7 +66,6 @@ static void judge_trouble(const struct transfer *transfer, const char *machine,
 void outcome_of_transfer(const struct transfer *transfer, const struct error *lost, const char *machine,
                          struct msg_files_moved *report, struct buffer *reason)
 {
-    report->bytes = transfer->bytes;
     if (!lost && !transfer->has_trouble)
         return;
 

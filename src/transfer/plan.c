@@ -6,14 +6,7 @@
 #include "transfer/layout.h"
 #include "transfer/name.h"
 #include "transfer/remaps.h"
-
-static bool refuse_url(const char *entry, struct error *err)
-{
-    if (!name_is_url(entry))
-        return true;
-    return error_set(err, ERROR_UNSUPPORTED,
-                     "cannot transfer '%s': URLs are not supported; name a file on the access point", entry);
-}
+#include "transfer/url.h"
 
 /* NULL if the attribute is not a string. The caller owns the result. */
 static char *copy_string(const struct classad *job, attr_id attr)
@@ -26,97 +19,127 @@ static char *copy_string(const struct classad *job, attr_id attr)
     return value.type == VALUE_STRING ? xstrdup(value.string) : NULL;
 }
 
-static struct plan *plan_new(const struct classad *job)
+struct plan *plan_new(const struct classad *job)
 {
     struct plan *plan = NEW(struct plan);
     plan->max_bytes = INT64_MAX;
     plan->iwd = xstrdup(classad_get_string(job, ATTR("Iwd"), "/"));
+    plan->plugins = xstrdup(classad_get_string(job, ATTR("TransferPlugins"), ""));
+    plan->is_spooled = layout_is_spooled(job);
     return plan;
 }
 
-static void add_item(struct plan *plan, enum item_kind kind, const char *source, const char *name)
+void plan_add_item(struct plan *plan, enum item_kind kind, const char *source, const char *name)
 {
     VEC_PUSH(&plan->items, (struct plan_item){kind, xstrdup(source), xstrdup(name)});
 }
 
-static bool add_list(struct plan *plan, const struct classad *job, const char *list, const char *directory,
-                     struct error *err)
+static void add_input(struct plan *plan, enum item_kind kind, const char *source, const char *name)
 {
-    bool preserve = classad_get_bool(job, ATTR("PreserveRelativePaths"), false);
-    AUTO_STRINGS struct strings entries = {0};
-    strings_split(&entries, list, ",");
-    VEC_FOREACH (entry, &entries) {
-        if (!refuse_url(*entry, err))
-            return false;
-        AUTO_FREE char *source = path_join(directory, *entry);
-        AUTO_FREE char *name = name_of_entry(*entry, preserve);
-        if (!text_equal(source, NULL_FILE))
-            add_item(plan, ITEM_LISTED, source, name);
-    }
-    return true;
+    if (url_is(source))
+        VEC_PUSH(&plan->urls, (struct plan_item){kind, xstrdup(source), xstrdup(name)});
+    else if (!plan->is_spooled && !text_equal(source, NULL_FILE))
+        plan_add_item(plan, kind, source, name);
 }
 
-/* It crosses only once, though users often list it as well. */
-static bool add_own_input(struct plan *plan, enum item_kind kind, const struct layout_file *file,
-                          struct error *err)
+static bool preserves_paths(const struct classad *job)
 {
-    if (!file->origin)
-        return true;
-    VEC_FOREACH (item, &plan->items) {
-        if (text_equal(item->source, file->origin) && text_equal(item->name, file->path)) {
-            item->kind = kind;
-            return true;
-        }
-    }
-    add_item(plan, kind, file->origin, file->path);
-    return refuse_url(file->origin, err);
+    return classad_get_bool(job, ATTR("PreserveRelativePaths"), false);
 }
 
-struct plan *plan_input(const struct classad *job, struct error *err)
+static void add_input_list(struct plan *plan, const struct classad *job)
 {
-    CLEANUP(plan_free) struct plan *plan = plan_new(job);
-    AUTO_LAYOUT struct layout layout = layout_of_job(job, true);
     AUTO_FREE char *list = copy_string(job, ATTR("TransferInput"));
-    if ((list && !add_list(plan, job, list, plan->iwd, err)) ||
-        !add_own_input(plan, ITEM_LISTED, &layout.input, err) ||
-        !add_own_input(plan, ITEM_EXECUTABLE, &layout.executable, err))
-        return NULL;
-    return TAKE(plan);
+    AUTO_STRINGS struct strings entries = {0};
+    strings_split(&entries, list ? list : "", ",");
+    VEC_FOREACH (entry, &entries) {
+        AUTO_FREE char *source = url_resolve(plan->iwd, *entry);
+        AUTO_FREE char *name =
+            url_is(*entry) ? url_last_name(*entry) : name_of_entry(*entry, preserves_paths(job));
+        add_input(plan, ITEM_LISTED, source, name);
+    }
+}
+
+static void add_plugins(struct plan *plan)
+{
+    AUTO_STRINGS struct strings pairs = {0};
+    remaps_parse(plan->plugins, &pairs);
+    for (size_t i = 1; i < pairs.count; i += 2) {
+        AUTO_FREE char *source = path_join(plan->iwd, pairs.items[i]);
+        add_input(plan, ITEM_EXECUTABLE, source, basename(source));
+    }
+}
+
+struct plan *plan_input(const struct classad *job)
+{
+    struct plan *plan = plan_new(job);
+    AUTO_LAYOUT struct layout layout = layout_of_job(job, true);
+    plan->resumes = layout_takes_checkpoints(job) || layout_saves_on_eviction(job);
+    add_input_list(plan, job);
+    add_plugins(plan);
+    if (layout.input.origin)
+        add_input(plan, ITEM_LISTED, layout.input.origin, layout.input.path);
+    if (layout.executable.origin)
+        add_input(plan, ITEM_EXECUTABLE, layout.executable.origin, layout.executable.path);
+    return plan;
 }
 
 /* The first word on a name stands. */
-static bool add_destination(struct plan *plan, const char *name, const char *path, struct error *err)
+static void add_destination(struct plan *plan, const char *name, const char *directory, const char *path)
 {
     if (!strmap_get(&plan->destinations, name))
-        strmap_put(&plan->destinations, name, path_join(plan->iwd, path));
-    return refuse_url(path, err);
+        strmap_put(&plan->destinations, name, url_resolve(directory, path));
 }
 
-static bool add_stream(struct plan *plan, const struct layout_file *stream, struct error *err)
+void plan_add_output(struct plan *plan, const char *name, const char *path)
 {
-    if (!stream->origin)
-        return true;
-    add_item(plan, ITEM_STREAM, stream->path, stream->path);
-    return add_destination(plan, stream->path, stream->origin, err);
+    add_destination(plan, name, plan->iwd, path);
+    strmap_put(&plan->listed, name, plan);
 }
 
-static bool add_remaps(struct plan *plan, const struct classad *job, struct error *err)
+static void add_stream(struct plan *plan, const struct layout_file *stream, const char *given,
+                       bool is_streamed, size_t index)
+{
+    static const char *const names[PLAN_STREAMS] = {SANDBOX_STDOUT, SANDBOX_STDERR};
+    if (!stream->origin)
+        return;
+    AUTO_FREE char *place = !url_is(plan->home)             ? url_resolve(plan->home, given)
+                            : text_equal(given, plan->home) ? url_join(plan->home, stream->path)
+                                                            : xstrdup(stream->origin);
+    plan_add_output(plan, stream->path, place);
+    if (is_streamed && !plan->is_spooled && !url_is(place))
+        plan->streamed[index] = names[index];
+    else
+        plan_add_item(plan, ITEM_STREAM, stream->path, stream->path);
+}
+
+static void add_remaps(struct plan *plan, const struct classad *job)
 {
     AUTO_FREE char *text = copy_string(job, ATTR("TransferOutputRemaps"));
     AUTO_STRINGS struct strings pairs = {0};
     remaps_parse(text ? text : "", &pairs);
     for (size_t i = 0; i < pairs.count; i += 2)
-        if (!add_destination(plan, pairs.items[i], pairs.items[i + 1], err))
-            return false;
-    return true;
+        add_destination(plan, pairs.items[i], plan->home, pairs.items[i + 1]);
 }
 
-static bool add_output_files(struct plan *plan, const struct classad *job, struct error *err)
+/* Without a list, whatever is new or changed. */
+static void add_output_list(struct plan *plan, const char *list, enum item_kind kind, bool preserve)
 {
-    AUTO_FREE char *list = copy_string(job, ATTR("TransferOutput"));
+    plan->takes_changes = !list;
     if (!list)
-        add_item(plan, ITEM_CHANGES, "", "");
-    return !list || add_list(plan, job, list, "", err);
+        plan_add_item(plan, ITEM_CHANGES, "", "");
+    AUTO_STRINGS struct strings entries = {0};
+    strings_split(&entries, list ? list : "", ",");
+    VEC_FOREACH (entry, &entries) {
+        if (text_equal(*entry, NULL_FILE))
+            continue;
+        AUTO_FREE char *name = name_of_entry(*entry, preserve);
+        plan_add_item(plan, kind, *entry, name);
+        if (*name)
+            strmap_put(&plan->listed, name, plan);
+        else
+            plan->takes_contents = true;
+    }
 }
 
 static void note_logs(struct plan *plan, const struct classad *job)
@@ -129,40 +152,77 @@ static void note_logs(struct plan *plan, const struct classad *job)
     }
 }
 
-struct plan *plan_output(const struct classad *job, bool job_failed, struct error *err)
+static char *home_of_output(const struct classad *job, const char *iwd)
 {
-    CLEANUP(plan_free) struct plan *plan = plan_new(job);
+    AUTO_FREE char *destination = copy_string(job, ATTR("OutputDestination"));
+    AUTO_FREE char *directory = copy_string(job, ATTR("OutputDirectory"));
+    const char *given = destination && *destination ? destination : directory;
+    return given && *given ? url_resolve(iwd, given) : xstrdup(iwd);
+}
+
+static struct plan *plan_streams(const struct classad *job)
+{
+    struct plan *plan = plan_new(job);
     AUTO_LAYOUT struct layout layout = layout_of_job(job, true);
     plan->executable = xstrdup(layout.executable.origin ? layout.executable.path : "");
+    plan->home = home_of_output(job, plan->iwd);
     note_logs(plan, job);
+    bool streams_error = classad_get_bool(job, ATTR("StreamErr"), false);
+    add_stream(
+        plan, &layout.output, classad_get_string(job, ATTR("Out"), ""),
+        classad_get_bool(job, ATTR("StreamOut"), false) || (streams_error && layout.error_joins_output), 0);
+    add_stream(plan, &layout.error, classad_get_string(job, ATTR("Err"), ""), streams_error, 1);
+    return plan;
+}
 
+struct plan *plan_output(const struct classad *job, bool job_failed)
+{
+    struct plan *plan = plan_streams(job);
+    add_remaps(plan, job);
     const char *when = classad_get_string(job, ATTR("WhenToTransferOutput"), "ON_EXIT");
-    bool only_streams = job_failed && text_equal_nocase(when, "ON_SUCCESS");
-    if (!refuse_url(classad_get_string(job, ATTR("OutputDestination"), ""), err) ||
-        !add_stream(plan, &layout.output, err) || !add_stream(plan, &layout.error, err) ||
-        !add_remaps(plan, job, err) || (!only_streams && !add_output_files(plan, job, err)))
-        return NULL;
+    AUTO_FREE char *list = copy_string(job, ATTR("TransferOutput"));
+    if (!job_failed || !text_equal_nocase(when, "ON_SUCCESS"))
+        add_output_list(plan, list, ITEM_LISTED, preserves_paths(job));
+    return plan;
+}
 
-    VEC_FOREACH (item, &plan->items) {
-        if (item->kind == ITEM_CHANGES)
-            plan->takes_changes = true;
-        else if (*item->name)
-            strmap_put(&plan->listed, item->name, plan);
-        else
-            plan->takes_contents = true;
+static void release_items(struct plan_item *items, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        free(items[i].source);
+        free(items[i].name);
     }
-    return TAKE(plan);
+}
+
+struct plan *plan_save(const struct classad *job, bool evicted)
+{
+    struct plan *plan = plan_streams(job);
+    if (evicted && !layout_takes_checkpoints(job) &&
+        classad_get_bool(job, ATTR("EraseOutputAndErrorOnRestart"), true)) {
+        release_items(plan->items.items, plan->items.count);
+        plan->items.count = 0;
+    } else {
+        for (size_t i = 0; i < PLAN_STREAMS; i++)
+            if (plan->streamed[i])
+                plan_add_item(plan, ITEM_STREAM, plan->streamed[i], plan->streamed[i]);
+    }
+    /* A job that is part of the way through has not made all its output. */
+    AUTO_FREE char *checkpoint = copy_string(job, ATTR("TransferCheckpoint"));
+    AUTO_FREE char *output = copy_string(job, ATTR("TransferOutput"));
+    add_output_list(plan, checkpoint ? checkpoint : output, checkpoint ? ITEM_LISTED : ITEM_OPTIONAL, true);
+    return plan;
 }
 
 void plan_free(struct plan *plan)
 {
     if (!plan)
         return;
-    VEC_FOREACH (item, &plan->items) {
-        free(item->source);
-        free(item->name);
-    }
+    release_items(plan->items.items, plan->items.count);
+    release_items(plan->urls.items, plan->urls.count);
     VEC_RELEASE(&plan->items);
+    VEC_RELEASE(&plan->urls);
+    free(plan->plugins);
+    free(plan->home);
     char *path;
     for (size_t at = 0; (path = strmap_next(&plan->destinations, &at, NULL));)
         free(path);
@@ -195,22 +255,25 @@ static bool is_expected(const struct plan *plan, const char *name, size_t listed
            (plan->takes_changes && is_at_top && !text_equal(name, plan->executable));
 }
 
+bool plan_expects(const struct plan *plan, const char *name, struct error *err)
+{
+    size_t listed_length;
+    (void)find_nearest(&plan->listed, name, &listed_length);
+    return is_expected(plan, name, listed_length) ||
+           error_set(err, ERROR_INVALID, "the machine sent '%s', which is not among the job's output", name);
+}
+
 char *plan_place_output(const struct plan *plan, const char *name, const char **rest, struct error *err)
 {
-    if (!name_check(name, err))
+    if (!name_check(name, err) || !plan_expects(plan, name, err))
         return NULL;
     size_t listed_length, remapped_length;
     (void)find_nearest(&plan->listed, name, &listed_length);
-    if (!is_expected(plan, name, listed_length)) {
-        error_set(err, ERROR_INVALID, "the machine sent '%s', which is not among the job's output", name);
-        return NULL;
-    }
-
     const char *remapped = find_nearest(&plan->destinations, name, &remapped_length);
     size_t vouched = MAX(listed_length, remapped_length);
     *rest = name + vouched + (name[vouched] == '/');
-    if (remapped)
-        return xasprintf("%s%.*s", remapped, (int)(vouched - remapped_length), name + remapped_length);
-    AUTO_FREE char *listed = xstrndup(name, vouched);
-    return vouched ? path_join(plan->iwd, listed) : xstrdup(plan->iwd);
+
+    size_t placed = MIN(remapped_length + (remapped != NULL), vouched);
+    AUTO_FREE char *below = xstrndup(name + placed, vouched - placed);
+    return url_join(remapped ? remapped : plan->home, below);
 }

@@ -7,7 +7,8 @@
 
 enum {
     /* Between steps a copy shows progress and can be cancelled. */
-    COPY_STEP_BYTES = 8 << 20
+    COPY_STEP_BYTES = 8 << 20,
+    LONGEST_VERSION = 128
 };
 
 static void end_file(struct receiver *receiver, bool is_whole)
@@ -42,6 +43,7 @@ static bool copy_contents(struct receiver *receiver, const struct incoming *file
             transfer_note_remote_trouble(receiver->transfer, err);
             end_file(receiver, false);
         }
+        receiver->transfer->moved_bytes += step;
         if (!transfer_advance(receiver->transfer, err))
             return false;
     }
@@ -56,30 +58,41 @@ static void begin_file(struct receiver *receiver, const struct incoming *file)
     if (name_check(file->name, &trouble) &&
         transfer_has_room(transfer, file->name, file->size, receiver->max_bytes, &trouble) &&
         receiver->sink->begin_file(receiver->sink, file, &receiver->fd, &receiver->label, &trouble)) {
-        transfer->bytes += file->size;
+        transfer_count_file(transfer, file->size);
         receiver->is_writing = receiver->fd >= 0;
     } else {
         transfer_note_trouble(transfer, &trouble);
     }
 }
 
+bool receiver_take_at_hand(struct receiver *receiver, const struct incoming *file, struct error *err)
+{
+    if (receiver->sink)
+        begin_file(receiver, file);
+    if (!copy_contents(receiver, file, err))
+        return false;
+    end_file(receiver, true);
+    return true;
+}
+
 static bool take_file(struct receiver *receiver, const struct msg_transfer_file *header, int source,
                       struct error *err)
 {
-    struct incoming file = {header->name, header->mode & ACCESSPERMS, header->size,
-                            header->has_fd ? source : -1};
+    struct incoming file = {
+        header->name,    header->mode & ACCESSPERMS, header->size,  header->has_fd ? source : -1,
+        header->version, header->is_saved,           header->offset};
     struct stat st;
-    if (file.size < 0 || (header->has_fd && (fstat(source, &st) < 0 || !S_ISREG(st.st_mode))))
+    if (file.size < 0 || file.offset < 0 || file.offset > INT64_MAX - file.size ||
+        (header->has_fd && (fstat(source, &st) < 0 || !S_ISREG(st.st_mode))))
         return error_set(err, ERROR_INVALID, "the contents of '%.200s' are not a regular file's", file.name);
     if (!transfer_count_name(receiver->transfer, file.name, err))
         return false;
 
+    if (header->has_fd)
+        return receiver_take_at_hand(receiver, &file, err);
     if (receiver->sink)
         begin_file(receiver, &file);
-    if (!header->has_fd)
-        receiver->awaited = file.size;
-    else if (!copy_contents(receiver, &file, err))
-        return false;
+    receiver->awaited = file.size;
     if (!receiver->awaited)
         end_file(receiver, true);
     return true;
@@ -91,6 +104,7 @@ static bool take_data(struct receiver *receiver, struct bytes bytes, struct erro
         return error_set(err, ERROR_INVALID, "a file is larger than was announced");
     if (receiver->is_writing && !fd_write_all(receiver->fd, bytes.data, bytes.size))
         fail_write(receiver);
+    receiver->transfer->moved_bytes += (int64_t)bytes.size;
     receiver->awaited = bytes.size ? receiver->awaited - (int64_t)bytes.size : 0;
     if (!receiver->awaited)
         end_file(receiver, bytes.size > 0);
@@ -110,6 +124,30 @@ static bool take_directory(struct receiver *receiver, const struct msg_transfer_
     return true;
 }
 
+static bool take_offer(struct receiver *receiver, const struct msg_transfer_offer *offer, struct error *err)
+{
+    if (!transfer_count_name(receiver->transfer, offer->name, err) || !name_check(offer->name, err))
+        return false;
+    if (offer->size < 0 || !*offer->version || strlen(offer->version) > LONGEST_VERSION)
+        return error_set(err, ERROR_INVALID, "the offer of '%.200s' is damaged", offer->name);
+    receiver->sink->take_offer(receiver->sink, offer->number,
+                               &(struct incoming){.name = offer->name,
+                                                  .mode = offer->mode & ACCESSPERMS,
+                                                  .size = offer->size,
+                                                  .source = -1,
+                                                  .version = offer->version});
+    return true;
+}
+
+static bool take_twin(struct receiver *receiver, const struct msg_transfer_twin *twin, struct error *err)
+{
+    if (!transfer_count_name(receiver->transfer, twin->name, err))
+        return false;
+    if (!name_check(twin->name, err) || !receiver->sink->add_twin(receiver->sink, twin->name, twin->job, err))
+        transfer_note_trouble(receiver->transfer, err);
+    return true;
+}
+
 bool receiver_take(struct receiver *receiver, const struct message *message, int source, struct error *err)
 {
     if (!transfer_advance(receiver->transfer, err))
@@ -121,14 +159,20 @@ bool receiver_take(struct receiver *receiver, const struct message *message, int
         return take_file(receiver, &message->transfer_file, source, err);
     if (message->type == MSG_TRANSFER_DIRECTORY)
         return take_directory(receiver, &message->transfer_directory, err);
-    receiver->is_finished = transfer_take_verdict(receiver->transfer, message);
+    bool takes_offers = receiver->sink && receiver->sink->take_offer;
+    if (message->type == MSG_TRANSFER_OFFER && takes_offers)
+        return take_offer(receiver, &message->transfer_offer, err);
+    if (message->type == MSG_TRANSFER_TWIN && receiver->sink && receiver->sink->add_twin)
+        return take_twin(receiver, &message->transfer_twin, err);
+    receiver->is_paused = message->type == MSG_TRANSFER_PAUSE && takes_offers;
+    receiver->is_finished = receiver->is_paused || transfer_take_verdict(receiver->transfer, message);
     return receiver->is_finished || message_unexpected(message, err);
 }
 
 bool receiver_run(struct receiver *receiver, struct error *err)
 {
     struct transfer *transfer = receiver->transfer;
-    while (!receiver->is_finished) {
+    for (receiver->is_finished = false; !receiver->is_finished;) {
         if (transfer_is_futile(transfer)) {
             *err = transfer->trouble;
             return false;

@@ -163,7 +163,7 @@ static bool begin_file(struct sink *sink, const struct incoming *file, int *fd, 
     item->draft = xasprintf("%s/.kuntur-%016llx-%zu", directory, (unsigned long long)staging->job_key,
                             staging->transfer->files);
     item->kind = STAGED_DRAFT;
-    if (link_draft(item, file, &to, directory, &directory_st))
+    if (staging->plan->may_link && link_draft(item, file, &to, directory, &directory_st))
         return true;
     if ((item->fd = disk_create(item->draft, item->mode)) >= 0) {
         *fd = item->fd;
@@ -186,7 +186,8 @@ static bool end_file(struct sink *sink, bool is_whole, struct error *err)
 struct staging *staging_new(struct transfer *transfer, const struct plan *plan, uint64_t job_key)
 {
     struct staging *staging = NEW(struct staging);
-    staging->sink = (struct sink){add_directory, begin_file, end_file};
+    staging->sink =
+        (struct sink){.add_directory = add_directory, .begin_file = begin_file, .end_file = end_file};
     staging->transfer = transfer;
     staging->plan = plan;
     staging->job_key = job_key;

@@ -25,6 +25,8 @@ void transfer_note_remote_trouble(struct transfer *transfer, const struct error 
 bool transfer_advance(struct transfer *transfer, struct error *err)
 {
     transfer->progress++;
+    if (transfer->observe)
+        transfer->observe(transfer);
     return !transfer->cancelled || error_set(err, ERROR_UNAVAILABLE, "the transfer was cancelled");
 }
 
@@ -49,6 +51,12 @@ bool transfer_has_room(const struct transfer *transfer, const char *name, int64_
               name, way, (long long)(max_bytes >> 20), way);
     err->os_errno = EFBIG;
     return false;
+}
+
+void transfer_count_file(struct transfer *transfer, int64_t size)
+{
+    transfer->bytes += size;
+    transfer->file_count++;
 }
 
 bool transfer_send_verdict(struct transfer *transfer, struct error *err)

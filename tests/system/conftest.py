@@ -90,3 +90,14 @@ def stopped_cluster(request, programs):
 def cluster(stopped_cluster):
     stopped_cluster.start()
     return stopped_cluster
+
+
+@pytest.fixture(params=["same host", "other host"])
+def site(request, stopped_pool):
+    """A pool whose one machine is on the access point's host, and then one whose machine is across TLS."""
+    if request.param == "other host":
+        stopped_pool.main.configure("DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD")
+    stopped_pool.start()
+    if request.param == "other host":
+        stopped_pool.add_machine("node")
+    return stopped_pool

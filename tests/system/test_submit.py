@@ -60,7 +60,7 @@ def test_a_fault_queues_nothing(pool):
     assert "-maxjobs sets the limit at 2" in refusal(pool, HELD + "queue 3", "-maxjobs", "2")
     assert "MAX_JOBS_PER_SUBMISSION" in refusal(pool, HELD + "queue 1000000000")
     assert "the grid universe is not supported" in refusal(pool, HELD + "universe = grid\nqueue")
-    assert "-spool is not supported" in refusal(pool, HELD + "queue", "-spool")
+    assert "-password is not supported" in refusal(pool, HELD + "queue", "-password")
     assert "too large" in refusal(pool, HELD + f"arguments = {'x' * 12_000_000}\nqueue")
     assert pool.jobs() == []
 

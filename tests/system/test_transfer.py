@@ -11,16 +11,6 @@ from harness import send_signal
 TRANSFERS = "executable = job\nshould_transfer_files = YES\nlog = log\n"
 
 
-@pytest.fixture(params=["same host", "other host"])
-def site(request, stopped_pool):
-    if request.param == "other host":
-        stopped_pool.main.configure("DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD")
-    stopped_pool.start()
-    if request.param == "other host":
-        stopped_pool.add_machine("node")
-    return stopped_pool
-
-
 def tree(pool):
     """The files in the job's directory, but for those of every test."""
     found = {str(path.relative_to(pool.dir)) for path in pool.dir.rglob("*") if path.is_file()}

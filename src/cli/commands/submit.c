@@ -56,6 +56,7 @@ static bool submit_jobs(const struct submit_request *request, const struct confi
         .batch_name = request->batch_name,
         .batch_id = request->batch_id,
         .allow_missing_features = request->ads_file != NULL,
+        .spools = request->spools,
         .allow_crlf_script = request->allow_crlf_script || !request->ads_file,
         .skip_file_checks = request->skip_file_checks,
         .warn_of_unused =

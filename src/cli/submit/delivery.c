@@ -4,14 +4,14 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "classad/print.h"
+#include "cli/progress.h"
+#include "client/spool.h"
 #include "client/submission.h"
 #include "net/account.h"
 
 enum {
     PROGRESS_EVERY_JOBS = 32,
-    PROGRESS_EVERY_MS = 250,
     MOST_DOTS_ON_TERMINAL = 1000,
 };
 
@@ -26,9 +26,8 @@ struct delivery {
     int32_t cluster;
     uint64_t jobs;
     struct buffer text;           /* of the ad being written */
-    VEC(struct classad *) listed; /* for -verbose, which prints only what was queued */
-    int64_t progress_due_ms;
-    bool shows_progress;
+    VEC(struct classad *) listed; /* for -spool, and for -verbose, which prints only what was queued */
+    struct progress progress;
 };
 
 struct delivery *delivery_new(const struct submit_request *request, const struct config *config)
@@ -36,24 +35,13 @@ struct delivery *delivery_new(const struct submit_request *request, const struct
     struct delivery *delivery = NEW(struct delivery);
     delivery->request = request;
     delivery->config = config;
-    delivery->progress_due_ms = isatty(STDERR_FILENO) ? clock_steady_ms() + PROGRESS_EVERY_MS : INT64_MAX;
+    delivery->progress = progress_begin();
     return delivery;
 }
 
 void delivery_clear_progress(struct delivery *delivery)
 {
-    if (delivery->shows_progress)
-        (void)fputs("\r\033[K", stderr);
-    delivery->shows_progress = false;
-}
-
-static void show_progress(struct delivery *delivery)
-{
-    if (clock_steady_ms() < delivery->progress_due_ms || delivery->ads == stdout)
-        return;
-    (void)fprintf(stderr, "\rSubmitting job(s): %llu", (unsigned long long)delivery->jobs);
-    delivery->shows_progress = true;
-    delivery->progress_due_ms = clock_steady_ms() + PROGRESS_EVERY_MS;
+    progress_clear(&delivery->progress);
 }
 
 void delivery_free(struct delivery *delivery)
@@ -144,10 +132,10 @@ static bool take_job(void *context, struct classad *ad, struct error *err)
         return false;
     if (delivery->fit)
         fit_add_job(delivery->fit, ad);
-    if (delivery->request->style == STYLE_VERBOSE)
+    if (delivery->request->style == STYLE_VERBOSE || delivery->request->spools)
         VEC_PUSH(&delivery->listed, classad_ref(ad));
-    if (++delivery->jobs % PROGRESS_EVERY_JOBS == 0)
-        show_progress(delivery);
+    if (++delivery->jobs % PROGRESS_EVERY_JOBS == 0 && delivery->ads != stdout)
+        progress_show(&delivery->progress, "Submitting job(s): %llu", (unsigned long long)delivery->jobs);
     return true;
 }
 
@@ -197,11 +185,44 @@ static void report(struct delivery *delivery)
                      delivery->cluster);
 }
 
+static bool send_input(struct delivery *delivery, struct job_progress *progress, struct error *err)
+{
+    CLEANUP(spool_link_close)
+    struct spool_link *link = spool_link_open(delivery->config, submission_channel(delivery->submission),
+                                              (struct spool_progress){job_progress_report, progress}, err);
+    for (; link && progress->done < progress->total; progress->done++)
+        if (!spool_link_send(link, (struct job_id){delivery->cluster, (int32_t)progress->done},
+                             delivery->listed.items[progress->done], err))
+            return false;
+    return link && spool_link_release_jobs(link, err);
+}
+
+/* Jobs whose input could not be sent are taken back, so that a failed submission leaves nothing. */
+static bool spool(struct delivery *delivery, struct error *err)
+{
+    struct job_progress progress = {delivery->progress, "Spooling", .total = delivery->listed.count};
+    bool is_sent = send_input(delivery, &progress, err);
+    delivery->progress = progress.line;
+    if (is_sent)
+        return true;
+    AUTO_FREE char *cluster = xasprintf("%d", delivery->cluster);
+    const struct msg_act removal = {
+        .action = ACTION_REMOVE, .targets = cluster, .reason = "its input could not be spooled"};
+    if (client_act(submission_channel(delivery->submission), &removal, &(struct msg_acted){0},
+                   &(struct error){0}))
+        return error_prefix(err, "the input could not be spooled, so no job will run");
+    return error_prefix(
+        err, "the input could not be spooled; remove the held jobs with 'condor_rm %s', and submit again",
+        cluster);
+}
+
 bool delivery_commit(struct delivery *delivery, struct strings *warnings, struct error *err)
 {
     if (delivery->ads && (fflush(delivery->ads) != 0 || ferror(delivery->ads)))
         return error_from_errno(err, "cannot write the ads to '%s'", delivery->request->ads_file);
     if (delivery->submission && !submission_commit(delivery->submission, warnings, err))
+        return false;
+    if (delivery->submission && delivery->request->spools && !spool(delivery, err))
         return false;
     delivery_clear_progress(delivery);
     report(delivery);

@@ -21,6 +21,8 @@ enum {
     OPTION_FACTORY,
     OPTION_NAME,
     OPTION_POOL,
+    OPTION_SPOOL,
+    OPTION_REMOTE,
 };
 
 static const struct option_row rows[] = {
@@ -43,8 +45,8 @@ static const struct option_row rows[] = {
     {"name", 1, OPTION_NAME, "NAME", "Submit to this access point"},
     {"pool", 2, OPTION_POOL, "HOST", "Look for that access point in this pool"},
     {"factory", 2, OPTION_FACTORY, "", "As if the file began with max_materialize = 0"},
-    OPTION_LACKED("spool", 1),
-    OPTION_LACKED("remote", 1),
+    {"spool", 1, OPTION_SPOOL, "", "Send the input now, and keep the results for condor_transfer_data"},
+    {"remote", 1, OPTION_REMOTE, "NAME", "The same as -name NAME -spool"},
     OPTION_LACKED("interactive", 1),
     OPTION_LACKED("password", 2),
     OPTION_LACKED("capabilities", 3),
@@ -117,7 +119,8 @@ static bool apply(void *context, const struct option_use *use, struct error *err
         request->allow_crlf_script |= use->id == OPTION_ALLOW_CRLF;
         request->batch_name = use->id == OPTION_BATCH_NAME ? argument : request->batch_name;
         request->batch_id = use->id == OPTION_BATCH_ID ? argument : request->batch_id;
-        request->name = use->id == OPTION_NAME ? argument : request->name;
+        request->spools |= use->id == OPTION_SPOOL || use->id == OPTION_REMOTE;
+        request->name = use->id == OPTION_NAME || use->id == OPTION_REMOTE ? argument : request->name;
         request->pool = use->id == OPTION_POOL ? argument : request->pool;
     }
     return true;

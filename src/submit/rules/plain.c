@@ -46,6 +46,10 @@ void rule_defaults(struct draft *draft)
         draft_set_expr(draft, times[i], NULL, "0.0");
     draft_set_bool(draft, ATTR("ExitBySignal"), false);
     draft_set_bool(draft, ATTR("LeaveJobInQueue"), false);
+    if (draft->options->spools) /* until its results have been fetched, or for ten days */
+        draft_set_expr(draft, ATTR("LeaveJobInQueue"), NULL,
+                       "JobStatus == 4 && (StageOutFinish ?: 0) < EnteredCurrentStatus && time() - "
+                       "(CompletionDate ?: time()) < 864000");
     draft_set_string(draft, ATTR("MyType"), "Job");
     draft_set_string(draft, ATTR("TargetType"), "Machine");
     draft_set_string(draft, ATTR("CondorVersion"), CONDOR_VERSION_STRING);

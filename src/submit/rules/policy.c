@@ -10,8 +10,14 @@
 void rule_hold(struct draft *draft)
 {
     bool held = draft_bool(draft, CMD_hold, false);
-    draft_set_int(draft, ATTR("JobStatus"), held ? JOB_HELD : JOB_IDLE);
-    if (held) {
+    draft_set_int(draft, ATTR("JobStatus"), held || draft->options->spools ? JOB_HELD : JOB_IDLE);
+    if (draft->options->spools) {
+        if (held)
+            draft_fail(draft, CMD_hold,
+                       "a spooled job is released once its input has been sent; use condor_hold afterwards");
+        draft_set_string(draft, ATTR("HoldReason"), "Spooling input data files");
+        draft_set_int(draft, ATTR("HoldReasonCode"), HOLD_SPOOLING_INPUT);
+    } else if (held) {
         draft_set_string(draft, ATTR("HoldReason"), "submitted on hold at user's request");
         draft_set_int(draft, ATTR("HoldReasonCode"), HOLD_SUBMITTED_ON_HOLD);
     }

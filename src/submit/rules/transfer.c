@@ -31,6 +31,8 @@ static size_t moment_of(struct draft *draft)
 
 enum transfer_mode transfer_mode_of(struct draft *draft)
 {
+    if (draft->options->spools)
+        return TRANSFER_YES;
     const char *text =
         draft_text_or(draft, CMD_should_transfer_files, KNOB_SUBMIT_DEFAULT_SHOULD_TRANSFER_FILES);
     if (text && (text_equal_nocase(text, "TRUE") || text_equal_nocase(text, "ALWAYS")))
@@ -63,17 +65,22 @@ void rule_transfer_mode(struct draft *draft)
     if (mode == TRANSFER_NO) {
         if (when && !never)
             refuse_without_transfer(draft, CMD_when_to_transfer_output);
+        if (draft_text(draft, CMD_output_destination))
+            refuse_without_transfer(draft, CMD_output_destination);
+        if (draft_text(draft, CMD_output_directory))
+            refuse_without_transfer(draft, CMD_output_directory);
         if (draft_bool(draft, CMD_transfer_executable, false))
             refuse_without_transfer(draft, CMD_transfer_executable);
         return;
     }
+    if (draft_text(draft, CMD_output_destination) && draft_text(draft, CMD_output_directory))
+        draft_fail(draft, CMD_output_directory,
+                   "output_destination says where the output goes too: remove one of the two");
     if (never)
         draft_fail(draft, CMD_when_to_transfer_output, "that needs should_transfer_files = NO");
     if (moment == WHEN_ON_EXIT_OR_EVICT && mode == TRANSFER_IF_NEEDED)
         draft_fail(draft, CMD_when_to_transfer_output,
                    "that needs should_transfer_files = YES, not IF_NEEDED");
-    if (moment == WHEN_ON_EXIT_OR_EVICT)
-        draft_use_feature(draft, CMD_when_to_transfer_output, FEATURE_ON_EXIT_OR_EVICT);
     draft_set_string(draft, ATTR("WhenToTransferOutput"), moments[moment]);
 }
 
@@ -120,7 +127,7 @@ static void check_input(struct draft *draft, enum submit_command_id command, con
 static void check_output(struct draft *draft, enum submit_command_id command, const char *name)
 {
     if (!is_checked(draft, name) || text_after(name, "/dev/") ||
-        (command != CMD_log && draft_text(draft, CMD_output_destination)))
+        (command != CMD_log && draft_text(draft, CMD_output_directory)))
         return;
     const char *slash = strrchr(name, '/');
     AUTO_FREE char *above = slash ? xstrndup(name, (size_t)(slash - name) + 1) : NULL;
@@ -219,6 +226,27 @@ void rule_output_files(struct draft *draft)
     AUTO_STRINGS struct strings names = {0};
     if (add_list(draft, CMD_transfer_output_files, &names))
         set_list(draft, ATTR("TransferOutput"), &names);
+    AUTO_STRINGS struct strings saved = {0};
+    if (add_list(draft, CMD_transfer_checkpoint_files, &saved))
+        set_list(draft, ATTR("TransferCheckpoint"), &saved);
+}
+
+static bool brings_plugin(struct draft *draft, const char *method)
+{
+    const char *text = draft_text(draft, CMD_transfer_plugins);
+    AUTO_FREE char *bare = draft_unquoted(text ? text : "");
+    AUTO_STRINGS struct strings plugins = {0}, methods = {0};
+    strings_split(&plugins, bare, ";");
+    VEC_FOREACH (plugin, &plugins) {
+        char *equals = strchr(*plugin, '=');
+        if (!equals) {
+            draft_fail(draft, CMD_transfer_plugins, "write each plugin as METHOD,METHOD = PATH");
+            break;
+        }
+        *equals = '\0';
+        strings_split(&methods, *plugin, LIST_SEPARATORS);
+    }
+    return strings_contain_nocase(&methods, method);
 }
 
 static void add_url_methods(struct draft *draft, enum submit_command_id command, struct strings *methods)
@@ -229,10 +257,8 @@ static void add_url_methods(struct draft *draft, enum submit_command_id command,
         while (start > text && (isalnum((unsigned char)start[-1]) || strchr("-.", start[-1])))
             start--;
         AUTO_FREE char *method = xstrndup(start, (size_t)(end - start));
-        if (*method && !strings_contain_nocase(methods, method)) {
-            draft_use_feature(draft, command, FEATURE_URLS);
+        if (*method && !strings_contain_nocase(methods, method) && !brings_plugin(draft, method))
             strings_add(methods, method);
-        }
     }
 }
 
@@ -241,8 +267,10 @@ void rule_url_methods(struct draft *draft)
     AUTO_STRINGS struct strings methods = {0};
     for (size_t i = 0; i < COUNT_OF(input_lists); i++)
         add_url_methods(draft, input_lists[i], &methods);
-    add_url_methods(draft, CMD_transfer_output_remaps, &methods);
-    add_url_methods(draft, CMD_output_destination, &methods);
+    static const enum submit_command_id places[] = {
+        CMD_transfer_output_remaps, CMD_output_destination, CMD_executable, CMD_input, CMD_output, CMD_error};
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        add_url_methods(draft, places[i], &methods);
     if (image_to_transfer(draft))
         add_url_methods(draft, CMD_container_image, &methods);
     if (methods.count)

@@ -4,6 +4,7 @@
 
 #include "transfer/name.h"
 #include "transfer/plan.h"
+#include "transfer/url.h"
 
 static void check_placement(const struct plan *plan, const char *name)
 {
@@ -12,7 +13,7 @@ static void check_placement(const struct plan *plan, const char *name)
     if (!root)
         return;
     AUTO_FREE char *framed = xasprintf("/%s/", name);
-    assert(*root == '/' && !strstr(framed, "/../") && !strstr(framed, "//"));
+    assert((*root == '/' || url_is(root)) && !strstr(framed, "/../") && !strstr(framed, "//"));
     assert(rest >= name && rest <= name + strlen(name) && *rest != '/');
 }
 
@@ -32,10 +33,13 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size)
     if (remaps)
         classad_set_string(job, ATTR("TransferOutputRemaps"), remaps);
 
-    struct error err;
-    plan_free(plan_input(job, &err));
-    CLEANUP(plan_free) struct plan *plan = plan_output(job, false, &err);
-    if (plan)
-        check_placement(plan, name);
+    plan_free(plan_input(job));
+    plan_free(plan_save(job, size % 2));
+    CLEANUP(plan_free) struct plan *plan = plan_output(job, false);
+    check_placement(plan, name);
+
+    AUTO_BUFFER struct buffer redacted = {0};
+    url_redact(name, &redacted);
+    assert(strstr(name, "://") || text_equal(buffer_text(&redacted), name));
     return 0;
 }

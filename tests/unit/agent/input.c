@@ -41,7 +41,7 @@ static void large_and_many_files_arrive_intact_over_one_connection(void **state)
     for (int i = 0; i < 2; i++) {
         const struct msg_files_moved *moved = move_input(rig);
         assert_moved(moved);
-        assert_int_equal(moved->bytes, 2 * 20000001 + 3000000 + strlen("program\n"));
+        assert_int_equal(volumes_bytes(moved->volumes), 2 * 20000001 + 3000000 + strlen("program\n"));
         sh("diff -r iwd/data box/data");
     }
     assert_int_equal(rig->connections, 1);
@@ -72,8 +72,8 @@ static void bad_input_holds_the_job(void **state)
         {"loop", ELOOP, "loop/self"},
         {"dangling", ENOENT, "dangling/link"},
         {"job/", ENOTDIR, "job/"},
-        {"https://example.invalid/x", 0, "URLs are not supported"},
         {"clash/", EISDIR, "at execution point node7"},
+        {"odd://place/x", 0, "no plugin for odd:// URLs"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         set_text(*state, "TransferInput", cases[i].list);
@@ -89,12 +89,6 @@ static void input_past_its_limit_holds_the_job(void **state)
     assert_held(move_input(*state), 32, 0, "limit of 1 MiB");
     set(*state, "TransferExecutable", "false");
     assert_moved(move_input(*state));
-}
-
-static void output_to_a_url_holds_the_job_before_it_runs(void **state)
-{
-    set_text(*state, "TransferOutputRemaps", "a = s3://bucket/a");
-    assert_held(move_input(*state), 12, 0, "s3://bucket/a");
 }
 
 static void a_bad_disk_is_the_fault_of_the_machine(void **state)
@@ -174,7 +168,6 @@ int main(void)
         ON_BOTH_CHANNELS(nothing_to_fetch_needs_no_access_point),
         ON_BOTH_CHANNELS(bad_input_holds_the_job),
         ON_BOTH_CHANNELS(input_past_its_limit_holds_the_job),
-        ON_BOTH_CHANNELS(output_to_a_url_holds_the_job_before_it_runs),
         ON_BOTH_CHANNELS(a_bad_disk_is_the_fault_of_the_machine),
         ON_BOTH_CHANNELS(an_unconfirmed_attempt_gets_nothing),
         ON_BOTH_CHANNELS(a_lost_access_point_may_be_tried_again),

@@ -56,7 +56,7 @@ static void nothing_to_send_needs_no_access_point(void **state)
 {
     struct rig *rig = *state;
     sh("touch box/made");
-    begin_move(rig, (struct msg_move_files){.output = true, .evicted = true});
+    begin_move(rig, (struct msg_move_files){.output = true, .purpose = PURPOSE_STREAM});
     assert_moved(end_move(rig));
     set_text(rig, "TransferOutput", "");
     assert_moved(move_output(rig));

@@ -10,6 +10,7 @@
 #include "net/address.h"
 #include "net/local.h"
 #include "net/wire.h"
+#include "transfer/volumes.h"
 #include "unit/agent/rig.h"
 
 #define TICKET_TEXT "0123456789abcdef0123456789abcdefalice node7"
@@ -25,7 +26,7 @@ struct rig {
     struct classad *job;
     struct buffer manifest;
     atomic_int refused_step, unanswered_step; /* -1 for none */
-    atomic_int connections, asks[TRANSFER_STEP_PUBLISHED + 1];
+    atomic_int connections, asks[TRANSFER_STEP_COUNT];
 };
 
 static inline void pass_connection_on(struct rig *rig)
@@ -46,7 +47,7 @@ static inline void answer_ask(struct rig *rig)
     int step = (int)ask->step;
     bool allowed = step != rig->refused_step && text_equal(ask->machine, "node7") &&
                    job_id_key(ask->job) == job_id_key(THE_JOB) && ask->attempt == 2;
-    if (step != TRANSFER_STEP_PUBLISHED && step != rig->unanswered_step)
+    if (step != TRANSFER_STEP_PUBLISHED && step != TRANSFER_STEP_TURN_OVER && step != rig->unanswered_step)
         line_send(&rig->access.line, MSG(transfer_answer, ask->ask, allowed, .cluster = rig->job), -1);
     rig->asks[step]++;
 }

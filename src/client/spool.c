@@ -1,0 +1,174 @@
+#include "client/spool.h"
+
+#include <sys/stat.h>
+
+#include "base/file.h"
+#include "base/pack.h"
+#include "classad/eval.h"
+#include "client/log_merge.h"
+#include "transfer/layout.h"
+#include "transfer/sender.h"
+#include "transfer/staging.h"
+
+struct spool_link {
+    struct transfer transfer; /* first, so that its observer finds the link */
+    struct channel *access, *agent;
+    struct spool_progress progress;
+    int64_t earlier_bytes;
+    VEC(struct job_id) sent, fetched;
+    struct strmap senders; /* the job that first sent each file, by name and path */
+    struct log_merge logs;
+};
+
+static void observe(const struct transfer *transfer)
+{
+    const struct spool_link *link = (const struct spool_link *)transfer;
+    if (link->progress.report)
+        link->progress.report(link->earlier_bytes + transfer->moved_bytes, link->progress.context);
+}
+
+struct spool_link *spool_link_open(const struct config *config, struct channel *access,
+                                   struct spool_progress progress, struct error *err)
+{
+    const struct message *answer =
+        client_call(access, &(struct message){.type = MSG_SPOOL_OPEN}, MSG_SPOOL_OPENED, err);
+    if (!answer)
+        return NULL;
+    const struct msg_spool_opened *opened = &answer->spool_opened;
+    AUTO_FREE char *local_socket = channel_local_socket(config, opened->address, ROLE_ACCESS);
+    struct channel *agent = channel_open_with_ticket(opened->address, local_socket, opened->ticket, err);
+    if (!agent)
+        return NULL;
+    struct spool_link *link = NEW(struct spool_link);
+    link->access = access;
+    link->agent = agent;
+    link->progress = progress;
+    return link;
+}
+
+void spool_link_close(struct spool_link *link)
+{
+    if (!link)
+        return;
+    channel_close(link->agent);
+    struct job_id *sender = NULL;
+    for (size_t at = 0; (sender = strmap_next(&link->senders, &at, NULL));)
+        free(sender);
+    strmap_release(&link->senders);
+    log_merge_release(&link->logs);
+    VEC_RELEASE(&link->sent);
+    VEC_RELEASE(&link->fetched);
+    free(link);
+}
+
+static struct transfer *next_transfer(struct spool_link *link, bool is_output)
+{
+    link->earlier_bytes += link->transfer.moved_bytes;
+    link->transfer = (struct transfer){.channel = link->agent, .is_output = is_output, .observe = observe};
+    return &link->transfer;
+}
+
+static bool has_no_trouble(const struct transfer *transfer, struct error *err)
+{
+    if (transfer->has_trouble)
+        *err = transfer->trouble;
+    return !transfer->has_trouble;
+}
+
+static bool send_entry(struct spool_link *link, struct job_id id, const struct listing_entry *entry,
+                       struct error *err)
+{
+    AUTO_FREE char *key =
+        xasprintf("%o %zu %s%s", entry->mode, strlen(entry->name), entry->name, entry->path);
+    const struct job_id *twin = strmap_get(&link->senders, key);
+    if (twin)
+        return channel_send(link->agent, MSG(transfer_twin, entry->name, *twin), err);
+    if (S_ISREG(entry->mode))
+        strmap_put(&link->senders, key, xmemdup(&id, sizeof id));
+    return sender_send_entry(&(struct sender){.transfer = &link->transfer, .max_bytes = INT64_MAX}, entry, 0,
+                             err);
+}
+
+bool spool_link_send(struct spool_link *link, struct job_id id, const struct classad *job, struct error *err)
+{
+    struct transfer *transfer = next_transfer(link, false);
+    CLEANUP(plan_free) struct plan *plan = plan_input(job);
+    AUTO_LISTING struct listing listing = listing_make(transfer, plan, "", (struct bytes){0});
+    if (!has_no_trouble(transfer, err) ||
+        !channel_send(link->agent,
+                      MSG(transfer_begin, .output = true, .job = id, .purpose = PURPOSE_SPOOL,
+                          .bytes = listing_bytes(&listing)),
+                      err))
+        return false;
+    VEC_FOREACH (entry, &listing.entries)
+        if (!send_entry(link, id, entry, err) || !has_no_trouble(transfer, err))
+            return false;
+    if (!client_call(link->agent, MSG(ok), MSG_OK, err))
+        return false;
+    VEC_PUSH(&link->sent, id);
+    return true;
+}
+
+static bool report_done(struct spool_link *link, const struct job_id *jobs, size_t count, bool fetched,
+                        struct error *err)
+{
+    AUTO_BUFFER struct buffer keys = {0};
+    for (size_t i = 0; i < count; i++) {
+        pack_uint(&keys, job_id_key(jobs[i]));
+        if (i + 1 < count && keys.size < SPOOL_DONE_MAX_BYTES / 2)
+            continue;
+        if (!client_call(link->access, MSG(spool_done, fetched, buffer_bytes(&keys)), MSG_OK, err))
+            return false;
+        buffer_truncate(&keys, 0);
+    }
+    return true;
+}
+
+bool spool_link_release_jobs(struct spool_link *link, struct error *err)
+{
+    return report_done(link, link->sent.items, link->sent.count, false, err);
+}
+
+bool spool_link_acknowledge(struct spool_link *link, struct error *err)
+{
+    return report_done(link, link->fetched.items, link->fetched.count, true, err);
+}
+
+static bool receive(struct spool_link *link, struct job_id id, const struct plan *plan, struct error *err)
+{
+    struct transfer *transfer = next_transfer(link, true);
+    CLEANUP(staging_free) struct staging *staging = staging_new(transfer, plan, job_id_key(id));
+    struct receiver receiver = {.transfer = transfer, .sink = staging_sink(staging), .max_bytes = INT64_MAX};
+    if (!channel_send(link->agent, MSG(transfer_begin, .job = id, .purpose = PURPOSE_SPOOL), err) ||
+        !receiver_run(&receiver, err)) {
+        err->kind = ERROR_UNAVAILABLE;
+        return false;
+    }
+    staging_sync(staging);
+    staging_publish(staging);
+    return has_no_trouble(transfer, err);
+}
+
+bool spool_link_fetch(struct spool_link *link, const struct classad *job, struct error *err)
+{
+    struct job_id id = {(int32_t)classad_get_int(job, ATTR("ClusterId"), 0),
+                        (int32_t)classad_get_int(job, ATTR("ProcId"), 0)};
+    CLEANUP(plan_free) struct plan *plan = plan_output(job, false);
+    const char *log = classad_get_string(job, ATTR("SUBMIT_UserLog"), NULL);
+    AUTO_FREE char *events = log ? xasprintf("%s.fetched-%d", log, getpid()) : xstrdup(NULL_FILE);
+    plan_add_output(plan, SPOOLED_EVENTS, events);
+    if (log) {
+        strings_add(&plan->logs, log);
+        if (!client_call(link->access, MSG(spool_await_log, id), MSG_OK, err))
+            return false;
+    }
+    bool is_fetched = receive(link, id, plan, err);
+    if (log && access(events, F_OK) == 0) {
+        is_fetched =
+            log_merge_add(&link->logs, log, events, is_fetched ? err : &(struct error){0}) && is_fetched;
+        (void)unlink(events);
+    }
+    if (is_fetched && classad_get_int(job, ATTR("JobStatus"), 0) == JOB_COMPLETED)
+        VEC_PUSH(&link->fetched, id);
+    return is_fetched;
+}

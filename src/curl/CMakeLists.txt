@@ -1,0 +1,3 @@
+pkg_check_modules(CURL REQUIRED IMPORTED_TARGET libcurl>=7.62)
+kuntur_module(curl kuntur_transfer kuntur_classad kuntur_base PkgConfig::CURL)
+kuntur_program(kuntur-curl curl)
