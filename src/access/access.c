@@ -35,6 +35,8 @@ static void release(void *daemon)
 {
     struct access *access = daemon;
     clients_free(access->clients);
+    intmap_release(&access->awaited_streams);
+    splices_close(&access->splices);
     history_reader_free(access->history);
     journal_free(access->journal);
     machines_free(access->machines);

@@ -5,7 +5,9 @@
  */
 #pragma once
 
+#include "base/map.h"
 #include "classad/eval.h"
+#include "net/splice.h"
 #include "service/service.h"
 #include "store/store.h"
 
@@ -36,6 +38,8 @@ struct access {
     struct spool *spool;
     struct turns *uploads, *downloads;
     struct history_reader *history;
+    struct intmap awaited_streams;
+    struct splices splices;
 
     struct alarm *stop_check;
     int64_t stop_by; /* 0 until it is told to stop */

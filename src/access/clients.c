@@ -1,11 +1,13 @@
 #include "access/clients.h"
 
 #include "access/actions.h"
+#include "access/chirp.h"
 #include "access/history_query.h"
 #include "access/intake.h"
 #include "access/machines.h"
 #include "access/queue_query.h"
 #include "access/spool.h"
+#include "access/streams.h"
 
 enum {
     BACKLOG_BYTES = 256 * 1024
@@ -81,6 +83,13 @@ void client_finish(struct client *client, const struct message *answer)
     end_request(client);
 }
 
+struct conn *client_detach(struct client *client)
+{
+    struct conn *conn = client->conn;
+    client_remove(client);
+    return conn;
+}
+
 bool client_is_behind(const struct client *client)
 {
     return conn_backlog(client->conn) > BACKLOG_BYTES;
@@ -105,6 +114,12 @@ static bool start_request(struct client *client, const struct message *message, 
         return actions_start(client, &message->act, err);
     case MSG_EDIT:
         return actions_start_edit(client, &message->edit, err);
+    case MSG_REACH_JOB:
+        return streams_reach(client, &message->reach_job, err);
+    case MSG_STREAM_JOIN:
+        return streams_join(client, &message->stream_join, err);
+    case MSG_CHIRP:
+        return chirp_start(client, &message->chirp, err);
     case MSG_NEW_CLUSTER:
         return intake_start(client, err);
     case MSG_SPOOL_OPEN:

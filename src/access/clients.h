@@ -32,6 +32,8 @@ void *clients_find_request(const struct access *access, uint64_t id, const struc
 void client_begin(struct client *client, const struct request_kind *kind, void *request);
 /* Sends the last answer and releases the request. A client that has gone is freed too. */
 void client_finish(struct client *client, const struct message *answer);
+/* Frees the client, and returns its connection, which needs a new handler at once. */
+struct conn *client_detach(struct client *client);
 
 /* Whether the client is so far behind that its request should wait for "resume". */
 bool client_is_behind(const struct client *client);

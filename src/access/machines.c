@@ -5,6 +5,7 @@
 #include "access/demand.h"
 #include "access/local_jobs.h"
 #include "access/spool.h"
+#include "access/streams.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "service/alarm.h"
@@ -133,6 +134,9 @@ static bool on_message(struct conn *conn, const struct message *message, void *c
         return claims_offer(machine, &message->claim_offer, err);
     case MSG_CLAIM_UPDATE:
         claims_update(machine, &message->claim_update);
+        return true;
+    case MSG_STREAM_REFUSED:
+        streams_hear_refusal(machine, &message->stream_refused);
         return true;
     case MSG_LEASE_RENEWAL:
         conn_send(conn, message);

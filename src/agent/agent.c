@@ -11,6 +11,7 @@
 #include "agent/mailer.h"
 #include "agent/mover.h"
 #include "base/clock.h"
+#include "job_files/streams.h"
 
 enum {
     /* How long threads get to remove what they had staged. */
@@ -54,6 +55,10 @@ static bool on_message(struct conn *conn, const struct message *message, void *c
         return true;
     case MSG_MOVE_FILES:
         return mover_start(agent->mover, &message->move_files, err);
+    case MSG_SERVE_TAIL:
+    case MSG_SERVE_CHIRP:
+        streams_serve(message, conn_take_fd(conn));
+        return true;
     case MSG_MOVE_CANCEL:
         mover_cancel(agent->mover, message->move_cancel.move);
         return true;

@@ -395,6 +395,10 @@ static void add_body(const struct log_event *event, struct buffer *out)
     case EVENT_IMAGE_SIZE:
         add_image_size(event, out);
         break;
+    case EVENT_GENERIC:
+        add_plain(out, event->reason);
+        buffer_add_char(out, '\n');
+        break;
     case EVENT_EXCEPTION:
         add_line(out, "Shadow exception!\n\t", required_reason);
         add_run_bytes(event, out);

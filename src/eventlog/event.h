@@ -12,6 +12,7 @@ enum log_event_type {
     EVENT_TERMINATED = 5,
     EVENT_IMAGE_SIZE = 6,
     EVENT_EXCEPTION = 7,
+    EVENT_GENERIC = 8,
     EVENT_ABORTED = 9,
     EVENT_SUSPENDED = 10,
     EVENT_UNSUSPENDED = 11,

@@ -137,6 +137,12 @@ bool agents_move(struct run *run, struct error *err)
     return true;
 }
 
+struct conn *agents_connection(const struct run *run, struct error *err)
+{
+    const struct agent *agent = agent_for(run->claim->slot->execute->agents, run, err);
+    return agent ? agent->conn : NULL;
+}
+
 void agents_cancel(const struct run *run)
 {
     AUTO_FREE char *user = key_of(run);

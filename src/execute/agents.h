@@ -13,3 +13,5 @@ bool run_has_failed(const struct run *run);
  * agent dies. */
 bool agents_move(struct run *run, struct error *err);
 void agents_cancel(const struct run *run);
+/* Starts the agent of the job's user if need be. */
+struct conn *agents_connection(const struct run *run, struct error *err);

@@ -1,6 +1,7 @@
 #include "execute/clients.h"
 
 #include "execute/run.h"
+#include "execute/streams.h"
 #include "protocol/rows.h"
 
 static void send_rows(struct conn *conn, struct row_writer *writer)
@@ -47,6 +48,8 @@ static bool list_slots(struct conn *conn, const struct execute *execute, const s
 /* One answer at a time is held for a client that does not read. */
 static bool on_message(struct conn *conn, const struct message *message, void *context, struct error *err)
 {
+    if (message->type == MSG_PARCEL)
+        return streams_take_call(context, conn, &message->parcel, err);
     if (message->type != MSG_QUERY)
         return message_unexpected(message, err);
     conn_pause(conn, true);

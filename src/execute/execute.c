@@ -24,6 +24,7 @@
 #include "execute/policy.h"
 #include "execute/retirement.h"
 #include "execute/run_record.h"
+#include "execute/runtimes.h"
 #include "execute/space.h"
 #include "execute/statistics.h"
 #include "service/alarm.h"
@@ -40,6 +41,8 @@ static void release(void *daemon)
     if (execute->service->exit_status == EXIT_SUCCESS && !execute_is_local(execute))
         drain_record_remove(execute);
     monitor_free(execute->monitor);
+    splices_close(&execute->splices);
+    runtimes_free(execute->runtimes);
     agents_free(execute->agents);
     keepers_free(execute->keepers);
     drains_forget(execute);
@@ -178,6 +181,7 @@ static bool set_up(struct execute *execute, struct error *err)
     else
         drain_record_restore(execute);
     monitor_start(execute->monitor);
+    runtimes_probe(execute->runtimes);
     slots_settle_all(execute);
     tick(execute);
     return true;
@@ -197,6 +201,7 @@ static void *start(struct service *service, struct error *err)
     execute->links = links_new(execute);
     execute->agents = agents_new(execute);
     execute->plugins = plugins_new(execute);
+    execute->runtimes = runtimes_new(execute);
     execute->tick = alarm_new(service->loop, tick, execute);
     execute->review = alarm_new(service->loop, review, execute);
     execute->load_averaged_at = clock_steady_ms();
@@ -224,6 +229,7 @@ static void reconfigure(void *daemon)
     machine_ad_describe(execute);
     cron_reconfigure(execute->cron);
     plugins_discover(execute->plugins);
+    runtimes_probe(execute->runtimes);
     slots_reconfigure(execute);
     drains_resume_after_reconfiguration(execute);
 }

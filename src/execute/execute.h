@@ -10,6 +10,7 @@
 #include "execute/health.h"
 #include "execute/inventory.h"
 #include "execute/load.h"
+#include "net/splice.h"
 #include "service/service.h"
 
 struct execute {
@@ -38,6 +39,8 @@ struct execute {
     struct keepers *keepers;
     struct agents *agents;
     struct plugins *plugins;
+    struct runtimes *runtimes;
+    struct splices splices;
 
     struct alarm *tick;
     struct alarm *review;  /* of policy, drains and stopping */

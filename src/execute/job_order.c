@@ -4,11 +4,13 @@
 
 #include "base/words.h"
 #include "classad/print.h"
+#include "execute/containers.h"
 #include "execute/item_variables.h"
 #include "execute/job_account.h"
 #include "execute/job_site.h"
 #include "execute/keepers.h"
 #include "execute/limits.h"
+#include "execute/streams.h"
 #include "transfer/layout.h"
 
 enum {
@@ -69,6 +71,7 @@ static void list_slot_variables(const struct run *run, struct buffer *list)
         buffer_printf(list, "CONDOR_ID=" JOB_ID_FORMAT, JOB_ID_ARGS(run->job));
         add_item(list, "");
     }
+    add_variable(list, "_CONDOR_SLOT_NAME", slot->name);
     if (!run->is_staged)
         add_variable(list, "_CONDOR_JOB_IWD", classad_get_string(run->ad, ATTR("Iwd"), "/"));
     item_variables_list(site->item_variables, slot, list);
@@ -149,6 +152,29 @@ static int64_t niceness_of(const struct run *run)
     return MAX(MIN(niceness, NICEST), 0);
 }
 
+/* kuntur-inside takes the place of an interactive job's program, and stands before one in a container. */
+static bool list_stand_in(const struct run *run, struct job_order *order, struct buffer *list,
+                          struct error *err)
+{
+    order->is_contained = container_is_wanted(run);
+    if (order->is_contained) {
+        AUTO_PLAN struct container_plan plan = {0};
+        AUTO_STRINGS struct strings words = {0};
+        if (!container_plan(run, &plan, err))
+            return false;
+        plan_print(&plan, &words);
+        add_item(list, INSIDE_CONTAIN);
+        VEC_FOREACH (word, &words)
+            add_item(list, *word);
+        add_item(list, text_equal(order->executable, NULL_FILE) ? "" : order->executable);
+    } else if (classad_get_bool(run->ad, ATTR("InteractiveJob"), false)) {
+        add_item(list, INSIDE_WAIT);
+    }
+    if (list->size)
+        order->executable = run->claim->slot->execute->site->inside_program;
+    return true;
+}
+
 bool job_order_send(struct run *run, struct error *err)
 {
     AUTO_LAYOUT struct layout layout = layout_of_job(run->ad, run->is_staged);
@@ -173,7 +199,8 @@ bool job_order_send(struct run *run, struct error *err)
                 .machine_ad = claim_machine_ad(run->claim)}};
     AUTO_BUFFER struct buffer arguments = {0}, variables = {0}, in_sandbox = {0}, job_ad = {0},
                               directories = {0}, gpus = {0};
-    if (!list_arguments(run, &arguments, err) ||
+    AUTO_BUFFER struct buffer chirp_config = {0};
+    if (!list_stand_in(run, &order.job, &arguments, err) || !list_arguments(run, &arguments, err) ||
         !list_variables(run, &variables, &in_sandbox, &order.job, err))
         return false;
     classad_print_long(run->ad, NULL, &job_ad);
@@ -183,6 +210,27 @@ bool job_order_send(struct run *run, struct error *err)
     order.job.gpus = buffer_bytes(&gpus);
     order.job.arguments = buffer_bytes(&arguments);
     order.job.job_ad = buffer_bytes(&job_ad);
+    streams_print_config(run, &chirp_config);
+    order.job.chirp_config = buffer_bytes(&chirp_config);
+    keeper_order(run->claim->keeper, &order);
+    return true;
+}
+
+bool job_order_send_shell(struct run *run, uint64_t stream, struct error *err)
+{
+    AUTO_BUFFER struct buffer arguments = {0}, variables = {0}, in_sandbox = {0};
+    add_item(&arguments, container_is_wanted(run) ? INSIDE_ENTER : INSIDE_SHELL);
+    buffer_printf(&arguments, "%llu%c%lld%c", (unsigned long long)stream, '\0', (long long)run->pid, '\0');
+    struct order order = {
+        .type = ORDER_ENTER,
+        .job = {.serial = run->serial,
+                .directory = run->is_staged ? "" : classad_get_string(run->ad, ATTR("Iwd"), "/"),
+                .executable = run->claim->slot->execute->site->inside_program,
+                .arguments = buffer_bytes(&arguments),
+                .niceness = niceness_of(run),
+                .core_limit = -1}};
+    if (!list_variables(run, &variables, &in_sandbox, &order.job, err))
+        return false;
     keeper_order(run->claim->keeper, &order);
     return true;
 }

@@ -6,6 +6,8 @@
 
 /* Fails, and sends nothing, if the ad's arguments or environment are malformed. */
 bool job_order_send(struct run *run, struct error *err);
+/* Adds a process to the running job, which takes up the stream. */
+bool job_order_send_shell(struct run *run, uint64_t stream, struct error *err);
 
 /* The signal that asks the job to leave. */
 int job_soft_signal(const struct classad *job, enum job_status status);

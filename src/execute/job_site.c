@@ -1,9 +1,13 @@
 #include "execute/job_site.h"
 
+#include "base/file.h"
 #include "base/words.h"
 #include "execute/item_variables.h"
 #include "execute/job_account.h"
+#include "keeper_protocol/inside.h"
 #include "keeper_protocol/orders.h"
+#include "net/local.h"
+#include "protocol/parcel.h"
 #include "transfer/layout.h"
 
 static void list_sandbox_variables(struct job_site *site, bool has_wrapper)
@@ -15,6 +19,7 @@ static void list_sandbox_variables(struct job_site *site, bool has_wrapper)
         SCRATCH_VARIABLE "=",
         "_CONDOR_JOB_AD=/" SANDBOX_JOB_AD,
         "_CONDOR_MACHINE_AD=/" SANDBOX_MACHINE_AD,
+        CHIRP_CONFIG_VARIABLE "=/" SANDBOX_CHIRP_CONFIG,
         "TMPDIR=/" SANDBOX_TMP,
         "TMP=/" SANDBOX_TMP,
         "TEMP=/" SANDBOX_TMP,
@@ -55,6 +60,8 @@ struct job_site *job_site_new(const struct execute *execute, struct error *err)
         return NULL;
     }
     site->accounts = account_rules_new(config);
+    site->socket_path = local_path(config, execute->service->role, LOCAL_CLIENTS);
+    site->inside_program = path_beside_program(INSIDE_PROGRAM);
     site->memory_policy = limits_read_policy(config);
     strings_split(&site->thread_variables, config_string(config, KNOB_STARTER_NUM_THREADS_ENV_VARS),
                   LIST_SEPARATORS);
@@ -78,5 +85,7 @@ void job_site_free(struct job_site *site)
     account_rules_free(site->accounts);
     attr_set_release(&site->published);
     buffer_release(&site->sandbox_variables);
+    free(site->socket_path);
+    free(site->inside_program);
     free(site);
 }

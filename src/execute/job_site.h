@@ -11,6 +11,7 @@ struct job_site {
     struct attr_set published;       /* the attributes of a job that its slot's ad shows */
     struct buffer sandbox_variables; /* as a job_order has them; the last is only for a job that runs there */
     size_t size_without_last;
+    char *socket_path, *inside_program;
     enum memory_policy memory_policy;
 };
 

@@ -6,6 +6,7 @@
 #include "execute/claims.h"
 #include "execute/local.h"
 #include "execute/run.h"
+#include "execute/streams.h"
 #include "service/alarm.h"
 
 enum {
@@ -92,6 +93,9 @@ static bool on_message(struct conn *conn, const struct message *message, void *c
     case MSG_CLAIM_RELEASE:
         if ((claim = claim_on(link, message->claim_release.claim)))
             claim_release(claim);
+        return true;
+    case MSG_STREAM_WANTED:
+        streams_open(claim_on(link, message->stream_wanted.claim), link, &message->stream_wanted);
         return true;
     case MSG_LEASE_RENEWAL:
         renew_leases(link, message->lease_renewal.sent_at);

@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "execute/agents.h"
+#include "execute/containers.h"
 #include "execute/disk_guard.h"
 #include "execute/job_account.h"
 #include "execute/job_order.h"
@@ -15,9 +16,11 @@
 #include "execute/plugins.h"
 #include "execute/policy.h"
 #include "execute/run_record.h"
+#include "execute/runtimes.h"
 #include "execute/slot_job.h"
 #include "execute/slot_state.h"
 #include "execute/statistics.h"
+#include "execute/streams.h"
 #include "service/alarm.h"
 #include "transfer/layout.h"
 #include "transfer/volumes.h"
@@ -106,6 +109,8 @@ static void conclude(struct run *run)
         log_warning("job " JOB_ID_FORMAT " failed in %s: %s", JOB_ID_ARGS(run->job), run->claim->slot->name,
                     run->ending.reason);
         monitor_look_now(run->claim->slot->execute->monitor);
+        if (container_is_wanted(run))
+            runtimes_probe(run->claim->slot->execute->runtimes);
     }
     run->phase = RUN_ENDED;
     alarm_free(TAKE(run->retry));
@@ -125,6 +130,7 @@ void run_start(struct claim *claim, const struct msg_run_job *order)
     struct execute *execute = claim->slot->execute;
     struct run *run = run_new(claim, order->job, order->attempt, order->ad);
     run->serial = ++execute->last_serial;
+    streams_draw_cookie(run);
     run->lease_ms = MAX(MIN(order->lease_ms, INT64_MAX / 4), 0);
     run->lease_end = claim->link->confirmed_at + run->lease_ms;
     run->is_staged =
@@ -139,7 +145,9 @@ void run_start(struct claim *claim, const struct msg_run_job *order)
         !run_record_write(run, !order->same_cluster, &err)) {
         run_fail(run, OUTCOME_MACHINE_FAULT, err.text);
     } else if (!job_order_send(run, &err)) {
-        decide(run, OUTCOME_HELD, HOLD_FAILED_TO_CREATE_PROCESS, 0, err.text);
+        bool is_machines = err.kind == ERROR_SYSTEM;
+        decide(run, is_machines ? OUTCOME_MACHINE_FAULT : OUTCOME_HELD,
+               is_machines ? 0 : HOLD_FAILED_TO_CREATE_PROCESS, 0, err.text);
         conclude(run);
     } else {
         statistics_add(execute->statistics, STATISTIC_STARTS, 0);

@@ -22,6 +22,10 @@ enum run_stop {
     RUN_KILLING
 };
 
+enum {
+    RUN_COOKIE_BYTES = 33 /* with its NUL */
+};
+
 struct ending {
     enum attempt_outcome outcome;
     int64_t code, subcode;
@@ -37,6 +41,7 @@ struct run {
     char *account; /* that it runs as, in the form that service_spawn takes */
     bool is_staged;
     struct buffer ticket, manifest, input_volumes, output_volumes;
+    char cookie[RUN_COOKIE_BYTES]; /* see streams.h */
     int64_t lease_ms, lease_end;
 
     enum run_phase phase;

@@ -2,6 +2,8 @@
  * run. */
 #include "execute/run_record.h"
 
+#include <stdio.h>
+
 #include "base/log.h"
 #include "classad/codec.h"
 #include "execute/slot_job.h"
@@ -48,6 +50,7 @@ static void encode_run(const struct run *run, struct buffer *out)
     pack_bytes(out, buffer_bytes(&run->manifest));
     classad_encode(run->ad, out);
     pack_bytes(out, buffer_bytes(&run->input_volumes));
+    pack_text(out, run->cookie);
 }
 
 bool run_record_write(const struct run *run, bool has_new_cluster, struct error *err)
@@ -148,6 +151,7 @@ static struct claim *restore(struct execute *execute, const struct recorded_clai
     run->began_at = began_at;
     run->is_staged = is_staged;
     run->stages = stages;
+    (void)snprintf(run->cookie, sizeof run->cookie, "%s", unpack_text(in));
     run->input_bytes = input_bytes;
     buffer_add(&run->ticket, ticket.data, ticket.size);
     buffer_add(&run->manifest, manifest.data, manifest.size);

@@ -2,10 +2,10 @@
 #include "keeper/custody.h"
 
 #include <signal.h>
-#include <sys/wait.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "keeper/container.h"
 #include "keeper/launch.h"
 #include "keeper/meter.h"
 #include "keeper/orphans.h"
@@ -20,7 +20,8 @@
 enum {
     /* A job that ends sooner than this costs the daemon one status, not two. */
     ANNOUNCE_DELAY_MS = 10,
-    KILL_AGAIN_MS = 100
+    KILL_AGAIN_MS = 100,
+    LEAVE_CONTAINER_MS = 5000
 };
 
 struct custody {
@@ -38,6 +39,7 @@ struct custody {
     struct tracker tracker;
     struct wrapping wrapping;
     bool is_evicted;
+    bool is_contained, is_leaving_container;
     struct meter meter;
     int64_t announce_at, kill_at;
 };
@@ -116,7 +118,8 @@ static void start(struct custody *custody, const struct job_order *job)
     tracker_begin(&custody->tracker, (pid_t)status->pid);
     custody->tracker.reaped.user_cpu_us = status->usage.user_cpu_us;
     custody->tracker.reaped.system_cpu_us = status->usage.system_cpu_us;
-    custody->is_evicted = false;
+    custody->is_evicted = custody->is_leaving_container = false;
+    custody->is_contained = job->is_contained;
     custody->announce_at = now + ANNOUNCE_DELAY_MS;
     meter_begin(&custody->meter, now);
     custody->kill_at = NEVER;
@@ -141,7 +144,7 @@ static void take_job(struct custody *custody, const struct job_order *job, struc
         end(custody, OUTCOME_MACHINE_FAULT, custody->fault.text);
         return;
     }
-    if ((!keeps_sandbox && !sandbox_open(custody->sandbox, job->job_ad, job->machine_ad, &err)) ||
+    if ((!keeps_sandbox && !sandbox_open(custody->sandbox, job, &err)) ||
         !view_prepare(&custody->view, job, custody->sandbox, &err)) {
         end(custody, OUTCOME_MACHINE_FAULT, err.text);
         return;
@@ -186,6 +189,16 @@ static void stop(struct custody *custody, const struct stop_order *order)
     custody->kill_at = MIN(custody->kill_at, clock_steady_ms() + order->grace_ms);
 }
 
+/* Starting a process in a frozen cgroup would hold us up too. */
+static void enter(struct custody *custody, const struct job_order *visitor)
+{
+    const struct tracker *tracker = &custody->tracker;
+    if (visitor->serial == custody->status.serial && !custody->status.suspended && !tracker->leader_ended)
+        (void)launch_job(visitor, custody->status.sandbox,
+                         tracker->cgroup ? cgroup_entrance(tracker->cgroup) : NULL, custody->view.fd,
+                         &(int64_t){0}, &(struct error){0});
+}
+
 static void obey_between_jobs(struct custody *custody, const struct order *order, struct bytes frame)
 {
     bool is_prepared = custody->status.phase == PHASE_PREPARED;
@@ -211,6 +224,8 @@ void custody_obey(struct custody *custody, const struct order *order, struct byt
         obey_between_jobs(custody, order, frame);
     else if (order->type == ORDER_MEASURE)
         meter_hurry(&custody->meter);
+    else if (order->type == ORDER_ENTER)
+        enter(custody, &order->job);
     else if (order->type == ORDER_STOP)
         stop(custody, &order->stop);
     else if ((order->type == ORDER_SUSPEND && custody->kill_at == NEVER) || order->type == ORDER_CONTINUE)
@@ -229,20 +244,20 @@ static void evict_for_memory(struct custody *custody, enum memory_end why)
     if (!custody->is_evicted)
         custody->status.memory_end = why;
     custody->is_evicted = true;
-    custody->kill_at = 0;
+    if (!custody->is_leaving_container)
+        custody->kill_at = 0;
 }
 
 static void end_run(struct custody *custody, int64_t now)
 {
     struct keeper_status *status = &custody->status;
-    int how = custody->tracker.wait_status;
     status->ended_at = now;
-    status->by_signal = WIFSIGNALED(how);
-    status->exit_value = status->by_signal ? WTERMSIG(how) : WEXITSTATUS(how);
-    status->core_dumped = status->by_signal && WCOREDUMP(how);
+    status_set_exit(status, custody->tracker.wait_status);
     struct error err;
     enum attempt_outcome outcome =
         custody->is_evicted ? OUTCOME_EVICTED : wrapping_judge(&custody->wrapping, status, &err);
+    if (custody->is_contained && outcome != OUTCOME_MACHINE_FAULT)
+        outcome = container_judge(status, &err);
 
     leave_sandbox(custody);
     enum memory_end memory_end = tracker_finish(&custody->tracker, &status->usage);
@@ -263,6 +278,20 @@ static void watch_usage(struct custody *custody, int64_t now)
     custody->has_news |= meter_take_news(&custody->meter, usage, now);
 }
 
+/* A runtime that is killed leaves its container's files behind, so it first gets a moment to remove them. */
+static void kill_job(struct custody *custody, int64_t now)
+{
+    if (custody->is_contained && !custody->tracker.leader_ended && !custody->is_leaving_container) {
+        tracker_signal_leader(&custody->tracker, CONTAINER_KILL_SIGNAL);
+        set_suspended(custody, false);
+        custody->is_leaving_container = true;
+        custody->kill_at = now + LEAVE_CONTAINER_MS;
+        return;
+    }
+    tracker_kill_all(&custody->tracker);
+    custody->kill_at = now + KILL_AGAIN_MS;
+}
+
 static void watch_job(struct custody *custody, bool child_ended)
 {
     int64_t now = clock_steady_ms();
@@ -274,10 +303,8 @@ static void watch_job(struct custody *custody, bool child_ended)
         end_run(custody, now);
         return;
     }
-    if (now >= custody->kill_at || (child_ended && custody->tracker.leader_ended)) {
-        tracker_kill_all(&custody->tracker);
-        custody->kill_at = now + KILL_AGAIN_MS;
-    }
+    if (now >= custody->kill_at || (child_ended && custody->tracker.leader_ended))
+        kill_job(custody, now);
     if (now >= custody->announce_at) {
         custody->announce_at = NEVER;
         publish(custody, PHASE_RUNNING);

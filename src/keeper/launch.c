@@ -18,6 +18,7 @@
 #include "base/job.h"
 #include "base/text.h"
 #include "keeper/privilege.h"
+#include "keeper_protocol/inside.h"
 
 /* The child's frames never return, so the sanitizer would take what they leave on the stack for overruns. */
 #define IN_CHILD __attribute__((no_sanitize_address))
@@ -175,9 +176,9 @@ static void list_words(struct plan *plan, const char *sandbox, struct buffer *ma
         buffer_add_text(made, sandbox);
         buffer_add(made, text, strlen(text) + 1);
     }
-    const char *home = job->wants_home ? getenv("HOME") : NULL;
+    const char *home = job->is_contained ? getenv("HOME") ?: "" : job->wants_home ? getenv("HOME") : NULL;
     if (home) {
-        buffer_add_text(made, "HOME=");
+        buffer_add_text(made, job->is_contained ? ACCOUNT_HOME_VARIABLE "=" : "HOME=");
         buffer_add(made, home, strlen(home) + 1);
     }
     LIST_FOREACH_TEXT (variable, job->variables)

@@ -13,6 +13,7 @@
 
 #include "base/file.h"
 #include "keeper/privilege.h"
+#include "protocol/parcel.h"
 
 enum {
     MEASURED_A_TURN = 1024,
@@ -25,6 +26,7 @@ enum fixture_kind {
     TOP,
     JOB_AD,
     MACHINE_AD,
+    CHIRP_CONFIG,
     TMP,
     FIRST_STAND_IN,
     MOST_FIXTURES = FIRST_STAND_IN + 16
@@ -58,6 +60,7 @@ struct sandbox *sandbox_new(const struct setup_order *setup, struct trash *trash
     sandbox->names[TOP] = xstrdup("");
     sandbox->names[JOB_AD] = xstrdup(setup->job_ad_name);
     sandbox->names[MACHINE_AD] = xstrdup(setup->machine_ad_name);
+    sandbox->names[CHIRP_CONFIG] = xstrdup(SANDBOX_CHIRP_CONFIG);
     sandbox->names[TMP] = xstrdup(setup->tmp_name);
     sandbox->next_number = 1;
     for (size_t i = 0; i < MOST_FIXTURES; i++)
@@ -141,7 +144,8 @@ static bool make_fixture(struct sandbox *sandbox, size_t kind)
     if (kind >= TMP && mkdirat(top, sandbox->names[kind], S_IRWXU) < 0)
         return false;
     if (kind != TOP)
-        fixture->fd = openat(top, sandbox->names[kind], flags | O_CLOEXEC, 0644);
+        fixture->fd =
+            openat(top, sandbox->names[kind], flags | O_CLOEXEC, kind == CHIRP_CONFIG ? 0600 : 0644);
     if (fixture->fd < 0 || fstat(fixture->fd, &fixture->as_made) < 0)
         return false;
     fixture->xattr_size = flistxattr(fixture->fd, NULL, 0);
@@ -170,7 +174,8 @@ static bool make(struct sandbox *sandbox, struct error *err)
 }
 
 /* Never cut to nothing first: ext4 would flush such a file when it is closed. */
-static bool write_ad(struct sandbox *sandbox, enum fixture_kind kind, struct bytes text, struct error *err)
+static bool write_fixture(struct sandbox *sandbox, enum fixture_kind kind, struct bytes text,
+                          struct error *err)
 {
     struct fixture *file = &sandbox->fixtures[kind];
     off_t size = (off_t)text.size;
@@ -182,10 +187,12 @@ static bool write_ad(struct sandbox *sandbox, enum fixture_kind kind, struct byt
     return true;
 }
 
-bool sandbox_open(struct sandbox *sandbox, struct bytes job_ad, struct bytes machine_ad, struct error *err)
+bool sandbox_open(struct sandbox *sandbox, const struct job_order *job, struct error *err)
 {
-    sandbox->in_use = (sandbox->path || make(sandbox, err)) && write_ad(sandbox, JOB_AD, job_ad, err) &&
-                      write_ad(sandbox, MACHINE_AD, machine_ad, err);
+    sandbox->in_use = (sandbox->path || make(sandbox, err)) &&
+                      write_fixture(sandbox, JOB_AD, job->job_ad, err) &&
+                      write_fixture(sandbox, MACHINE_AD, job->machine_ad, err) &&
+                      write_fixture(sandbox, CHIRP_CONFIG, job->chirp_config, err);
     if (!sandbox->in_use)
         throw_away(sandbox);
     return sandbox->in_use;

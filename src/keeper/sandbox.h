@@ -1,9 +1,9 @@
 /* sandbox.h: a keeper's scratch directory under EXECUTE.
  *
  * Making and removing a directory and its files would cost half as much as starting a job. So when a job
- * ends, its sandbox gets a new name and is emptied, and if its fixtures (the directory itself, the two ad
- * files and the directories for temporary files) are as they were made, it serves the next job. Otherwise it
- * is thrown away.
+ * ends, its sandbox gets a new name and is emptied, and if its fixtures (the directory itself, the two ads,
+ * the file for condor_chirp and the directories for temporary files) are as they were made, it serves the
+ * next job. Otherwise it is thrown away.
  */
 #pragma once
 
@@ -22,7 +22,7 @@ void sandbox_free(struct sandbox *sandbox);
 void sandbox_inherit(struct sandbox *sandbox, const char *path);
 
 /* Makes it ready for a job. It must not be in use. */
-bool sandbox_open(struct sandbox *sandbox, struct bytes job_ad, struct bytes machine_ad, struct error *err);
+bool sandbox_open(struct sandbox *sandbox, const struct job_order *job, struct error *err);
 /* Good until the sandbox is closed. */
 const char *sandbox_path(const struct sandbox *sandbox);
 

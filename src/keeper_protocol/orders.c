@@ -1,6 +1,8 @@
 /* orders.c: each structure's fields are listed once, in a function that either packs or unpacks them. */
 #include "keeper_protocol/orders.h"
 
+#include <sys/wait.h>
+
 struct coder {
     struct buffer *out; /* NULL when unpacking */
     struct unpacker in;
@@ -87,13 +89,15 @@ static void code_job(struct coder *coder, struct job_order *job)
     code_int(coder, &job->stack_limit);
     code_bool(coder, &job->appends);
     code_bool(coder, &job->resumes);
+    code_bytes(coder, &job->chirp_config);
+    code_bool(coder, &job->is_contained);
 }
 
 static void code_order(struct coder *coder, struct order *order)
 {
     if (order->type == ORDER_SETUP) {
         code_setup(coder, &order->setup);
-    } else if (order->type == ORDER_JOB) {
+    } else if (order->type == ORDER_JOB || order->type == ORDER_ENTER) {
         code_job(coder, &order->job);
     } else if (order->type == ORDER_STOP) {
         code_int(coder, &order->stop.signal);
@@ -136,6 +140,13 @@ static void code_status(struct coder *coder, struct keeper_status *status)
     code_bool(coder, &status->is_refusal);
     code_int(coder, &status->disk_free_kb);
     code_int(coder, &status->resumptions);
+}
+
+void status_set_exit(struct keeper_status *status, int wait_status)
+{
+    status->by_signal = WIFSIGNALED(wait_status);
+    status->exit_value = status->by_signal ? WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+    status->core_dumped = status->by_signal && WCOREDUMP(wait_status);
 }
 
 void order_send(struct wire *wire, const struct order *order)

@@ -25,6 +25,7 @@ enum order_type {
     ORDER_SUSPEND, /* stops all the running job's processes where they are */
     ORDER_CONTINUE, /* ORDER_STOP implies it */
     ORDER_MEASURE,  /* measures the sandbox now, rather than when that is next due */
+    ORDER_ENTER,    /* starts a further process of the running job, which ends with it */
     ORDER_COUNT
 };
 
@@ -71,6 +72,8 @@ struct job_order {
     struct bytes gpus; /* those that stay visible, by their bus or the start of their UUID */
     bool appends;      /* to its streams, which an earlier start began */
     bool resumes;      /* after a checkpoint: it starts at once, and keeps its sandbox and its usage */
+    struct bytes chirp_config;
+    bool is_contained; /* its program is the supervisor of a container: see inside.h */
 };
 
 struct stop_order {
@@ -133,6 +136,8 @@ struct keeper_status {
     int64_t disk_free_kb;     /* on the sandbox's file system as the job ended, or -1 if that has no size */
     int64_t resumptions;
 };
+
+void status_set_exit(struct keeper_status *status, int wait_status);
 
 /* Both add a frame, which leaves at the next flush. */
 void order_send(struct wire *wire, const struct order *order);

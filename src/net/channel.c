@@ -209,6 +209,11 @@ const struct message *channel_expect(struct channel *channel, enum message_type 
     return message && (message->type == type || message_unexpected(message, err)) ? message : NULL;
 }
 
+int channel_fd(const struct channel *channel)
+{
+    return channel->wire.fd;
+}
+
 bool channel_is_local(const struct channel *channel)
 {
     return !channel->wire.is_remote;

@@ -34,6 +34,9 @@ const struct message *channel_expect(struct channel *channel, enum message_type 
 /* Whether a message, or the end of the connection, has arrived. */
 bool channel_has_input(struct channel *channel);
 
+/* To poll for input, once channel_has_input has said no. */
+int channel_fd(const struct channel *channel);
+
 /* Only a local channel can pass descriptors. Sending borrows it. */
 bool channel_is_local(const struct channel *channel);
 bool channel_send_with_fd(struct channel *channel, const struct message *message, int fd, struct error *err);

@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 
 #include "base/file.h"
+#include "base/unix_socket.h"
 #include "net/trust.h"
 
 char *local_path(const struct config *config, enum role role, enum local_file file)
@@ -17,33 +17,12 @@ char *local_path(const struct config *config, enum role role, enum local_file fi
     return xasprintf("%s/%s.%s", config_string(config, KNOB_RUN), role_names(role)->file, endings[file]);
 }
 
-/* A path too long for sun_path goes through a descriptor of its directory. Sets errno on failure. */
-static bool name_socket(const char *path, struct sockaddr_un *name, int *directory)
-{
-    *name = (struct sockaddr_un){.sun_family = AF_UNIX};
-    if (strlen(path) < sizeof name->sun_path) {
-        memcpy(name->sun_path, path, strlen(path));
-        return true;
-    }
-    const char *file = basename(path);
-    AUTO_FREE char *above = xstrndup(path, (size_t)(file - path));
-    *directory = open(above, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    (void)snprintf(name->sun_path, sizeof name->sun_path, "/proc/self/fd/%d/%s", *directory, file);
-    return *directory >= 0;
-}
-
 int local_listen(const char *path, struct error *err)
 {
-    struct sockaddr_un name;
-    AUTO_FD int directory = -1;
-    (void)unlink(path);
-    AUTO_FD int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-    if (fd >= 0 && name_socket(path, &name, &directory) &&
-        bind(fd, (struct sockaddr *)&name, sizeof name) == 0 && chmod(path, 0666) == 0 &&
-        listen(fd, SOMAXCONN) == 0)
-        return fd_take(&fd);
-    error_from_errno(err, "cannot listen on '%s'", path);
-    return -1;
+    int fd = unix_socket_listen(path, 0666);
+    if (fd < 0)
+        error_from_errno(err, "cannot listen on '%s'", path);
+    return fd;
 }
 
 bool local_peer_uid(int fd, uid_t *uid, struct error *err)
@@ -58,11 +37,8 @@ bool local_peer_uid(int fd, uid_t *uid, struct error *err)
 
 int local_connect(const char *path, bool may_wait, uid_t *owner, struct error *err)
 {
-    struct sockaddr_un name;
-    AUTO_FD int directory = -1;
-    AUTO_FD int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | (may_wait ? 0 : SOCK_NONBLOCK), 0);
-    if (fd < 0 || !name_socket(path, &name, &directory) ||
-        TEMP_FAILURE_RETRY(connect(fd, (struct sockaddr *)&name, sizeof name)) < 0) {
+    AUTO_FD int fd = unix_socket_connect(path, may_wait);
+    if (fd < 0) {
         error_from_errno(err, "cannot connect to '%s'", path);
         err->kind = err->os_errno == EACCES ? ERROR_DENIED : ERROR_UNAVAILABLE;
         return -1;

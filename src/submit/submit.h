@@ -44,6 +44,7 @@ struct submit_options {
     bool allow_crlf_script;
     bool skip_file_checks; /* of inputs and outputs; the executable and initialdir must still exist */
     bool warn_of_unused;
+    bool is_interactive; /* the job needs no executable */
 };
 
 struct submit;

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "classad/eval.h"
+#include "protocol/parcel.h"
 #include "transfer/url.h"
 
 bool layout_needs_transfer(const struct classad *job, const char *slot_filesystem_domain)
@@ -96,8 +97,9 @@ bool layout_asks_for_streams(const struct classad *job)
 
 bool layout_is_reserved(const char *name)
 {
-    static const char *const reserved[] = {SANDBOX_JOB_AD, SANDBOX_MACHINE_AD, SANDBOX_TMP,
-                                           SANDBOX_STDOUT, SANDBOX_STDERR,     SPOOLED_EVENTS};
+    static const char *const reserved[] = {SANDBOX_JOB_AD,      SANDBOX_MACHINE_AD, SANDBOX_TMP,
+                                           SANDBOX_STDOUT,      SANDBOX_STDERR,     SPOOLED_EVENTS,
+                                           SANDBOX_CHIRP_CONFIG};
     for (size_t i = 0; i < COUNT_OF(reserved); i++)
         if (text_equal(name, reserved[i]))
             return true;

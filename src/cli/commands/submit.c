@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "cli/command.h"
+#include "cli/reach/shell.h"
 #include "cli/submit/advice.h"
 #include "cli/submit/delivery.h"
 
@@ -20,7 +21,9 @@ static bool read_description(struct submit *submit, const struct submit_request 
         if (!read_text(submit, "the command line", *setting, err))
             return false;
     bool is_on_command_line = request->queue.size && (request->settings.count || request->appended.count);
-    const char *file = request->file ? request->file : is_on_command_line ? NULL : "-";
+    const char *file = request->file                                   ? request->file
+                       : is_on_command_line || request->is_interactive ? NULL
+                                                                       : "-";
     AUTO_SOURCE struct source source = {0};
     if (file && !(source_from_file(&source, file, err) && submit_read(submit, &source, err)))
         return false;
@@ -30,8 +33,9 @@ static bool read_description(struct submit *submit, const struct submit_request 
     if (request->queue.size)
         return read_text(submit, "-queue", buffer_text(&request->queue), err) && submit_finish(submit, err);
     /* As in HTCondor, a description that is piped in needs no queue statement. */
-    bool implies_queue = !request->file && !submit_queue_statements(submit);
-    return (!implies_queue || read_text(submit, source.name, "queue", err)) && submit_finish(submit, err);
+    bool implies_queue = (!request->file || request->is_interactive) && !submit_queue_statements(submit);
+    return (!implies_queue || read_text(submit, source.name ?: "-interactive", "queue", err)) &&
+           submit_finish(submit, err);
 }
 
 static void print_warnings(const struct strings *warnings)
@@ -40,7 +44,8 @@ static void print_warnings(const struct strings *warnings)
         (void)fprintf(stderr, "WARNING: %s\n", *warning);
 }
 
-static bool submit_jobs(const struct submit_request *request, const struct config *config, struct error *err)
+static bool submit_jobs(const struct submit_request *request, const struct config *config, int32_t *cluster,
+                        struct error *err)
 {
     AUTO_FREE char *directory = getcwd(NULL, 0);
     if (!directory)
@@ -58,6 +63,7 @@ static bool submit_jobs(const struct submit_request *request, const struct confi
         .allow_missing_features = request->ads_file != NULL,
         .spools = request->spools,
         .allow_crlf_script = request->allow_crlf_script || !request->ads_file,
+        .is_interactive = request->is_interactive,
         .skip_file_checks = request->skip_file_checks,
         .warn_of_unused =
             config_bool(config, KNOB_WARN_ON_UNUSED_SUBMIT_FILE_MACROS) != request->toggle_unused,
@@ -72,7 +78,16 @@ static bool submit_jobs(const struct submit_request *request, const struct confi
     print_warnings(&from_pool);
     if (queued && delivery_fit(delivery))
         advice_give(delivery_fit(delivery), config, request->pool);
+    *cluster = delivery_cluster(delivery);
     return queued;
+}
+
+static int enter(const struct submit_request *request, const struct config *config, int32_t cluster)
+{
+    struct reach reach = {
+        request->pool, request->name, {cluster, 0}, .retries = true, .removes_on_interrupt = true};
+    return shell_run(&(struct shell_request){reach, .command = "", .wants_terminal = isatty(STDIN_FILENO)},
+                     config);
 }
 
 static int run(int argc, char **argv)
@@ -85,7 +100,13 @@ static int run(int argc, char **argv)
     if (answered)
         return 0;
     CLEANUP(config_free) struct config *config = config_load("SUBMIT", &err);
-    return config && submit_jobs(&request, config, &err) ? 0 : command_fail(&err);
+    if (config && request.is_interactive && !request.file &&
+        *config_string(config, KNOB_INTERACTIVE_SUBMIT_FILE))
+        request.file = config_string(config, KNOB_INTERACTIVE_SUBMIT_FILE);
+    int32_t cluster = 0;
+    if (!config || !submit_jobs(&request, config, &cluster, &err))
+        return command_fail(&err);
+    return request.is_interactive && cluster ? enter(&request, config, cluster) : 0;
 }
 
 const struct command command_submit = {

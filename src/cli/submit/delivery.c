@@ -144,6 +144,11 @@ struct submit_sink delivery_sink(struct delivery *delivery)
     return (struct submit_sink){reserve, take_cluster, take_job, delivery};
 }
 
+int32_t delivery_cluster(const struct delivery *delivery)
+{
+    return delivery->submission ? delivery->cluster : 0;
+}
+
 struct fit *delivery_fit(const struct delivery *delivery)
 {
     return delivery->fit;

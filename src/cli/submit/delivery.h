@@ -15,6 +15,8 @@ DEFINE_CLEANUP(struct delivery *, delivery_free)
 
 struct submit_sink delivery_sink(struct delivery *delivery);
 
+/* 0 if no job went to an access point. */
+int32_t delivery_cluster(const struct delivery *delivery);
 /* A sample of the jobs that went to an access point, or NULL if none did. */
 struct fit *delivery_fit(const struct delivery *delivery);
 /* Takes the count of jobs off the terminal, before something else is written there. */

@@ -19,6 +19,7 @@ enum {
     OPTION_MAX_JOBS,
     OPTION_SINGLE_CLUSTER,
     OPTION_FACTORY,
+    OPTION_INTERACTIVE,
     OPTION_NAME,
     OPTION_POOL,
     OPTION_SPOOL,
@@ -47,7 +48,8 @@ static const struct option_row rows[] = {
     {"factory", 2, OPTION_FACTORY, "", "As if the file began with max_materialize = 0"},
     {"spool", 1, OPTION_SPOOL, "", "Send the input now, and keep the results for condor_transfer_data"},
     {"remote", 1, OPTION_REMOTE, "NAME", "The same as -name NAME -spool"},
-    OPTION_LACKED("interactive", 1),
+    {"interactive", 1, OPTION_INTERACTIVE, "",
+     "Run a shell in the slot that the job gets, in place of its program"},
     OPTION_LACKED("password", 2),
     OPTION_LACKED("capabilities", 3),
     OPTION_LACKED("digest", 6),
@@ -95,6 +97,11 @@ static bool apply(void *context, const struct option_use *use, struct error *err
         break;
     case OPTION_FACTORY:
         strings_add(&request->settings, "max_materialize = 0");
+        break;
+    case OPTION_INTERACTIVE:
+        request->is_interactive = true;
+        strings_add(&request->settings, "description = interactive job");
+        strings_add(&request->appended, "MY.InteractiveJob = true");
         break;
     case OPTION_FILE:
         return set_file(request, argument, err);

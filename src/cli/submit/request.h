@@ -19,7 +19,7 @@ struct submit_request {
     struct buffer queue; /* a whole statement, or empty */
     int64_t max_jobs;
     enum submit_style style;
-    bool spools, toggle_unused, skip_file_checks, allow_crlf_script;
+    bool spools, is_interactive, toggle_unused, skip_file_checks, allow_crlf_script;
 };
 
 /* See options_parse for "answered". */

@@ -129,7 +129,8 @@ void rule_executable(struct draft *draft)
 {
     const char *given = draft_text(draft, CMD_shell) ? "/bin/sh" : draft_text(draft, CMD_executable);
     enum submit_feature_id universe = universe_of(draft);
-    if (!given && universe != FEATURE_CONTAINER && universe != FEATURE_DOCKER)
+    if (!given && !draft->options->is_interactive && universe != FEATURE_CONTAINER &&
+        universe != FEATURE_DOCKER)
         draft_fail(draft, CMD_executable,
                    "the job has no executable: add 'executable = PROGRAM' before queue");
     if (!given || draft_text(draft, CMD_shell) || !draft_bool(draft, CMD_transfer_executable, true)) {

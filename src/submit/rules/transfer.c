@@ -215,6 +215,9 @@ void rule_input_files(struct draft *draft)
     if (image) {
         check_input(draft, CMD_container_image, image);
         strings_add(&names, image);
+        /* With a final slash, only the directory's contents would travel. */
+        for (char *name = names.items[names.count - 1]; *name && name[strlen(name) - 1] == '/';)
+            name[strlen(name) - 1] = '\0';
     }
     add_proxy(draft, &names);
     if (names.count)

@@ -33,12 +33,15 @@ static void bench_end(struct bench *bench)
 static void open_clean(struct bench *bench, const char *job_ad)
 {
     struct error err;
-    assert_true(
-        sandbox_open(bench->sandbox, (struct bytes){job_ad, strlen(job_ad)}, (struct bytes){"m", 1}, &err));
+    assert_true(sandbox_open(bench->sandbox,
+                             &(struct job_order){.job_ad = {job_ad, strlen(job_ad)},
+                                                 .machine_ad = {"m", 1},
+                                                 .chirp_config = {"c", 1}},
+                             &err));
     assert_int_equal(chdir(sandbox_path(bench->sandbox)), 0);
     struct extent found;
     assert_true(sandbox_measure(bench->sandbox, &found));
-    assert_int_equal(found.entries, 3);
+    assert_int_equal(found.entries, 4);
     AUTO_BUFFER struct buffer text = {0};
     assert_true(file_read("job", 100, &text, &err));
     assert_string_equal(buffer_text(&text), job_ad);
@@ -54,7 +57,7 @@ static void a_tidy_sandbox_serves_again_under_a_new_name(void **state)
     make_files("tmp", 5);
     struct extent found;
     assert_true(sandbox_close(bench.sandbox, &found));
-    assert_int_equal(found.entries, 9);
+    assert_int_equal(found.entries, 10);
     assert_in_range(found.kb, 1024, 1024 + 128);
     assert_false(exists(first));
     assert_true(trash_is_empty(&bench.trash));
@@ -122,7 +125,7 @@ static void a_large_one_is_measured_in_steps_that_only_raise_the_figures(void **
     assert_int_equal(usage.disk_now_kb, 9000);
     while (!meter_due_at(&meter))
         (void)meter_advance(&meter, &tracker, bench.sandbox, &usage);
-    assert_int_equal(usage.file_count, 2503);
+    assert_int_equal(usage.file_count, 2504);
     assert_true(usage.disk_now_kb < 9000 && usage.disk_kb == 9000);
     bench_end(&bench);
 }

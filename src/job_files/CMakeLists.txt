@@ -1,0 +1,1 @@
+kuntur_module(job_files kuntur_line kuntur_base Threads::Threads)

@@ -1,0 +1,1 @@
+kuntur_module(line kuntur_base)
