@@ -27,8 +27,8 @@ void materializer_count(const struct job *job, int change);
 void materializer_note_retired(const struct job *job);
 void materializer_note_gone(const struct job *job);
 
-/* While an order works through the cluster, no job may slip past it into the queue. 0 is no cluster. */
-void materializer_lock(struct access *access, int32_t cluster, int change);
+/* While an order works through the cluster, no job may slip past it into the queue. The id 0 is none. */
+void materializer_lock(struct access *access, int32_t id, int change);
 /* For latent jobs. They return whether anything changed. */
 bool latent_hold(struct access *access, struct job *job, struct hold hold);
 bool latent_release(struct access *access, struct job *job);

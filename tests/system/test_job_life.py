@@ -63,7 +63,8 @@ def test_start_delays_space_jobs_out(pool):
 def test_a_noop_job_ends_without_a_machine(pool):
     noop = "executable = /bin/false\nrequirements = false\nlog = job.log\nnoop_job = true\n"
     pool.submit(noop + "queue\nnoop_job_exit_signal = 9\nqueue\nnoop_job_exit_code = 3\nqueue")
-    assert [(job.get("ExitCode"), job.get("ExitSignal")) for job in pool.wait_done(1)] == [(0, None), (None, 9), (3, None)]
+    endings = [(job.get("ExitCode"), job.get("ExitSignal")) for job in pool.wait_done(1)]
+    assert endings == [(0, None), (None, 9), (3, None)]
     assert "return value 3" in pool.read("job.log")
 
 
@@ -169,3 +170,10 @@ def test_attributes_and_events_that_scripts_read(pool):
     pool.submit("executable = data\nshould_transfer_files = no\nlog = failed.log\nqueue")
     pool.wait_status(2, 5)
     pool.eventually(lambda: "021 (002.000.000)" in pool.read("failed.log"))
+
+
+@pytest.mark.config("NUM_CPUS = 8")
+def test_all_deferred_siblings_get_their_slots_beforehand(pool):
+    pool.add_machine("other", "NUM_CPUS = 8")
+    pool.submit("executable = /bin/true\nrequest_disk = 1\ndeferral_time = QDate + 200\nqueue 16")
+    pool.wait_status(1, 2)

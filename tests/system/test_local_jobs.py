@@ -8,12 +8,13 @@ GATED = """
     log = job.log
     output = out.$(Cluster).$(Process)
 """
+SCRIPT = 'echo "start $CONDOR_ID"; setsid sleep 600 & until [ -e go ]; do sleep 0.05; done; exit 4'
 ALONE = pytest.mark.config("DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD")
 
 
 def submit(pool, universe, more="queue"):
     if not pool.path("gated.sh").exists():
-        pool.script("gated.sh", 'echo "start $CONDOR_ID"; setsid sleep 600 & until [ -e go ]; do sleep 0.05; done; exit 4')
+        pool.script("gated.sh", SCRIPT)
     return pool.submit(GATED.format(universe) + more)
 
 
@@ -102,3 +103,9 @@ def test_a_job_that_cannot_start_is_held(pool):
     pool.write("data", "no program")
     pool.submit("universe = local\nexecutable = data\nqueue")
     assert pool.wait_status(1, 5)[0]["HoldReasonCode"] == 6
+
+
+@pytest.mark.config("STARTER_ALLOW_RUNAS_OWNER = false\nSLOT1_1_USER = slot1_1")
+def test_a_job_runs_as_its_owner(cluster):
+    for user, universe in (cluster.alice, "local"), (cluster.bob, "scheduler"):
+        assert user.output_of("id -un", f"universe = {universe}") == [user.user]
