@@ -1,7 +1,6 @@
 #include "access/spool.h"
 
 #include <dirent.h>
-#include <errno.h>
 #include <inttypes.h>
 #include <sys/random.h>
 #include <sys/stat.h>
@@ -14,6 +13,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/pack.h"
+#include "net/account.h"
 #include "transfer/layout.h"
 #include "transfer/shelf.h"
 
@@ -57,7 +57,9 @@ bool spool_recover(struct spool *spool, struct error *err)
         return error_from_errno(err, "cannot use '%s'", spool->root);
     for (const struct dirent *entry = NULL; (entry = readdir(users));) {
         AUTO_FREE char *path = path_join(spool->root, entry->d_name);
-        if (*entry->d_name != '.' && rmdir(path) < 0 && (errno == ENOTEMPTY || errno == EEXIST))
+        struct stat st;
+        if (*entry->d_name != '.' && rmdir(path) < 0 && lstat(path, &st) == 0 &&
+            text_equal(account_of_uid(st.st_uid).name, entry->d_name))
             (void)agents_connection(spool->access, queue_owner(spool->access->queue, entry->d_name));
     }
     (void)closedir(users);

@@ -14,6 +14,8 @@ bool layout_needs_transfer(const struct classad *job, const char *slot_filesyste
         return true;
     if (text_equal_nocase(should, "NO"))
         return false;
+    if (classad_has(job, ATTR("WantTransferPluginMethods")) || classad_has(job, ATTR("TransferPlugins")))
+        return true;
     const char *domain = classad_get_string(job, ATTR("FileSystemDomain"), "");
     return !*domain || !text_equal_nocase(domain, slot_filesystem_domain);
 }

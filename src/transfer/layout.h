@@ -32,7 +32,8 @@ struct layout {
     bool error_joins_output;
 };
 
-/* Follows ShouldTransferFiles. IF_NEEDED, the default, transfers unless the job has the slot's domain. */
+/* Follows ShouldTransferFiles. IF_NEEDED, the default, transfers unless the job has the slot's domain and no
+ * URL. */
 bool layout_needs_transfer(const struct classad *job, const char *slot_filesystem_domain);
 
 struct layout layout_of_job(const struct classad *job, bool transfers);

@@ -105,3 +105,17 @@ def test_a_long_transfer_shows_progress_on_a_terminal(pool):
     os.close(terminal)
     assert fetching.returncode == 0 and b"Fetching: job 1 of 1" in os.read(screen, 1000)
     os.close(screen)
+
+
+def test_each_user_has_a_spool_of_their_own(cluster):
+    alice, bob = cluster.alice, cluster.bob
+    alice.script("job", "[ -e state ] || { touch state; exit 85; }; id -un")
+    job = alice.submit("executable = job\noutput = out\ncheckpoint_exit_code = 85\nqueue", "-spool")
+    alice.wait_status(job, 4)
+    spool = cluster.main.dir / "spool/users/alice"
+    assert (spool.stat().st_uid, spool.stat().st_mode & 0o777) == (alice.account.pw_uid, 0o700)
+    bob.wait_status(bob.submit("executable = /bin/true\nqueue", "-spool"), 4)
+    assert "no such job of yours" in bob.refused("condor_transfer_data", job)
+    alice.run("condor_transfer_data", job)
+    assert alice.read("out") == "alice\n"
+    cluster.eventually(lambda: spooled(cluster), ["2.0"])

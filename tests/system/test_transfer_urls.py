@@ -200,3 +200,8 @@ def test_a_plugin_that_hangs_or_says_nothing_holds_the_job(stopped_pool):
     hung, mute = (submit(pool, f"transfer_plugins = x = {p}\ntransfer_input_files = x://a/b") for p in ("hangs", "mute"))
     assert hold_of(pool, hung)[:2] == (13, 62)
     assert "exited with code 0 and no result: grumble" in hold_of(pool, mute)[2]
+
+
+def test_a_url_needs_transfer_even_on_a_shared_file_system(pool, server):
+    run(pool, "cat a", f"should_transfer_files = IF_NEEDED\ntransfer_input_files = http://{server.place}/a\noutput = out")
+    assert pool.read("out") == "from /a\n"
