@@ -12,11 +12,13 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "protocol/transfer_ticket.h"
+#include "service/agent_use.h"
 
 struct agent {
     struct access *access;
     struct owner *owner;
     struct conn *conn;
+    struct agent_use use;
     VEC(uint64_t) publishing; /* keys of jobs */
 };
 
@@ -110,6 +112,8 @@ static void hear_ask(struct agent *agent, const struct msg_transfer_ask *ask)
 static bool on_message(struct conn *conn, const struct message *message, void *context, struct error *err)
 {
     struct agent *agent = context;
+    if (agent_use_hear(&agent->use, agent->access->service, message, err))
+        return !agent->use.is_over;
     if (message->type == MSG_TRANSFER_ASK)
         hear_ask(agent, &message->transfer_ask);
     else if (message->type == MSG_SPOOL_FOUND)
@@ -130,7 +134,8 @@ static void on_close(struct conn *conn, const struct error *why, void *context)
 {
     (void)conn;
     struct agent *agent = context;
-    log_warning("lost the agent of %s: %s", agent->owner->name, why->text);
+    if (!agent->use.is_over)
+        log_warning("lost the agent of %s: %s", agent->owner->name, why->text);
     while (agent->publishing.count)
         end_publishing(agent, agent->publishing.items[0]);
     turns_end_all(agent->access->uploads, agent);
@@ -155,6 +160,7 @@ struct conn *agents_connection(struct access *access, struct owner *owner)
         AUTO_FREE char *spool = spool_directory(access->spool, owner);
         conn_send(owner->agent->conn, MSG(spool_place, spool));
     }
+    agent_use_note(&owner->agent->use);
     return owner->agent->conn;
 }
 

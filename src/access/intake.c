@@ -113,6 +113,11 @@ bool intake_start(struct client *client, struct error *err)
             err, ERROR_DENIED,
             "this pool runs as %s, and so cannot run jobs as %s; start your own with 'kuntur up'",
             access->account, client->user);
+    const struct peer *peer = conn_peer(client->conn);
+    if (account_can_switch() && peer->is_local && text_equal(peer->user, owner_for(client)) &&
+        peer->uid < config_int(access->service->config, KNOB_LOWEST_JOB_UID))
+        return error_set(err, ERROR_DENIED, "nothing is run as '%s', whose number %u is below LOWEST_JOB_UID",
+                         peer->user, peer->uid);
     struct intake *intake = NEW(struct intake);
     intake->client = client;
     intake->owner = queue_owner(access->queue, owner_for(client));

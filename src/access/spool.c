@@ -29,7 +29,7 @@ struct spool *spool_new(struct access *access)
 {
     struct spool *spool = NEW(struct spool);
     spool->access = access;
-    spool->root = path_join(config_string(access->service->config, KNOB_SPOOL), "users");
+    spool->root = path_join(config_string(access->service->config, KNOB_SPOOL), USERS_SPOOL);
     return spool;
 }
 
@@ -47,12 +47,9 @@ char *spool_directory(const struct spool *spool, const struct owner *owner)
 
 bool spool_recover(struct spool *spool, struct error *err)
 {
-    /* Each user's agent makes its own directory, as in /tmp. */
-    if (!directory_make(spool->root, 0755, err))
+    if (!directory_make(spool->root, 0711, err))
         return false;
-    DIR *users = chmod(spool->root, S_ISVTX | S_IRWXU | S_IWGRP | S_IXGRP | S_IWOTH | S_IXOTH) == 0
-                     ? opendir(spool->root)
-                     : NULL;
+    DIR *users = opendir(spool->root);
     if (!users)
         return error_from_errno(err, "cannot use '%s'", spool->root);
     for (const struct dirent *entry = NULL; (entry = readdir(users));) {

@@ -15,7 +15,8 @@
 
 enum {
     /* How long threads get to remove what they had staged. */
-    STOP_PATIENCE_MS = 3000
+    STOP_PATIENCE_MS = 3000,
+    IDLE_REPORTS_A_PERIOD = 4
 };
 
 struct agent {
@@ -27,6 +28,7 @@ struct agent {
     struct mover *mover;
     struct mailer *mailer;
     struct janitor *janitor; /* NULL until an access point names the spool */
+    int events_at_rest;
 };
 
 static bool on_message(struct conn *conn, const struct message *message, void *context, struct error *err)
@@ -97,6 +99,28 @@ static void on_signal(evutil_socket_t number, short what, void *context)
     }
 }
 
+static int count_events(const struct agent *agent)
+{
+    return event_base_get_num_events(agent->loop, EVENT_BASE_COUNT_ADDED);
+}
+
+/* Whatever is in hand, be it a cache, a kept connection or a stream, has a thread or waits for an event. */
+static void report_if_idle(evutil_socket_t fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct agent *agent = context;
+    if (agent->daemon && !workers_are_busy(agent->workers) && count_events(agent) <= agent->events_at_rest)
+        conn_send(agent->daemon, MSG(agent_idle));
+}
+
+static void watch_idleness(struct agent *agent, const struct config *config)
+{
+    int64_t seconds = MAX(MIN(config_int(config, KNOB_AGENT_IDLE_TIME), INT32_MAX), 1);
+    struct timeval interval = timeval_of_ms(1000 * seconds / IDLE_REPORTS_A_PERIOD);
+    event_add(event_new(agent->loop, -1, EV_PERSIST, report_if_idle, agent), &interval);
+    agent->events_at_rest = count_events(agent);
+}
+
 void agent_serve(const struct config *config, int fd, struct error *err)
 {
     static const struct conn_handler handler = {.on_message = on_message, .on_close = on_close};
@@ -112,6 +136,7 @@ void agent_serve(const struct config *config, int fd, struct error *err)
     agent.mover = mover_new(agent.workers, config, agent.daemon);
     agent.mailer = mailer_new(agent.workers);
     event_add(evsignal_new(agent.loop, SIGTERM, on_signal, &agent), NULL);
+    watch_idleness(&agent, config);
 
     while (agent.daemon || workers_are_busy(agent.workers)) {
         /* Exit handlers would pull the libraries from under a thread that is only slow. */

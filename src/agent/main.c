@@ -1,11 +1,13 @@
 /* main.c: kuntur-agent, which the master starts for a daemon. */
 #include <malloc.h>
 #include <signal.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
 
 #include "agent/agent.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "net/account.h"
 #include "service/service.h"
 
 static void prepare_process(void)
@@ -18,6 +20,9 @@ static void prepare_process(void)
     /* The threads mostly wait, and an arena each would cost more memory than all else. */
     (void)mallopt(M_ARENA_MAX, 2);
     fd_raise_limit();
+    /* Jobs have our account, and must reach neither our descriptors nor our mounts through /proc. */
+    if (account_can_switch())
+        (void)prctl(PR_SET_DUMPABLE, 0);
 }
 
 int main(void)

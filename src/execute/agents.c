@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "execute/plugins.h"
+#include "service/agent_use.h"
 
 enum {
     /* Twice what disk_guard.c takes for a full disk at most, unless it is told otherwise. */
@@ -12,6 +13,7 @@ struct agent {
     struct agents *agents;
     char *user;
     struct conn *conn;
+    struct agent_use use;
     struct intmap runs; /* by move; a run does not end while it has one */
 };
 
@@ -50,6 +52,8 @@ static bool on_message(struct conn *conn, const struct message *message, void *c
 {
     (void)conn;
     struct agent *agent = context;
+    if (agent_use_hear(&agent->use, agent->agents->execute->service, message, err))
+        return !agent->use.is_over;
     struct run *run =
         message->type == MSG_FILES_MOVED ? intmap_remove(&agent->runs, message->files_moved.move) : NULL;
     if (!run)
@@ -62,7 +66,8 @@ static void on_close(struct conn *conn, const struct error *why, void *context)
 {
     (void)conn;
     struct agent *agent = context;
-    log_warning("lost the agent of %s: %s", agent->user, why->text);
+    if (!agent->use.is_over)
+        log_warning("lost the agent of %s: %s", agent->user, why->text);
     strmap_remove(&agent->agents->by_user, agent->user);
     struct run *run = NULL;
     for (size_t at = 0; (run = intmap_next(&agent->runs, &at));)
@@ -82,14 +87,17 @@ static struct agent *agent_for(struct agents *agents, const struct run *run, str
     static const struct conn_handler handler = {.on_message = on_message, .on_close = on_close};
     AUTO_FREE char *user = key_of(run);
     struct agent *agent = strmap_get(&agents->by_user, user);
-    if (agent)
+    if (agent) {
+        agent_use_note(&agent->use);
         return agent;
+    }
     int fd = service_spawn(agents->execute->service, HELPER_AGENT, run->account, err);
     if (fd < 0)
         return NULL;
     agent = NEW(struct agent);
     *agent = (struct agent){.agents = agents, .user = xstrdup(user)};
     agent->conn = conn_adopt(agents->execute->service->loop, fd, &handler, agent);
+    agent_use_note(&agent->use);
     strmap_put(&agents->by_user, user, agent);
     return agent;
 }

@@ -126,10 +126,25 @@ static void run_keeper(const struct helper_site *site, const struct identity *id
     (void)syscall(SYS_execveat, site->programs_fd, helper_program(HELPER_KEEPER), argv, environ, 0);
 }
 
+/* The pool's account makes it, and root gives away nothing but what that account owns. */
+static bool provide_spool(const struct helper_site *site, const struct identity *identity)
+{
+    AUTO_FREE char *path =
+        xasprintf("%s/" USERS_SPOOL "/%s", config_string(site->config, KNOB_SPOOL), identity->name);
+    if (seteuid(site->pool.uid) < 0)
+        return false;
+    (void)mkdir(path, S_IRWXU);
+    AUTO_FD int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    struct stat made;
+    bool is_pools = fd >= 0 && fstat(fd, &made) == 0 && made.st_uid == site->pool.uid;
+    return seteuid(0) == 0 && (!is_pools || fchown(fd, identity->uid, identity->gid) == 0);
+}
+
 static void run_agent(const struct helper_site *site, const struct identity *identity, char *const *argv)
 {
     const char *const directories[] = {site->programs, site->copies};
-    if (setresuid(identity->uid, identity->uid, identity->uid) < 0)
+    if ((identity->name && !provide_spool(site, identity)) ||
+        setresuid(identity->uid, identity->uid, identity->uid) < 0)
         return;
     for (size_t i = 0; i < COUNT_OF(directories); i++) {
         AUTO_FREE char *path = path_join(directories[i], helper_program(HELPER_AGENT));
@@ -144,7 +159,8 @@ static void try_to_become(const struct helper_site *site, enum helper_kind kind,
     if (!identify(user, &identity, err) || !admit(site, &identity, user, err))
         return;
     replace_environment(&identity);
-    if (!account_enter_groups(identity.name ? getenv("USER") : NULL, identity.gid, err))
+    identity.name = getenv("USER"); /* the next look-up may overwrite the last */
+    if (!account_enter_groups(identity.name, identity.gid, err))
         return;
     const char *program = helper_program(kind);
     AUTO_FREE char *title = xasprintf(PROCESS_TITLE_FORMAT, program, config_string(site->config, KNOB_RUN));

@@ -40,6 +40,9 @@ void service_ask_for_local(struct service *service);
 /* Name, Machine, MyType, MyAddress, CondorVersion, CondorPlatform and DaemonStartTime. */
 void service_describe(const struct service *service, const char *ad_type, struct classad *ad);
 
+/* In SPOOL. Each user's agent has a directory there, which root makes for one that cannot. */
+#define USERS_SPOOL "users"
+
 enum helper_kind {
     HELPER_AGENT,  /* kuntur-agent, as the user */
     HELPER_KEEPER, /* kuntur-keeper, which outlives both the daemon and the master */

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import pytest
 
-from accounts import ALICE, BOB, LAB, POOL, SLOT, mount
+from accounts import ALICE, BOB, LAB, POOL, SLOT, User, mount
 from harness import eventually
 
-RUNNING, HELD = 2, 5
+RUNNING, COMPLETED, HELD = 2, 4, 5
 NOBODY = 65534
 STAGED = "should_transfer_files = yes"
 SLEEPER = "executable = /bin/sleep\narguments = 1000\ntransfer_executable = false\n"
@@ -307,3 +307,58 @@ def test_the_pools_event_log_is_its_own_and_mail_is_the_owners(cluster):
     eventually(lambda: "terminated" in cluster.main.log("EventLog"))
     assert (cluster.main.dir / "log" / "EventLog").stat().st_uid == POOL
     eventually(lambda: cluster.alice.path("mailed").exists() and cluster.alice.read("mailed"), f"{ALICE}\n")
+
+
+def test_a_system_account_is_told_that_it_cannot_submit(cluster):
+    lowly = User(cluster, "lowly")
+    assert "LOWEST_JOB_UID" in lowly.refused("condor_submit", lowly.write("job.sub", f"{SLEEPER}queue"))
+
+
+@pytest.mark.config("AGENT_IDLE_TIME = 1")
+def test_idle_agents_end_and_come_back(cluster):
+    alice = cluster.alice
+    alice.script("job.sh", f"while [ ! -e {cluster.dir}/go ]; do sleep 0.1; done; echo done")
+    job = alice.submit(f"executable = job.sh\noutput = out\nlog = log\n{STAGED}\nqueue")
+    eventually(lambda: "executing" in alice.read("log"))
+    eventually(lambda: cluster.pids("agent"), [])
+    cluster.write("go", "")
+    assert cluster.wait_done(job)[0]["NumJobStarts"] == 1
+    assert (alice.read("out"), alice.read("log").count("Job terminated")) == ("done\n", 1)
+    assert "lost the agent" not in cluster.main.log("SchedLog") + cluster.main.log("StartLog")
+
+
+def test_a_spool_is_its_users_alone(cluster):
+    alice, bob = cluster.alice, cluster.bob
+    spool = cluster.main.dir / "spool" / "users" / "alice"
+    assert "Permission denied" in bob.refused("mkdir", spool)
+    job = alice.submit("executable = /usr/bin/id\narguments = -u\noutput = out\nqueue", "-spool")
+    alice.wait_status(job, COMPLETED)
+    assert {path.stat().st_uid for path in [spool, *spool.rglob("*")]} == {ALICE}
+    assert "Permission denied" in bob.refused("ls", spool)
+    bob.submit(f"{SLEEPER}hold = true\nqueue")
+    bob.refused("condor_transfer_data", job)
+    cluster.restart("access")
+    alice.run("condor_transfer_data", job)
+    assert alice.read("out") == f"{ALICE}\n"
+
+
+def test_a_url_plugin_runs_as_the_user(cluster):
+    secret = cluster.bob.write("secret", "his")
+    more = f"{STAGED}\ntransfer_input_files = file://{secret}"
+    assert cluster.bob.output_of("cat secret; echo; stat -c %u secret", more) == ["his", str(BOB)]
+    cluster.alice.wait_status(cluster.alice.submit(f"{SLEEPER}{more}\nqueue"), HELD)
+
+
+def test_jobs_that_are_made_late_have_the_same_owner(cluster):
+    job = cluster.bob.submit("executable = /usr/bin/id\narguments = -u\noutput = $(Process)\nmax_idle = 1\nqueue 3")
+    assert {ad["Owner"] for ad in cluster.wait_done(job)} == {"bob"}
+    assert {cluster.bob.read(str(number)) for number in range(3)} == {f"{BOB}\n"}
+
+
+def test_output_cannot_be_sent_where_its_owner_may_not_write(cluster):
+    victim = cluster.bob.write("kept", "his")
+    cluster.bob.dir.chmod(0o755)
+    cluster.alice.script("job.sh", "echo mine >made")
+    remap = f'transfer_output_remaps = "made = {victim}"'
+    cluster.alice.wait_status(cluster.alice.submit(f"executable = job.sh\n{STAGED}\n{remap}\nqueue"), HELD)
+    assert victim.read_text() == "his"
