@@ -72,7 +72,8 @@ static const struct column_spec transfer_columns[] = {
 };
 
 static const struct column_spec factory_columns[] = {
-    {"ClusterId", " ID", -8, COLUMN_GROWS, .format = "%4d."},
+    {"ClusterId", " ID", 5, COLUMN_GROWS | COLUMN_NO_SUFFIX, .format = "%d."},
+    {"\"\"", " ", -3, .flags = COLUMN_NO_PREFIX, .format = "%s"},
     {"Owner", "OWNER", -14, COLUMN_CUTS, .renderer = "OWNER", .absent = "??"},
     {"QDate", "  SUBMITTED", 11, .renderer = "QDATE"},
     {"JobMaterializeLimit", " LIMIT", 6, COLUMN_GROWS, .format = "%d"},
