@@ -105,8 +105,48 @@ static bool start_query(struct client *client, const struct msg_query *query, st
                      "an access point knows its queue and its history; ask the manager for the rest");
 }
 
+static bool is_in_domain(const struct peer *peer, const struct config *config)
+{
+    return text_equal_nocase(peer->domain, config_string(config, KNOB_UID_DOMAIN));
+}
+
+static bool is_super_user(const struct peer *peer, const struct config *config)
+{
+    if (peer->is_pools_own)
+        return true;
+    AUTO_STRINGS struct strings listed = {0};
+    strings_split(&listed, config_string(config, KNOB_QUEUE_SUPER_USERS), LIST_SEPARATORS);
+    VEC_FOREACH (entry, &listed) {
+        const char *rest = text_after(*entry, peer->user);
+        if (rest &&
+            (*rest == '@' ? text_equal_nocase(rest + 1, peer->domain) : !*rest && is_in_domain(peer, config)))
+            return true;
+    }
+    return false;
+}
+
+/* No job runs as root, so root's belong to the pool's own account. */
+static char *owner_of(const struct peer *peer, const struct access *access)
+{
+    bool is_ours = is_in_domain(peer, access->service->config);
+    if (peer->is_pools_own || (is_ours && text_equal(peer->user, "root")))
+        return xstrdup(access->account);
+    return is_ours ? xstrdup(peer->user) : xasprintf("%s@%s", peer->user, peer->domain);
+}
+
+static bool check_can_own(const struct client *client, struct error *err)
+{
+    const struct peer *peer = conn_peer(client->conn);
+    const struct config *config = client->access->service->config;
+    return peer->is_pools_own || is_in_domain(peer, config) ||
+           error_set(err, ERROR_DENIED,
+                     "%s cannot own jobs here: that takes an identity in this access point's UID_DOMAIN, %s",
+                     client->user, config_string(config, KNOB_UID_DOMAIN));
+}
+
 static bool start_request(struct client *client, const struct message *message, struct error *err)
 {
+    client->is_administrator = is_super_user(conn_peer(client->conn), client->access->service->config);
     switch (message->type) {
     case MSG_QUERY:
         return start_query(client, &message->query, err);
@@ -121,7 +161,7 @@ static bool start_request(struct client *client, const struct message *message, 
     case MSG_CHIRP:
         return chirp_start(client, &message->chirp, err);
     case MSG_NEW_CLUSTER:
-        return intake_start(client, err);
+        return check_can_own(client, err) && intake_start(client, err);
     case MSG_SPOOL_OPEN:
         return spool_open(client, err);
     case MSG_SPOOL_AWAIT_LOG:
@@ -181,9 +221,7 @@ static void on_open(struct conn *conn, void *context)
     const struct peer *peer = conn_peer(conn);
     struct client *client = NEW(struct client);
     *client = (struct client){.access = clients->access, .id = ++clients->last_id, .conn = conn};
-    client->is_administrator = peer->permissions & 1U << PERMISSION_ADMINISTRATOR;
-    /* No job runs as root, so an administrator's belong to the pool's own account. */
-    client->user = xstrdup(client->is_administrator ? clients->access->account : peer->user);
+    client->user = owner_of(peer, clients->access);
     intmap_put(&clients->by_id, client->id, client);
     conn_set_handler(conn, &handler, client);
 }

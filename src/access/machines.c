@@ -8,6 +8,7 @@
 #include "access/streams.h"
 #include "base/clock.h"
 #include "base/log.h"
+#include "classad/eval.h"
 #include "service/alarm.h"
 
 /* Time for the kill itself, and for clocks that run at slightly different rates. */
@@ -122,6 +123,11 @@ static void write_off_unlisted(struct machine *machine)
     }
 }
 
+static bool check_slot(const struct conn *conn, struct classad *slot, struct error *err)
+{
+    return peer_check_ad(conn_peer(conn), classad_get_string(slot, ATTR("Name"), ""), slot, err);
+}
+
 static bool on_message(struct conn *conn, const struct message *message, void *context, struct error *err)
 {
     struct machine *machine = context;
@@ -131,8 +137,11 @@ static bool on_message(struct conn *conn, const struct message *message, void *c
         claims_report(machine, &message->job_report);
         return true;
     case MSG_CLAIM_OFFER:
-        return claims_offer(machine, &message->claim_offer, err);
+        return check_slot(conn, message->claim_offer.slot, err) &&
+               claims_offer(machine, &message->claim_offer, err);
     case MSG_CLAIM_UPDATE:
+        if (!check_slot(conn, message->claim_update.slot, err))
+            return false;
         claims_update(machine, &message->claim_update);
         return true;
     case MSG_STREAM_REFUSED:
@@ -182,7 +191,12 @@ bool machines_greet(struct machines *machines, struct conn *conn, const struct m
         return error_set(err, ERROR_DENIED, "no other host may take that name");
     if (*hello->name == SPOOL_CLIENT_MARK)
         return error_set(err, ERROR_INVALID, "a machine's name must not begin with '%c'", SPOOL_CLIENT_MARK);
+    if (!peer_check_daemon(conn_peer(conn), ROLE_EXECUTE, hello->name, err))
+        return false;
     struct machine *machine = machines_get(machines, hello->name);
+    if (machine->conn && !peer_may_replace(conn_peer(conn), conn_peer(machine->conn)))
+        return error_set(err, ERROR_DENIED, "the machine '%s' is connected already, under another identity",
+                         hello->name);
     if (machine->conn)
         conn_close(machine->conn);
     claims_drop_all(machine);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "manager/defrag.h"
+#include "manager/enrolment.h"
 #include "manager/listing.h"
 #include "manager/relay.h"
 
@@ -53,6 +54,7 @@ static void welcome(struct caller *caller)
     if (caller->role == ROLE_ACCESS) {
         caller->access = access_point_add(manager->matchmaker, caller->name, caller->address);
         caller_send_significant(caller);
+        enrolment_send_revocation(manager, caller);
     } else if (caller->role == ROLE_EXECUTE) {
         caller->machine = machine_add(manager->matchmaker, caller);
         quarantine_join(manager->quarantine, caller->name);
@@ -71,6 +73,8 @@ static bool join(struct caller *caller, const struct msg_join *message, struct e
     if (message->role >= ROLE_COUNT || !role_names[message->role] || !*message->name)
         return error_set(err, ERROR_INVALID,
                          "only a master, access point or execute machine with a name can join");
+    if (!peer_check_daemon(conn_peer(caller->conn), (enum role)message->role, message->name, err))
+        return false;
     const struct caller *other = strmap_get(&manager->members[message->role], message->name);
     if (other)
         return error_set(err, ERROR_DENIED,
@@ -119,6 +123,8 @@ static void relay_to_master(struct caller *caller, const struct message *message
 
 static bool advertise(struct caller *caller, const struct msg_advertise *message, struct error *err)
 {
+    if (!peer_check_ad(conn_peer(caller->conn), message->name, message->ad, err))
+        return false;
     struct classad *ad = advertiser_put(caller->advertiser, message, err);
     if (ad && caller->machine)
         machine_put_slot(caller->machine, message->name, message->parent, ad);
@@ -250,6 +256,9 @@ static bool on_message(struct conn *conn, const struct message *message, void *c
     case MSG_SETTINGS:
         relay_settings(caller->manager->relay, caller, &message->settings);
         return true;
+    case MSG_INVITE:
+    case MSG_ENROL:
+        return enrolment_serve(caller->manager, conn, message, err);
     case MSG_JOIN:
         return join(caller, &message->join, err);
     default:

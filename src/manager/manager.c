@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "manager/caller.h"
+#include "manager/enrolment.h"
 #include "manager/relay.h"
 
 enum {
@@ -166,6 +167,9 @@ static void reconfigure(void *daemon)
         log_warning("%s; jobs are spread", err.text);
     matchmaker_set_policy(manager->matchmaker, &policy);
     configure_quarantine(manager);
+    struct caller *access;
+    for (size_t at = 0; (access = strmap_next(&manager->members[ROLE_ACCESS], &at, NULL));)
+        enrolment_send_revocation(manager, access);
     alarm_soon(manager->round);
 }
 

@@ -185,3 +185,38 @@ int address_connect(const struct address *address, struct error *err)
     err->kind = ERROR_UNAVAILABLE;
     return -1;
 }
+
+bool address_is_loopback(const struct address *address)
+{
+    return text_after(address->host, "127.") || text_equal(address->host, "::1") ||
+           text_equal_nocase(address->host, "localhost");
+}
+
+static void add_if_resolves(const char *name, const char *number, struct buffer *names)
+{
+    CLEANUP(freeaddrinfo) struct addrinfo *found = NULL;
+    if (strpbrk(name, "* ") ||
+        getaddrinfo(name, NULL, &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &found) != 0)
+        return;
+    for (const struct addrinfo *each = found; each; each = each->ai_next) {
+        char host[NI_MAXHOST];
+        if (getnameinfo(each->ai_addr, each->ai_addrlen, host, sizeof host, NULL, 0, NI_NUMERICHOST) == 0 &&
+            text_equal(host, number)) {
+            buffer_printf(names, " %s", name);
+            return;
+        }
+    }
+}
+
+void address_names(const char *number, const struct strings *candidates, struct buffer *names)
+{
+    buffer_add_text(names, number);
+    CLEANUP(freeaddrinfo) struct addrinfo *found = NULL;
+    char reverse[NI_MAXHOST];
+    /* Whoever owns an address chooses its reverse name, so that counts only if it leads back. */
+    if (getaddrinfo(number, NULL, &(struct addrinfo){.ai_flags = AI_NUMERICHOST}, &found) == 0 &&
+        getnameinfo(found->ai_addr, found->ai_addrlen, reverse, sizeof reverse, NULL, 0, NI_NAMEREQD) == 0)
+        add_if_resolves(reverse, number, names);
+    VEC_FOREACH (candidate, candidates)
+        add_if_resolves(*candidate, number, names);
+}

@@ -20,6 +20,12 @@ char *address_format(const struct address *address);
 /* The far end of a TCP socket. The caller owns the result. */
 char *address_of_peer(int fd);
 
+/* Whether only this host can reach it. */
+bool address_is_loopback(const struct address *address);
+/* Appends, between blanks, a numeric address and the names that resolve to it: its reverse name, and those of
+ * the candidates that are not patterns. Blocks. */
+void address_names(const char *number, const struct strings *candidates, struct buffer *names);
+
 /* The master writes this host's address into $(RUN), for its daemons and for commands. */
 bool address_publish(const struct config *config, const struct address *address, struct error *err);
 bool address_read_own(const struct config *config, struct address *address, struct error *err);

@@ -18,7 +18,8 @@
 #include "protocol/transfer_ticket.h"
 
 enum {
-    GATHERED_BYTES = 64 << 10
+    GATHERED_BYTES = 64 << 10,
+    FETCHED_TOKEN_SECONDS = 24 * 3600,
 };
 
 struct channel {
@@ -257,20 +258,64 @@ static struct channel *call(const struct address *address, enum role role,
     return TAKE(channel);
 }
 
+/* A daemon here knows us from the kernel, and vouches for us to other hosts. */
+static bool fetch_token(const struct config *config, struct token *token)
+{
+    static const enum role issuers[] = {ROLE_ACCESS, ROLE_MANAGER, ROLE_EXECUTE};
+    for (size_t i = 0; i < COUNT_OF(issuers); i++) {
+        struct error ignored;
+        AUTO_CHANNEL struct channel *channel =
+            channel_new(local_dial(config, issuers[i], LOCAL_CLIENTS, true, &ignored), false);
+        if (!channel || !channel_send(channel, MSG(token_fetch, .lifetime = FETCHED_TOKEN_SECONDS), &ignored))
+            continue;
+        const struct message *answer = channel_expect(channel, MSG_TOKEN_ISSUED, &ignored);
+        if (answer && token_parse(answer->token_issued.token, token, &ignored))
+            return true;
+    }
+    return false;
+}
+
+/* Whether the user wants to be known by a token even on this host. */
+static bool insists_on_token(const struct config *config)
+{
+    AUTO_STRINGS struct strings methods = {0};
+    const char *listed = config_string(config, KNOB_SEC_CLIENT_AUTHENTICATION_METHODS);
+    strings_split(&methods, listed, LIST_SEPARATORS);
+    return strcasestr(listed, "TOKEN") && !strings_contain_nocase(&methods, "FS");
+}
+
+static struct channel *call_daemon(const struct address *address, enum role role,
+                                   const struct credentials *credentials, struct error *err)
+{
+    struct channel *channel = call(address, role, credentials, err);
+    if (channel)
+        channel->patience_ms = HANDSHAKE_TIMEOUT_MS; /* until the first heartbeat, which is due at once */
+    return channel;
+}
+
 struct channel *channel_open(const struct config *config, const char *address, enum role role,
                              struct error *err)
 {
     struct route route;
     if (!address_route(config, address, role, &route, err))
         return NULL;
-    if (route.is_local)
+    bool only_token = insists_on_token(config);
+    if (route.is_local &&
+        !(only_token && address_read_own(config, &route.address, err) && route.address.port))
         return channel_new(local_dial(config, role, LOCAL_CLIENTS, true, err), false);
     struct account account = account_of_uid(geteuid());
-    struct channel *channel =
-        call(&route.address, role, &(struct credentials){.config = &config, .user = account.name}, err);
-    if (channel)
-        channel->patience_ms = HANDSHAKE_TIMEOUT_MS; /* until the first heartbeat, which is due at once */
-    return channel;
+    struct credentials credentials = {
+        .config = &config, .user = account.name, .fetch_token = only_token ? NULL : fetch_token};
+    return call_daemon(&route.address, role, &credentials, err);
+}
+
+struct channel *channel_open_invited(const char *address, const struct invitation *invitation,
+                                     struct error *err)
+{
+    struct address parsed;
+    return address_parse(address, &parsed, err)
+               ? call_daemon(&parsed, ROLE_MANAGER, &(struct credentials){.invitation = invitation}, err)
+               : NULL;
 }
 
 char *channel_local_socket(const struct config *config, const char *address, enum role role)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "config/config.h"
+#include "net/invitation.h"
 #include "protocol/message.h"
 
 struct channel;
@@ -10,6 +11,10 @@ struct channel;
  * nothing answers there, with os_errno set. */
 struct channel *channel_open(const struct config *config, const char *address, enum role role,
                              struct error *err);
+
+/* To a manager, which proves that it issued the invitation. */
+struct channel *channel_open_invited(const char *address, const struct invitation *invitation,
+                                     struct error *err);
 
 /* The two ends of a transfer between user agents (see transfer_ticket.h); each proves that it holds the
  * ticket. "local_socket" is what channel_local_socket gave for the address. Accepting takes the descriptor.

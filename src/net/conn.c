@@ -14,6 +14,7 @@
 #include "base/log.h"
 #include "net/conn_setup.h"
 #include "net/errand.h"
+#include "net/keyring.h"
 #include "net/trust.h"
 
 enum {
@@ -22,6 +23,7 @@ enum {
     /* Bounds on the memory that a peer can hold which may only read, or which never reads its answers. */
     READER_MAX_MESSAGE_BYTES = 1 << 20,
     CLIENT_MAX_BACKLOG = 4 * MESSAGE_MAX_BYTES,
+    MEMBER_MAX_BACKLOG = 64 * MESSAGE_MAX_BYTES,
 };
 
 enum conn_state {
@@ -41,7 +43,12 @@ struct conn {
     struct wire wire;
     struct handshake *handshake;
     int errand_fd;
-    struct peer peer; /* owns its strings */
+    struct peer peer; /* owns its strings, but for those of the token */
+    const struct gate *gate;
+    struct token token;   /* a caller's */
+    struct strings hosts; /* a remote peer's address and names */
+    struct lobby *lobby;  /* while it waits there */
+    TAILQ_ENTRY(conn) in_lobby;
     struct event *readable, *writable, *turn, *clock;
     struct error *failure; /* to be reported by the next turn */
     bool is_accepted, is_paused, is_blocked;
@@ -56,9 +63,21 @@ struct conn {
 static void on_readable(int fd, short what, void *context);
 static void on_turn(int fd, short what, void *context);
 static void on_clock(int fd, short what, void *context);
+static void await_errand(struct conn *conn, int fd, const struct error *err);
+
+static void leave_lobby(struct conn *conn)
+{
+    if (!conn->lobby)
+        return;
+    TAILQ_REMOVE(&conn->lobby->waiting, conn, in_lobby);
+    TAKE(conn->lobby)->count--;
+}
 
 static void conn_free(struct conn *conn)
 {
+    leave_lobby(conn);
+    token_release(&conn->token);
+    strings_release(&conn->hosts);
     struct event *events[] = {conn->readable, conn->writable, conn->turn, conn->clock};
     for (size_t i = 0; i < COUNT_OF(events); i++)
         if (events[i])
@@ -69,6 +88,7 @@ static void conn_free(struct conn *conn)
     free((char *)conn->peer.user);
     free((char *)conn->peer.domain);
     free((char *)conn->peer.address);
+    free((char *)conn->peer.invitation);
     free(conn->failure);
     free(conn);
 }
@@ -109,6 +129,7 @@ static void fail_later(struct conn *conn, const struct error *why)
 static void start_ending(struct conn *conn)
 {
     conn->state = CONN_ENDING;
+    leave_lobby(conn);
     if (conn->readable)
         event_del(conn->readable);
     if (!conn->wire.tls)
@@ -152,13 +173,8 @@ static bool flush(struct conn *conn)
 
 static bool check_permission(const struct conn *conn, enum message_type type, struct error *err)
 {
-    enum permission needed = message_permission(type);
-    if (conn->peer.permissions & 1U << needed)
+    if (peer_check_permission(&conn->peer, message_permission(type), message_name(type), err))
         return true;
-    error_set(err, ERROR_DENIED, "permission denied: '%s' needs %s permission, which %s@%s lacks; %s",
-              message_name(type), permission_name(needed), conn->peer.user, conn->peer.domain,
-              conn->peer.is_local ? "only root and the pool's own account hold it"
-                                  : "its token needs that scope");
     log_warning("%s: %s", conn->peer.address, err->text);
     return false;
 }
@@ -182,7 +198,11 @@ static bool dispatch(struct conn *conn, struct bytes encoded, struct error *err)
 
 static bool deliver_some(struct conn *conn, struct error *err)
 {
-    bool only_reads = conn->peer.permissions < PERMISSION_BIT(WRITE);
+    unsigned held = conn->peer.permissions;
+    bool only_reads = held < PERMISSION_BIT(WRITE);
+    size_t max_backlog = held & PERMISSION_BIT(DAEMON)      ? SIZE_MAX
+                         : held & PERMISSION_BIT(ADVERTISE) ? MEMBER_MAX_BACKLOG
+                                                            : CLIENT_MAX_BACKLOG;
     conn->has_more = false;
     for (int count = 0; conn->state == CONN_OPEN && !conn->is_paused; count++) {
         struct bytes encoded;
@@ -194,9 +214,9 @@ static bool deliver_some(struct conn *conn, struct error *err)
             conn->has_more = true;
             break;
         }
-        if (!(conn->peer.permissions & PERMISSION_BIT(DAEMON)) && conn_backlog(conn) > CLIENT_MAX_BACKLOG)
-            return error_set(err, ERROR_LIMIT, "the answers are not being read: the limit is %d bytes",
-                             CLIENT_MAX_BACKLOG);
+        if (conn_backlog(conn) > max_backlog)
+            return error_set(err, ERROR_LIMIT, "the answers are not being read: the limit is %zu bytes",
+                             max_backlog);
         wire_advance(&conn->wire);
         if (!dispatch(conn, encoded, err))
             return false;
@@ -224,8 +244,28 @@ static void beat(struct conn *conn)
     set_clock(conn, conn->beat_ms);
 }
 
+/* A daemon that we called has proved that it can check our token, and so holds the signing key. What is left
+ * to decide is whether it may hand out our slots. */
+static unsigned judge(const struct conn *conn)
+{
+    if (!conn->gate || (!conn->is_accepted && conn->peer.is_local))
+        return conn->peer.permissions;
+    unsigned granted = gate_permissions(conn->gate, &conn->peer, &conn->hosts);
+    return conn->is_accepted ? granted : granted | (PERMISSIONS_ALL & ~PERMISSION_BIT(NEGOTIATOR));
+}
+
+static void dismiss(struct conn *conn, const struct error *why)
+{
+    log_warning("ending the connection with %s@%s at %s: %s", conn->peer.user, conn->peer.domain,
+                conn->peer.address, why->text);
+    conn_send(conn, MSG_FAILURE_OF(why));
+    fail_later(conn, why);
+    conn->peer.permissions = PERMISSION_BIT(NONE);
+}
+
 static void become_open(struct conn *conn)
 {
+    conn->peer.permissions = judge(conn);
     conn->state = CONN_OPEN;
     if (conn->is_paused)
         event_del(conn->readable);
@@ -237,15 +277,35 @@ static void become_open(struct conn *conn)
         start_ending(conn);
 }
 
+static void name_caller(struct conn *conn)
+{
+    const char *invitation = handshake_invitation(conn->handshake);
+    conn->token = handshake_take_token(conn->handshake);
+    conn->peer.invitation = invitation ? xstrdup(invitation) : NULL;
+    conn->peer.user = xstrdup(invitation ? "invited" : conn->token.user);
+    conn->peer.scope = conn->token.scope;
+    conn->peer.machine = conn->token.machine;
+}
+
 static void know_peer(struct conn *conn)
 {
-    const struct token *token = handshake_token(conn->handshake);
-    /* A daemon that we called has proved that it can check our token, and so holds the signing key. */
-    conn->peer.permissions = conn->is_accepted ? trust_token(token) : PERMISSIONS_ALL;
-    conn->peer.user = xstrdup(conn->is_accepted ? token->user : "condor");
-    conn->peer.domain = xstrdup(token->domain);
+    if (conn->is_accepted)
+        name_caller(conn);
+    conn->peer.is_pools_own = !conn->is_accepted || conn->token.holds_key;
+    conn->peer.domain = xstrdup(conn->token.has_domain ? conn->token.domain
+                                                       : config_string(*conn->gate->config, KNOB_UID_DOMAIN));
     handshake_free(TAKE(conn->handshake));
+    leave_lobby(conn);
     conn->state = CONN_PROVED;
+
+    AUTO_FREE char *address = address_of_peer(conn->wire.fd);
+    const struct strings *candidates = rules_host_names(conn->gate->rules);
+    strings_add(&conn->hosts, address);
+    if (candidates->count) {
+        struct error err;
+        event_free(TAKE(conn->readable));
+        await_errand(conn, errand_name_host(address, candidates, &err), &err);
+    }
 }
 
 static bool finish_errand(struct conn *conn, struct error *err)
@@ -254,13 +314,17 @@ static bool finish_errand(struct conn *conn, struct error *err)
     event_free(TAKE(conn->readable));
     if (!errand_finish(fd_take(&conn->errand_fd), &result, err))
         return false;
-    if (conn->wire.is_remote)
+    conn->state = CONN_PROVED;
+    if (!conn->wire.is_remote) {
+        conn->peer.user = TAKE(result.names);
+    } else if (conn->wire.tls) {
+        strings_split(&conn->hosts, result.names, " ");
+    } else {
         conn->wire.fd = result.fd;
-    else
-        conn->peer.user = xstrdup(result.name);
-    conn->state = conn->wire.is_remote ? CONN_SHAKING : CONN_PROVED;
-    if (conn->wire.is_remote)
+        conn->state = CONN_SHAKING;
         set_clock(conn, HANDSHAKE_TIMEOUT_MS);
+    }
+    free(result.names);
     watch(conn, conn->wire.fd);
     return true;
 }
@@ -335,6 +399,10 @@ static void on_clock(int fd, short what, void *context)
         return;
     }
     struct error err;
+    if (conn->state == CONN_OPEN && conn->token.claims && !gate_check_token(conn->gate, &conn->token, &err)) {
+        dismiss(conn, &err);
+        return;
+    }
     conn->silence_ms = conn->is_paused ? 0 : conn->silence_ms + conn->beat_ms;
     if (conn->state < CONN_PROVED)
         error_set(&err, ERROR_UNAVAILABLE, "no handshake with %s within %d seconds", conn->peer.address,
@@ -358,6 +426,7 @@ static struct conn *conn_new(const struct conn_owner *owner, int fd, bool is_rem
         .loop = owner->loop,
         .handler = owner->handler,
         .context = owner->context,
+        .gate = owner->gate,
         .first_look = owner->first_look,
         .wire = wire_of(fd, is_remote),
         .errand_fd = -1,
@@ -419,19 +488,29 @@ struct conn *conn_new_calling(const struct conn_owner *owner, const struct addre
     struct conn *conn = conn_new_remote(owner, -1, credentials);
     struct error err;
     conn->peer.address = address_format(address);
+    conn->peer.user = xstrdup(credentials->user);
     conn->handshake = handshake_call(&conn->wire, role, credentials);
     conn->silence_limit_ms = HANDSHAKE_TIMEOUT_MS; /* until the first heartbeat, which is due at once */
     await_errand(conn, errand_connect(address, &err), &err);
     return conn;
 }
 
-void conn_new_answering(const struct conn_owner *owner, int fd, enum role role,
+void conn_new_answering(const struct conn_owner *owner, int fd, struct lobby *lobby,
                         const struct credentials *credentials)
 {
+    if (lobby->count >= lobby->limit) {
+        struct error err;
+        error_set(&err, ERROR_LIMIT, "it is the slowest of %zu callers who have not authenticated",
+                  lobby->count);
+        end(TAILQ_FIRST(&lobby->waiting), &err);
+    }
     struct conn *conn = conn_new_remote(owner, fd, credentials);
+    conn->lobby = lobby;
+    lobby->count++;
+    TAILQ_INSERT_TAIL(&lobby->waiting, conn, in_lobby);
     conn->is_accepted = true;
     conn->peer.address = address_of_peer(fd);
-    conn->handshake = handshake_answer(&conn->wire, role, credentials);
+    conn->handshake = handshake_answer(&conn->wire, conn->gate->role, credentials);
     conn->state = CONN_SHAKING;
     set_clock(conn, HANDSHAKE_TIMEOUT_MS);
     watch(conn, fd);
@@ -539,6 +618,47 @@ static int collect(const struct event_base *loop, const struct event *event, voi
     if (events[first] == event)
         VEC_PUSH((struct conn_list *)list, conn);
     return 0;
+}
+
+/* The key may have been removed or replaced. */
+static bool check_token_again(const struct conn *conn, struct error *err)
+{
+    AUTO_TOKEN struct token again = {0};
+    struct bytes claims = {conn->token.claims, strlen(conn->token.claims)};
+    if (!keyring_complete(*conn->gate->config, claims, &again, err) ||
+        !gate_check_token(conn->gate, &again, err))
+        return false;
+    return memcmp(&again.signature, &conn->token.signature, sizeof again.signature) == 0 ||
+           error_set(err, ERROR_DENIED, "the key that signed the token has been replaced");
+}
+
+static bool review(struct conn *conn, bool names_changed, struct error *err)
+{
+    if (conn->token.claims && !check_token_again(conn, err))
+        return false;
+    if (names_changed && conn->wire.is_remote)
+        return error_set(err, ERROR_UNAVAILABLE, "ALLOW_* or DENY_* names further hosts now; connect again");
+    if (conn->state != CONN_OPEN)
+        return true;
+    unsigned held = judge(conn);
+    if (conn->peer.permissions & ~held)
+        return error_set(err, ERROR_DENIED, "ALLOW_* or DENY_* has changed, and taken a permission away");
+    conn->peer.permissions = held;
+    return true;
+}
+
+void conn_review_all(struct event_base *loop, bool names_changed)
+{
+    struct conn_list list = {0};
+    (void)event_base_foreach_event(loop, collect, &list);
+    VEC_FOREACH (each, &list) {
+        struct conn *conn = *each;
+        struct error err;
+        if (conn->gate && conn->peer.domain && conn->peer.user && conn->state != CONN_ENDING &&
+            !conn->failure && !review(conn, names_changed, &err))
+            dismiss(conn, &err);
+    }
+    VEC_RELEASE(&list);
 }
 
 bool conn_any_sending(struct event_base *loop)

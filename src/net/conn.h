@@ -5,22 +5,11 @@
  */
 #pragma once
 
-#include <sys/types.h>
-
+#include "net/peer.h"
 #include "protocol/message.h"
 
 struct conn;
 struct event_base;
-
-/* Who is at the other end, as proved by the kernel or by TLS. */
-struct peer {
-    const char *user;     /* an account on this host, or the user part of a token's identity */
-    const char *domain;   /* UID_DOMAIN, or the domain of that identity */
-    const char *address;  /* for logs */
-    bool is_local;        /* came over a Unix socket */
-    uid_t uid;            /* if local */
-    unsigned permissions; /* 1 << enum permission */
-};
 
 /* Only on_message and on_close are required. */
 struct conn_handler {

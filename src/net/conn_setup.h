@@ -2,6 +2,8 @@
  */
 #pragma once
 
+#include <sys/queue.h>
+
 #include "net/address.h"
 #include "net/conn.h"
 #include "net/handshake.h"
@@ -19,7 +21,7 @@ struct conn *conn_new_local(const struct conn_owner *owner, int fd, const struct
 struct conn *conn_new_calling(const struct conn_owner *owner, const struct address *address, enum role role,
                               const struct credentials *credentials);
 /* A TCP socket whose call has been read. */
-void conn_new_answering(const struct conn_owner *owner, int fd, enum role role,
+void conn_new_answering(const struct conn_owner *owner, int fd, struct lobby *lobby,
                         const struct credentials *credentials);
 /* One that only reports the error. */
 struct conn *conn_new_failed(const struct conn_owner *owner, const struct error *why);
@@ -27,6 +29,9 @@ struct conn *conn_new_failed(const struct conn_owner *owner, const struct error 
 /* Closes the connection as conn_close does, but for a copy of its socket, which the caller owns. */
 int conn_detach(struct conn *conn);
 
+/* Judges the loop's connections by their gate as it is now, and ends those that it would not let in or that
+ * lose a permission. With "names_changed" it ends all between hosts: their names must be looked up again. */
+void conn_review_all(struct event_base *loop, bool names_changed);
 /* Whether any open connection of the loop has something left to send. */
 bool conn_any_sending(struct event_base *loop);
 /* Frees the loop's connections that are left, with no callbacks. */

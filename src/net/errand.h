@@ -7,12 +7,14 @@
 #include "net/address.h"
 
 struct errand_result {
-    int fd;         /* of a connection */
-    char name[256]; /* of a user */
+    int fd;      /* of a connection */
+    char *names; /* a user's, or a host's between blanks; the caller frees them */
 };
 
-/* Both return a descriptor that becomes readable when the errand is over. */
+/* All return a descriptor that becomes readable when the errand is over. */
 int errand_connect(const struct address *address, struct error *err);
 int errand_name_user(uid_t uid, struct error *err);
+/* Gives what address_names finds. */
+int errand_name_host(const char *address, const struct strings *candidates, struct error *err);
 /* Takes that descriptor. */
 bool errand_finish(int fd, struct errand_result *result, struct error *err);

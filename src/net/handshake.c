@@ -1,5 +1,6 @@
 #include "net/handshake.h"
 
+#include "base/clock.h"
 #include "net/keyring.h"
 #include "net/role.h"
 #include "protocol/transfer_ticket.h"
@@ -17,7 +18,9 @@ struct handshake {
     struct tls *tls;
     size_t received; /* by TLS */
     bool peer_gave_up;
+    const char *excuse; /* a caller's, for giving up */
     struct token token;
+    struct invitation invitation; /* unless it has no id */
 };
 
 void preamble_put(struct wire *wire, enum role role, const char *identity)
@@ -73,6 +76,8 @@ struct handshake *handshake_call(struct wire *wire, enum role role, const struct
     preamble_put(wire, role, ticket_identity(credentials->ticket));
     struct handshake *handshake = handshake_new(wire, role, credentials);
     handshake->is_caller = true;
+    if (credentials->invitation)
+        handshake->invitation = *credentials->invitation;
     return handshake;
 }
 
@@ -92,27 +97,63 @@ void handshake_free(struct handshake *handshake)
     free(handshake);
 }
 
-const struct token *handshake_token(const struct handshake *handshake)
+const char *handshake_invitation(const struct handshake *handshake)
 {
-    return &handshake->token;
+    return *handshake->invitation.id ? handshake->invitation.id : NULL;
+}
+
+struct token handshake_take_token(struct handshake *handshake)
+{
+    struct token token = handshake->token;
+    handshake->token = (struct token){0};
+    return token;
 }
 
 /* The role goes into the key because the call, which names it, could be altered on the way. */
 static bool derive_key(const struct handshake *handshake, struct secret *key, struct error *err)
 {
     struct bytes material = {(const char *)handshake->token.signature.bytes, SECRET_BYTES};
-    if (!handshake->credentials.config)
+    if (handshake_invitation(handshake))
+        material = (struct bytes){handshake->invitation.key, INVITATION_KEY_DIGITS};
+    else if (!handshake->credentials.config)
         material = (struct bytes){handshake->credentials.ticket.data, TICKET_KEY_BYTES};
     return secret_derive(material, "kuntur tls", role_names(handshake->role)->file, key, err);
+}
+
+static bool recognise(struct handshake *handshake, struct bytes identity, struct error *err)
+{
+    const struct gate *gate = handshake->credentials.gate;
+    AUTO_FREE char *text = xstrndup(identity.data, identity.size);
+    const char *id = text_after(text, INVITATION_PREFIX);
+    if (!id || !gate)
+        return keyring_complete(*handshake->credentials.config, identity, &handshake->token, err) &&
+               (!gate || gate_check_token(gate, &handshake->token, err));
+    const struct invitation *found = invitations_find(&gate->invitations, id, clock_wall_seconds(), err);
+    if (found)
+        handshake->invitation = *found;
+    return found;
 }
 
 static bool find_key(struct bytes identity, struct secret *key, void *context, struct error *err)
 {
     struct handshake *handshake = context;
-    const struct config *const *config = handshake->credentials.config;
     token_release(&handshake->token);
-    return (!config || keyring_complete(*config, identity, &handshake->token, err)) &&
+    handshake->invitation = (struct invitation){0};
+    return (!handshake->credentials.config || recognise(handshake, identity, err)) &&
            derive_key(handshake, key, err);
+}
+
+static bool choose_token(struct handshake *handshake, const char *trust_domain, struct error *err)
+{
+    const struct credentials *own = &handshake->credentials;
+    if (keyring_choose(*own->config, trust_domain, own->user, own->is_daemon, &handshake->token, err) ||
+        (err->kind == ERROR_NOT_FOUND && own->fetch_token &&
+         own->fetch_token(*own->config, &handshake->token)))
+        return true;
+    handshake->excuse =
+        err->kind == ERROR_NOT_FOUND ? "it has no token or key for this pool" : "its token has expired";
+    err->kind = ERROR_DENIED;
+    return false;
 }
 
 static bool start_as_caller(struct handshake *handshake, struct error *err)
@@ -126,11 +167,11 @@ static bool start_as_caller(struct handshake *handshake, struct error *err)
     if (message.type != MSG_GREETING)
         return true;
     struct secret key;
-    if ((own->config && !keyring_choose(*own->config, message.greeting.trust_domain, own->user,
-                                        own->is_daemon, &handshake->token, err)) ||
+    if ((own->config && !choose_token(handshake, message.greeting.trust_domain, err)) ||
         !derive_key(handshake, &key, err))
         return false;
-    handshake->tls = tls_new_client(handshake->token.claims ?: "ticket", &key, err);
+    AUTO_FREE char *invited = own->invitation ? xasprintf(INVITATION_PREFIX "%s", own->invitation->id) : NULL;
+    handshake->tls = tls_new_client(invited ?: handshake->token.claims ?: "ticket", &key, err);
     return handshake->tls;
 }
 
@@ -175,7 +216,7 @@ bool handshake_step(struct handshake *handshake, struct error *err)
         return true;
     if (!handshake->peer_gave_up && !handshake->wire->tls) {
         /* A caller's own error lists its files, which a daemon that is yet unproved need not learn. */
-        const char *text = handshake->is_caller ? "it has no token or key for this pool" : err->text;
+        const char *text = handshake->excuse ?: err->text;
         wire_put_clear(handshake->wire, MSG(failure, .kind = ERROR_DENIED, .text = text));
     }
     return err->kind == ERROR_DENIED ? error_prefix(err, "authentication failed") : false;

@@ -3,10 +3,12 @@
  *     caller: PREAMBLE_MAGIC, call    daemon: greeting    both: TLS
  *
  * Either may send a failure in the clear in place of its next step, so that both know why it ended. The
- * pre-shared key comes from a token's signature, or from a ticket, and from the role that was called.
+ * pre-shared key comes from a token's signature, a ticket or an invitation, and from the role that was
+ * called.
  */
 #pragma once
 
+#include "net/gate.h"
 #include "net/wire.h"
 
 enum {
@@ -19,6 +21,10 @@ struct credentials {
     const char *user;                   /* a caller's own name */
     bool is_daemon;
     struct bytes ticket;
+    const struct invitation *invitation; /* a caller's, in place of all the above */
+    const struct gate *gate;             /* an answering daemon's; may be NULL */
+    /* Where a caller with no token gets one. May be NULL. */
+    bool (*fetch_token)(const struct config *config, struct token *token);
 };
 
 struct handshake;
@@ -32,8 +38,9 @@ DEFINE_CLEANUP(struct handshake *, handshake_free)
 /* Goes as far as the wire's input allows. It is over when the wire has TLS. Write the wire after a failure
  * too. */
 bool handshake_step(struct handshake *handshake, struct error *err);
-/* The token that a caller has proved to hold. */
-const struct token *handshake_token(const struct handshake *handshake);
+/* What a caller has proved to hold: the id of an invitation or, if that is NULL, the token. */
+const char *handshake_invitation(const struct handshake *handshake);
+struct token handshake_take_token(struct handshake *handshake);
 
 void preamble_put(struct wire *wire, enum role role, const char *ticket_identity);
 /* "call" has the type MSG_CALL once all of it has come, and borrows from the wire. */

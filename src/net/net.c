@@ -1,5 +1,7 @@
 #include "net/net.h"
 
+#include <sys/resource.h>
+
 #include "base/file.h"
 #include "base/log.h"
 #include "net/acceptor.h"
@@ -9,10 +11,16 @@
 #include "net/trust.h"
 #include "protocol/transfer_ticket.h"
 
+enum {
+    MAX_STRANGERS = 4096
+};
+
 struct net {
     enum role role;
     char *address;
-    struct account account;
+    struct account account; /* ours or, if we are root, the pool's */
+    struct gate gate;
+    struct lobby lobby;
     struct credentials credentials;
     struct conn_owner listener;
     struct acceptor *acceptors[2]; /* by enum local_file */
@@ -25,17 +33,26 @@ struct net *net_new(struct event_base *loop, const struct config *const *config,
                     struct error *err)
 {
     struct address address;
-    if (!address_read_own(*config, &address, err))
+    struct account account = account_of_uid(geteuid());
+    if (!address_read_own(*config, &address, err) ||
+        (!account.uid && !account_of_pool(*config, &account, err)))
         return NULL;
+    struct rlimit descriptors = {.rlim_cur = RLIM_INFINITY};
+    (void)getrlimit(RLIMIT_NOFILE, &descriptors);
     struct net *net = NEW(struct net);
     *net = (struct net){
         .role = role,
         .address = address_format(&address),
-        .account = account_of_uid(geteuid()),
-        .credentials = {.config = config, .user = net->account.name, .is_daemon = true},
-        .listener.loop = loop,
+        .account = account,
+        .lobby.limit = MIN(MAX_STRANGERS, descriptors.rlim_cur / 4),
+        .credentials = {.config = config, .user = net->account.name, .is_daemon = true, .gate = &net->gate},
+        .listener = {.loop = loop, .gate = &net->gate},
     };
-    return net;
+    TAILQ_INIT(&net->lobby.waiting);
+    if (gate_init(&net->gate, config, role, address.host, err))
+        return net;
+    net_free(net);
+    return NULL;
 }
 
 void net_free(struct net *net)
@@ -49,8 +66,31 @@ void net_free(struct net *net)
         acceptor_free(net->acceptors[i]);
         free(net->socket_paths[i]);
     }
+    gate_release(&net->gate);
     free(net->address);
     free(net);
+}
+
+void net_reconfigure(struct net *net)
+{
+    conn_review_all(net->listener.loop, gate_reload(&net->gate));
+}
+
+bool net_set_pool_revocation(struct net *net, const char *expression, struct error *err)
+{
+    struct expr *parsed = *expression ? expr_parse(expression, CLASSAD_OLD, err) : NULL;
+    if (*expression && !parsed)
+        return error_prefix(err, "the manager's SEC_TOKEN_REVOCATION_EXPR");
+    expr_unref(net->gate.pool_revocation);
+    net->gate.pool_revocation = parsed;
+    if (parsed)
+        conn_review_all(net->listener.loop, false);
+    return true;
+}
+
+struct invitations *net_invitations(struct net *net)
+{
+    return &net->gate.invitations;
 }
 
 const char *net_address(const struct net *net)
@@ -65,13 +105,15 @@ const char *net_account(const struct net *net)
 
 static struct peer local_peer(const struct net *net, uid_t uid)
 {
+    bool is_pools_own = uid == 0 || uid == net->account.uid;
     return (struct peer){
         .user = uid == net->account.uid ? net->account.name
                 : uid == 0              ? "root"
                                         : NULL,
         .domain = config_string(*net->credentials.config, KNOB_UID_DOMAIN),
         .uid = uid,
-        .permissions = trust_local_client(uid),
+        .is_pools_own = is_pools_own,
+        .permissions = is_pools_own ? PERMISSIONS_ALL : PERMISSION_BIT(NONE),
     };
 }
 
@@ -105,7 +147,7 @@ static bool on_call(struct conn *conn, const struct message *message, void *cont
     AUTO_FD int fd = conn_take_fd(conn);
     if (!*identity) {
         if (fd >= 0)
-            conn_new_answering(&net->listener, fd_take(&fd), net->role, &net->credentials);
+            conn_new_answering(&net->listener, fd_take(&fd), &net->lobby, &net->credentials);
         return true;
     }
     if (!net->ticket_handler || strlen(identity) > TICKET_MAX_IDENTITY)

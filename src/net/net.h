@@ -8,6 +8,7 @@
 
 #include "config/config.h"
 #include "net/conn.h"
+#include "net/invitation.h"
 
 struct net;
 
@@ -17,6 +18,13 @@ struct net *net_new(struct event_base *loop, const struct config *const *config,
                     struct error *err);
 /* Also frees every connection that is left in the loop, with no callbacks. */
 void net_free(struct net *net);
+
+/* Both judge the open connections anew: after the configuration has been replaced, and with the manager's
+ * SEC_TOKEN_REVOCATION_EXPR. */
+void net_reconfigure(struct net *net);
+bool net_set_pool_revocation(struct net *net, const char *expression, struct error *err);
+/* Callers who hold one of these are let in, with no permissions. */
+struct invitations *net_invitations(struct net *net);
 
 /* This host's address, as others dial it. */
 const char *net_address(const struct net *net);

@@ -196,7 +196,8 @@ bool tls_shake(struct tls *tls, struct bytes *input, struct buffer *output, bool
     if (!tls->key_refused)
         fail(err, "the TLS handshake failed");
     if (wrong_key)
-        error_set(err, ERROR_DENIED, "the caller's signing key, token or ticket is not this pool's");
+        error_set(err, ERROR_DENIED,
+                  "the caller's token, signing key, ticket or invitation is not this pool's");
     ERR_clear_error();
     err->kind = ERROR_DENIED;
     return false;

@@ -4,8 +4,13 @@
 #include <openssl/core_names.h>
 #include <openssl/evp.h>
 #include <openssl/kdf.h>
+#include <sys/random.h>
 
 #include "base/clock.h"
+
+enum {
+    ID_DIGITS = 32
+};
 
 DEFINE_CLEANUP(EVP_KDF *, EVP_KDF_free)
 DEFINE_CLEANUP(EVP_KDF_CTX *, EVP_KDF_CTX_free)
@@ -24,6 +29,16 @@ bool secret_derive(struct bytes material, const char *salt, const char *purpose,
     };
     return (context && EVP_KDF_derive(context, secret->bytes, SECRET_BYTES, parameters) > 0) ||
            error_set(err, ERROR_SYSTEM, "OpenSSL cannot derive a key with HKDF-SHA256");
+}
+
+bool secret_draw_digits(char *digits, size_t count, struct error *err)
+{
+    if (getrandom(digits, count, 0) != (ssize_t)count)
+        return error_from_errno(err, "cannot draw a secret");
+    for (size_t i = 0; i < count; i++)
+        digits[i] = "0123456789abcdef"[digits[i] & 15];
+    digits[count] = '\0';
+    return true;
 }
 
 /* The unpadded URL-safe Base64 of RFC 7515, which OpenSSL lacks. */
@@ -73,6 +88,8 @@ void token_release(struct token *token)
     free(token->user);
     free(token->domain);
     free(token->scope);
+    free(token->id);
+    free(token->machine);
     explicit_bzero(token, sizeof *token);
 }
 
@@ -87,10 +104,13 @@ bool token_parse_claims(struct bytes claims, struct token *token, struct error *
     json_auto_t *header = decode_json((struct bytes){claims.data, first});
     json_auto_t *payload = decode_json((struct bytes){dot + 1, claims.size - first - 1});
     const char *algorithm = "", *key_name = "POOL", *issuer = "", *subject = "", *scope = NULL;
-    json_int_t expires_at = INT64_MAX;
+    const char *id = NULL, *machine = NULL;
+    json_int_t expires_at = INT64_MAX, issued_at = 0;
+    int holds_key = false;
     if (json_unpack(header, "{s:s, s?s}", "alg", &algorithm, "kid", &key_name) < 0 ||
-        json_unpack(payload, "{s:s, s:s, s?s, s?I}", "iss", &issuer, "sub", &subject, "scope", &scope, "exp",
-                    &expires_at) < 0)
+        json_unpack(payload, "{s:s, s:s, s?s, s?I, s?I, s?s, s?s, s?b}", "iss", &issuer, "sub", &subject,
+                    "scope", &scope, "exp", &expires_at, "iat", &issued_at, "jti", &id, "machine", &machine,
+                    "holds_key", &holds_key) < 0)
         return error_set(err, ERROR_INVALID, "the token is damaged");
     if (!text_equal(algorithm, "HS256"))
         return error_set(err, ERROR_UNSUPPORTED, "the token is not an IDTOKEN: it is not signed with HS256");
@@ -104,6 +124,11 @@ bool token_parse_claims(struct bytes claims, struct token *token, struct error *
         .user = at ? xstrndup(subject, (size_t)(at - subject)) : xstrdup(subject),
         .domain = xstrdup(at ? at + 1 : issuer),
         .scope = scope ? xstrdup(scope) : NULL,
+        .has_domain = at,
+        .id = id ? xstrdup(id) : NULL,
+        .machine = machine ? xstrdup(machine) : NULL,
+        .holds_key = holds_key,
+        .issued_at = issued_at,
         .expires_at = expires_at,
     };
     return true;
@@ -122,20 +147,32 @@ bool token_parse(const char *text, struct token *token, struct error *err)
     return true;
 }
 
-bool token_compose(const char *issuer, const char *identity, const char *scope, int64_t expires_at,
-                   struct token *token, struct error *err)
+static bool encode_json(const json_t *json, struct buffer *out)
 {
-    static const char header[] = "{\"alg\":\"HS256\",\"kid\":\"POOL\"}";
-    json_auto_t *payload = json_pack("{s:I, s:s, s:s, s:s*, s:o*}", "iat", (json_int_t)clock_wall_seconds(),
-                                     "iss", issuer, "sub", identity, "scope", scope, "exp",
-                                     expires_at == INT64_MAX ? NULL : json_integer(expires_at));
-    AUTO_FREE char *json = json_dumps(payload, JSON_COMPACT);
-    if (!json)
-        return error_set(err, ERROR_INVALID, "the names in a token must be UTF-8");
+    AUTO_FREE char *text = json_dumps(json, JSON_COMPACT | JSON_SORT_KEYS);
+    if (text)
+        encode(text, strlen(text), out);
+    return text;
+}
+
+bool token_compose(const struct token_terms *terms, struct token *token, struct error *err)
+{
+    char id[ID_DIGITS + 1];
+    if (!secret_draw_digits(id, ID_DIGITS, err))
+        return false;
+    json_auto_t *header = json_pack("{s:s, s:s}", "alg", "HS256", "kid", terms->key_name);
+    json_auto_t *payload =
+        json_pack("{s:I, s:s, s:s, s:s, s:s*, s:s*, s:o*, s:o*}", "iat", (json_int_t)clock_wall_seconds(),
+                  "iss", terms->issuer, "jti", id, "sub", terms->identity, "scope", terms->scope, "machine",
+                  terms->machine, "holds_key", terms->holds_key ? json_true() : NULL, "exp",
+                  terms->expires_at ? json_integer(terms->expires_at) : NULL);
     AUTO_BUFFER struct buffer claims = {0};
-    encode(header, strlen(header), &claims);
+    bool has_header = encode_json(header, &claims);
     buffer_add_char(&claims, '.');
-    encode(json, strlen(json), &claims);
+    /* Jansson leaves out an optional string that it cannot encode, and a limit must not vanish so. */
+    if (!has_header || !encode_json(payload, &claims) ||
+        (terms->machine && !json_object_get(payload, "machine")))
+        return error_set(err, ERROR_INVALID, "the names in a token must be UTF-8");
     return token_parse_claims(buffer_bytes(&claims), token, err);
 }
 
@@ -166,4 +203,29 @@ char *token_format(const struct token *token)
     buffer_printf(&text, "%s.", token->claims);
     encode(token->signature.bytes, SECRET_BYTES, &text);
     return buffer_take(&text);
+}
+
+void token_describe(const struct token *token, struct buffer *out)
+{
+    size_t first = strcspn(token->claims, ".");
+    buffer_add_text(out, "Header: ");
+    (void)decode((struct bytes){token->claims, first}, out);
+    buffer_add_text(out, " Payload: ");
+    (void)decode((struct bytes){token->claims + first + 1, strlen(token->claims + first + 1)}, out);
+}
+
+struct classad *token_ad(const struct token *token)
+{
+    AUTO_FREE char *subject =
+        token->has_domain ? xasprintf("%s@%s", token->user, token->domain) : xstrdup(token->user);
+    const char *texts[][2] = {{"sub", subject},   {"iss", token->issuer},  {"kid", token->key_name},
+                              {"jti", token->id}, {"scope", token->scope}, {"machine", token->machine}};
+    struct classad *ad = classad_new(NULL);
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        if (texts[i][1])
+            classad_set_string(ad, attr_of(texts[i][0]), texts[i][1]);
+    classad_set_int(ad, ATTR("iat"), token->issued_at);
+    if (token->expires_at != INT64_MAX)
+        classad_set_int(ad, ATTR("exp"), token->expires_at);
+    return ad;
 }

@@ -5,48 +5,73 @@
 
 #include "net/account.h"
 
-/* Where jobs run under the pool's account, to submit one is to hold all that it holds: others only read. */
-#define PERMISSIONS_OF_GUEST (PERMISSION_BIT(NONE) | PERMISSION_BIT(READ))
+#define SCOPE_PREFIX "condor:/"
 
-static bool is_us_or_root(uid_t uid)
-{
-    return uid == 0 || uid == geteuid();
-}
-
-unsigned trust_local_client(uid_t uid)
-{
-    if (is_us_or_root(uid))
-        return PERMISSIONS_ALL;
-    return PERMISSIONS_OF_GUEST | (account_can_switch() ? PERMISSION_BIT(WRITE) : 0);
-}
-
-/* An execute machine's scopes imply no right to submit or administer. */
 static const struct {
-    const char *scope;
-    unsigned more_permissions;
-} scopes[] = {
-    {"condor:/READ", 0},
-    {"condor:/WRITE", PERMISSION_BIT(WRITE)},
-    {"condor:/ADMINISTRATOR", PERMISSION_BIT(WRITE) | PERMISSION_BIT(ADMINISTRATOR)},
-    {"condor:/DAEMON", PERMISSION_BIT(DAEMON)},
-    {"condor:/ADVERTISE_MASTER", PERMISSION_BIT(DAEMON)},
-    {"condor:/ADVERTISE_SCHEDD", PERMISSION_BIT(DAEMON)},
-    {"condor:/ADVERTISE_STARTD", PERMISSION_BIT(DAEMON)},
+    const char *name;
+    enum permission implies;
+} levels[] = {
+    [PERMISSION_NONE] = {"ALLOW", PERMISSION_NONE},
+    [PERMISSION_READ] = {"READ", PERMISSION_NONE},
+    [PERMISSION_WRITE] = {"WRITE", PERMISSION_READ},
+    [PERMISSION_ADMINISTRATOR] = {"ADMINISTRATOR", PERMISSION_WRITE},
+    [PERMISSION_DAEMON] = {"DAEMON", PERMISSION_WRITE},
+    [PERMISSION_NEGOTIATOR] = {"NEGOTIATOR", PERMISSION_READ},
+    [PERMISSION_ADVERTISE_STARTD] = {"ADVERTISE_STARTD", PERMISSION_READ},
+    [PERMISSION_ADVERTISE_SCHEDD] = {"ADVERTISE_SCHEDD", PERMISSION_READ},
+    [PERMISSION_ADVERTISE_MASTER] = {"ADVERTISE_MASTER", PERMISSION_READ},
+    [PERMISSION_ADVERTISE] = {"ADVERTISE", PERMISSION_READ},
 };
 
-unsigned trust_token(const struct token *token)
+const char *permission_name(enum permission permission)
 {
-    if (!token->scope) {
-        bool is_pools = text_equal(token->user, "condor") || text_equal(token->user, "kuntur");
-        return is_pools ? PERMISSIONS_ALL : PERMISSIONS_OF_GUEST;
+    return levels[permission].name;
+}
+
+bool permission_parse(const char *name, enum permission *level, struct error *err)
+{
+    for (enum permission each = 0; each < LEVEL_COUNT; each++) {
+        if (text_equal_nocase(text_after_nocase(name, SCOPE_PREFIX) ?: name, levels[each].name)) {
+            *level = each;
+            return true;
+        }
     }
-    AUTO_STRINGS struct strings granted = {0};
-    strings_split(&granted, token->scope, LIST_SEPARATORS);
-    unsigned permissions = PERMISSION_BIT(NONE);
-    for (size_t i = 0; i < COUNT_OF(scopes); i++)
-        if (strings_contain_nocase(&granted, scopes[i].scope))
-            permissions |= PERMISSIONS_OF_GUEST | scopes[i].more_permissions;
-    return permissions;
+    return error_set(err, ERROR_INVALID,
+                     "'%.100s' is not a level: they are READ, WRITE, ADMINISTRATOR, DAEMON, NEGOTIATOR, "
+                     "ADVERTISE_STARTD, ADVERTISE_SCHEDD and ADVERTISE_MASTER",
+                     name);
+}
+
+unsigned permission_with_implied(enum permission level)
+{
+    return 1U << level | (level == PERMISSION_NONE ? 0 : permission_with_implied(levels[level].implies));
+}
+
+char *scope_of_levels(unsigned chosen)
+{
+    struct buffer scope = {0};
+    for (enum permission level = 0; level < LEVEL_COUNT; level++)
+        if (chosen & 1U << level)
+            buffer_printf(&scope, "%s" SCOPE_PREFIX "%s", scope.size ? " " : "", levels[level].name);
+    return scope.data;
+}
+
+unsigned scope_limit(const char *scope, enum role role)
+{
+    if (!scope)
+        return PERMISSIONS_ALL;
+    AUTO_STRINGS struct strings items = {0};
+    strings_split(&items, scope, LIST_SEPARATORS);
+    unsigned limit = PERMISSION_BIT(NONE);
+    VEC_FOREACH (item, &items) {
+        enum permission level;
+        if (!text_after_nocase(*item, SCOPE_PREFIX) || !permission_parse(*item, &level, &(struct error){0}))
+            continue;
+        /* A machine may see the pool, but not the jobs that run elsewhere. */
+        bool is_kept_from_queue = role == ROLE_ACCESS && 1U << level & PERMISSIONS_OF_MACHINE;
+        limit |= is_kept_from_queue ? 1U << level : permission_with_implied(level);
+    }
+    return limit & PERMISSION_BIT(DAEMON) ? limit | PERMISSIONS_TO_ADVERTISE : limit;
 }
 
 /* Whoever may write the configuration could send us anywhere in any case. */
@@ -59,17 +84,11 @@ static bool owns_configuration(uid_t uid)
 
 bool trust_local_server(const struct config *config, uid_t uid)
 {
-    if (is_us_or_root(uid))
+    if (uid == 0 || uid == geteuid())
         return true;
     if (config_is_personal(config) && geteuid() != 0)
         return false;
     struct account pool;
     struct error ignored;
     return owns_configuration(uid) || (account_of_pool(config, &pool, &ignored) && pool.uid == uid);
-}
-
-const char *permission_name(enum permission permission)
-{
-    static const char *const names[] = {"NONE", "READ", "WRITE", "ADMINISTRATOR", "DAEMON"};
-    return names[permission];
 }

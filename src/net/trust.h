@@ -1,4 +1,4 @@
-/* trust.h: every decision on what a proven identity may do. Permissions are bits: 1 << enum permission. */
+/* trust.h: the levels of permission, as bits (1 << enum permission) and as a token's scopes. */
 #pragma once
 
 #include <sys/types.h>
@@ -6,16 +6,25 @@
 #include "net/token.h"
 #include "protocol/terms.h"
 
-#define PERMISSION_BIT(name) (1U << PERMISSION_##name)
-#define PERMISSIONS_ALL (2 * PERMISSION_BIT(DAEMON) - 1)
-/* The scope of a token that holds them all. */
-#define SCOPE_ALL "condor:/ADMINISTRATOR condor:/DAEMON"
+/* The pool's own identity, whatever its account is called. */
+#define POOL_USER "condor"
 
-/* Of a user of this host who calls a daemon. */
-unsigned trust_local_client(uid_t uid);
-/* Of the bearer of a token that the pool has signed. */
-unsigned trust_token(const struct token *token);
-/* Whether a daemon that runs as this user may be given our jobs and files. May block. */
-bool trust_local_server(const struct config *config, uid_t uid);
+/* The permissions before this one have lists and scopes of their own. */
+#define LEVEL_COUNT PERMISSION_ADVERTISE
+
+#define PERMISSION_BIT(name) (1U << PERMISSION_##name)
+#define PERMISSIONS_ALL (2 * PERMISSION_BIT(ADVERTISE) - 1)
+#define PERMISSIONS_OF_MACHINE (PERMISSION_BIT(ADVERTISE_STARTD) | PERMISSION_BIT(ADVERTISE_MASTER))
+#define PERMISSIONS_TO_ADVERTISE (PERMISSIONS_OF_MACHINE | PERMISSION_BIT(ADVERTISE_SCHEDD))
 
 const char *permission_name(enum permission permission);
+bool permission_parse(const char *name, enum permission *level, struct error *err);
+unsigned permission_with_implied(enum permission level);
+
+/* NULL for no levels, which is no limit. The caller owns the result. */
+char *scope_of_levels(unsigned levels);
+/* The most that a token of this scope, which may be NULL, can do at that daemon. */
+unsigned scope_limit(const char *scope, enum role role);
+
+/* Whether a daemon that runs as this user may be given our jobs and files. May block. */
+bool trust_local_server(const struct config *config, uid_t uid);

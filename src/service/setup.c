@@ -10,6 +10,7 @@
 #include "classad/site.h"
 #include "config/snapshot.h"
 #include "net/conn_setup.h"
+#include "net/rules.h"
 
 enum {
     EXIT_PATIENCE_MS = 2000,
@@ -58,12 +59,45 @@ static const char *look_up_site_knob(void *context, const char *knob)
     return as_negotiator ?: config_lookup(source->config, own) ?: config_lookup(source->config, knob);
 }
 
+static void note_lacking_methods(const struct config *config, struct strings *warnings)
+{
+    AUTO_STRINGS struct strings names = {0}, known = {0};
+    strings_split(&known, "FS IDTOKEN IDTOKENS TOKEN TOKENS PASSWORD", " ");
+    config_names(config, "SEC_", &names);
+    VEC_FOREACH (name, &names) {
+        AUTO_STRINGS struct strings methods = {0};
+        if (strcasestr(*name, "_AUTHENTICATION_METHODS"))
+            strings_split(&methods, config_lookup(config, *name) ?: "", LIST_SEPARATORS);
+        VEC_FOREACH (method, &methods)
+            if (!strings_contain_nocase(&known, *method))
+                VEC_PUSH(warnings, xasprintf("%s has %s, which is not supported: FS and IDTOKENS are used",
+                                             *name, *method));
+    }
+}
+
+/* The master answers for its daemons' lists too, so that a bad one fails the command that brought it in. */
+static bool check_rules(const struct config *config, enum role role, struct strings *warnings,
+                        struct error *err)
+{
+    for (enum role each = 0; each < ROLE_COUNT; each++) {
+        if (each != role && (role != ROLE_MASTER || !role_is_listed(config, each)))
+            continue;
+        CLEANUP(config_free)
+        struct config *theirs = each == role ? NULL : config_load(role_names(each)->subsystem, err);
+        CLEANUP(rules_free) struct rules *rules = rules_new(theirs ?: config, each, err);
+        if (!rules)
+            return false;
+    }
+    note_lacking_methods(config, warnings);
+    return true;
+}
+
 static bool adopt_config(const struct config *config, enum role role, struct error *err)
 {
     AUTO_STRINGS struct strings warnings = {0};
     bool verbose = asks_for_details(config_string(config, knobs[role].debug)) ||
                    asks_for_details(config_string(config, KNOB_ALL_DEBUG));
-    if (!config_validate(config, &warnings, err) ||
+    if (!config_validate(config, &warnings, err) || !check_rules(config, role, &warnings, err) ||
         !log_open(service_log_path(config, role), config_int(config, knobs[role].max_log), verbose, err))
         return false;
     for (size_t i = 0; i < warnings.count; i++)
@@ -135,6 +169,7 @@ bool service_reload(struct service *service, struct error *err)
     } else if (config && adopt_config(config, service->role, err)) {
         config_free((struct config *)service->config);
         service->config = TAKE(config);
+        net_reconfigure(service->net);
         log_info("the configuration has been read again");
         return true;
     }

@@ -14,7 +14,11 @@ int LLVMFuzzerTestOneInput(const char *data, size_t size)
     AUTO_TOKEN struct token token = {0}, again = {0};
     if (token_parse_claims((struct bytes){data, size}, &token, &err)) {
         AUTO_FREE char *printed = token_format(&token);
-        assert(token_parse(printed, &again, &err) && trust_token(&again) == trust_token(&token));
+        assert(token_parse(printed, &again, &err) &&
+               scope_limit(again.scope, ROLE_ACCESS) == scope_limit(token.scope, ROLE_ACCESS));
+        AUTO_BUFFER struct buffer described = {0};
+        token_describe(&token, &described);
+        classad_unref(token_ad(&token));
         (void)token_check_time(&token, INT64_MAX, &err);
     }
     AUTO_FREE char *text = xstrndup(data, size);

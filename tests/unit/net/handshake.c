@@ -68,7 +68,9 @@ static void holders_of_the_key_meet(void **state)
     AUTO_KEYS struct keys keys = keys_make(POOL_KEY);
     AUTO_MEETING struct meeting meeting;
     assert_true(meet(&meeting, holding(&keys), holding(&keys), ROLE_ACCESS));
-    assert_string_equal(handshake_token(meeting.daemon.handshake)->user, "me");
+    AUTO_TOKEN struct token shown = handshake_take_token(meeting.daemon.handshake);
+    assert_string_equal(shown.user, "me");
+    assert_true(shown.holds_key);
 
     struct error err;
     AUTO_BUFFER struct buffer sealed = {0}, clear = {0};
@@ -86,7 +88,9 @@ static void a_token_is_enough_for_a_caller(void **state)
     keys_write(&users, "tokens/ada", TOKEN_ADA_MAY_WRITE, 0600);
     AUTO_MEETING struct meeting meeting, with_impostor;
     assert_true(meet(&meeting, holding(&users), holding(&pools), ROLE_ACCESS));
-    assert_string_equal(handshake_token(meeting.daemon.handshake)->user, "ada");
+    AUTO_TOKEN struct token shown = handshake_take_token(meeting.daemon.handshake);
+    assert_string_equal(shown.user, "ada");
+    assert_false(shown.holds_key);
     assert_false(meet(&with_impostor, holding(&users), holding(&users), ROLE_ACCESS));
     assert_both_say(&with_impostor, "cannot check the token");
 }
@@ -106,7 +110,7 @@ static void claims_cannot_be_swapped(void **state)
     AUTO_KEYS struct keys pools = keys_make(POOL_KEY), users = keys_make(NULL);
     struct error err;
     AUTO_TOKEN struct token wider = {0};
-    assert_true(token_compose("example.org", "condor@example.org", NULL, INT64_MAX, &wider, &err));
+    assert_true(token_compose(TERMS("condor@example.org"), &wider, &err));
     AUTO_FREE char *forged = xasprintf("%s%s", wider.claims, strrchr(TOKEN_ADA_MAY_WRITE, '.'));
     keys_write(&users, "tokens/forged", forged, 0600);
     AUTO_MEETING struct meeting meeting;
@@ -120,7 +124,7 @@ static void the_daemon_checks_expiry_itself(void **state)
     AUTO_KEYS struct keys keys = keys_make(POOL_KEY);
     struct error err;
     AUTO_TOKEN struct token old = {0}, completed = {0};
-    assert_true(token_compose("example.org", "bob@example.org", NULL, 1000, &old, &err));
+    assert_true(token_compose(TERMS("bob@example.org", .expires_at = 1000), &old, &err));
     assert_false(
         keyring_complete(keys.config, (struct bytes){old.claims, strlen(old.claims)}, &completed, &err));
     assert_says(&err, "expired");

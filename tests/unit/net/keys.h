@@ -51,6 +51,9 @@ static inline void keys_release(struct keys *keys)
 }
 #define AUTO_KEYS __attribute__((cleanup(keys_release)))
 
+#define TERMS(...) \
+    (&(struct token_terms){.key_name = "POOL", .issuer = "example.org", .identity = __VA_ARGS__})
+
 #define assert_says(err, part)                                     \
     do {                                                           \
         if (!strstr((err)->text, part))                            \

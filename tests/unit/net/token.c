@@ -57,31 +57,27 @@ static void expires_on_the_second(void **state)
     (void)state;
     struct error err;
     AUTO_TOKEN struct token token = {0};
-    assert_true(token_compose("example.org", "bob@example.org", NULL, 86400, &token, &err));
+    assert_true(token_compose(TERMS("bob@example.org", .expires_at = 86400), &token, &err));
     assert_true(token_check_time(&token, 86399, &err));
     assert_false(token_check_time(&token, 86400, &err));
     assert_says(&err, "bob@example.org expired at 1970-01-02 00:00:00 UTC");
 }
 
-static unsigned permissions_of(const char *identity, const char *scope)
-{
-    struct error err;
-    AUTO_TOKEN struct token token = {0};
-    assert_true(token_compose("example.org", identity, scope, INT64_MAX, &token, &err));
-    return trust_token(&token);
-}
-
-static void scopes_decide_permissions(void **state)
+static void scopes_limit_permissions(void **state)
 {
     (void)state;
-    unsigned reader = PERMISSION_BIT(NONE) | PERMISSION_BIT(READ);
-    assert_int_equal(permissions_of("ada@x", NULL), reader);
-    assert_int_equal(permissions_of("condor@x", NULL), PERMISSIONS_ALL);
-    assert_int_equal(permissions_of("condor@x", "condor:/READ"), reader);
-    assert_int_equal(permissions_of("condor@x", "storage.read:/"), PERMISSION_BIT(NONE));
-    assert_int_equal(permissions_of("ada@x", "condor:/WRITE"), reader | PERMISSION_BIT(WRITE));
-    assert_int_equal(permissions_of("m@x", "condor:/ADVERTISE_STARTD"), reader | PERMISSION_BIT(DAEMON));
-    assert_int_equal(permissions_of("ada@x", SCOPE_ALL), PERMISSIONS_ALL);
+    unsigned none = PERMISSION_BIT(NONE), reader = none | PERMISSION_BIT(READ),
+             writer = reader | PERMISSION_BIT(WRITE);
+    assert_int_equal(scope_limit(NULL, ROLE_ACCESS), PERMISSIONS_ALL);
+    assert_int_equal(scope_limit("", ROLE_ACCESS), none);
+    assert_int_equal(scope_limit("storage.read:/ WRITE", ROLE_ACCESS), none);
+    assert_int_equal(scope_limit("condor:/READ", ROLE_ACCESS), reader);
+    assert_int_equal(scope_limit("condor:/WRITE", ROLE_ACCESS), writer);
+    assert_int_equal(scope_limit("condor:/DAEMON", ROLE_ACCESS),
+                     writer | PERMISSION_BIT(DAEMON) | PERMISSIONS_TO_ADVERTISE);
+    AUTO_FREE char *machines = scope_of_levels(PERMISSIONS_OF_MACHINE);
+    assert_int_equal(scope_limit(machines, ROLE_MANAGER), reader | PERMISSIONS_OF_MACHINE);
+    assert_int_equal(scope_limit(machines, ROLE_ACCESS), none | PERMISSIONS_OF_MACHINE);
 }
 
 static void finds_a_token_in_a_file_as_editors_save_it(void **state)
@@ -135,7 +131,7 @@ int main(void)
         cmocka_unit_test(refuses_every_truncation),
         cmocka_unit_test(refuses_an_unsigned_token),
         cmocka_unit_test(expires_on_the_second),
-        cmocka_unit_test(scopes_decide_permissions),
+        cmocka_unit_test(scopes_limit_permissions),
         cmocka_unit_test(finds_a_token_in_a_file_as_editors_save_it),
         cmocka_unit_test(says_why_no_token_fits),
         cmocka_unit_test(guards_key_files),

@@ -1,0 +1,117 @@
+#include "manager/enrolment.h"
+
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "net/address.h"
+#include "net/keyring.h"
+#include "net/trust.h"
+
+enum {
+    LONGEST_INVITATION_SECONDS = 7 * 24 * 3600
+};
+
+/* A token for the name of a present member would let its bearer pose as that one. */
+static bool check_host(const struct manager *manager, const char *host, struct error *err)
+{
+    static const char allowed[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_";
+    if (!*host || strlen(host) >= sizeof((struct invitation){0}).host || host[strspn(host, allowed)])
+        return error_set(err, ERROR_INVALID, "'%.300s' is not a host's name; choose one with -name", host);
+    for (enum role role = 0; role < ROLE_COUNT; role++) {
+        const char *name = NULL;
+        for (size_t at = 0; strmap_next(&manager->members[role], &at, &name);)
+            if (name_is_on_host(name, host))
+                return error_set(err, ERROR_DENIED,
+                                 "the pool already has a host '%s'; choose another name with -name", host);
+    }
+    return true;
+}
+
+/* The name that the configuration gives the manager outlasts an address. The caller owns the result. */
+static char *own_address(const struct service *service)
+{
+    struct address own = {0}, named;
+    struct error ignored;
+    (void)address_parse(net_address(service->net), &own, &ignored);
+    if (address_parse(config_string(service->config, KNOB_COLLECTOR_HOST), &named, &ignored) &&
+        !address_is_loopback(&named))
+        memcpy(own.host, named.host, sizeof own.host);
+    AUTO_FREE char *bracketed = address_format(&own);
+    return xstrndup(bracketed + 1, strlen(bracketed) - 2);
+}
+
+static bool invite(struct manager *manager, struct conn *conn, const struct msg_invite *request,
+                   struct error *err)
+{
+    const struct service *service = manager->service;
+    const struct peer *peer = conn_peer(conn);
+    if (!request->lifetime || request->lifetime > LONGEST_INVITATION_SECONDS)
+        return error_set(err, ERROR_LIMIT, "an invitation lasts from 1 to %d seconds",
+                         LONGEST_INVITATION_SECONDS);
+    if (request->is_for_access_point && !peer->is_pools_own)
+        return error_set(
+            err, ERROR_DENIED,
+            "an access point gets the signing key, so only root or the pool's account may invite one");
+    if ((*request->host && !check_host(manager, request->host, err)) ||
+        !keyring_signing_key(service->config, "POOL", &(struct secret){0}, err))
+        return false;
+    int64_t now = clock_wall_seconds();
+    struct invitation invitation = {.expires_at = now + (int64_t)request->lifetime,
+                                    .is_for_access_point = request->is_for_access_point};
+    (void)snprintf(invitation.host, sizeof invitation.host, "%s", request->host);
+    if (!invitations_add(net_invitations(service->net), &invitation, now, err))
+        return false;
+    log_info("%s@%s has made the invitation %s", peer->user, peer->domain, invitation.id);
+    AUTO_FREE char *address = own_address(service);
+    AUTO_FREE char *secret = invitation_format(&invitation);
+    conn_send(conn, MSG(invited, .address = address, .secret = secret));
+    return true;
+}
+
+static char *make_token(const struct config *config, const char *host, struct error *err)
+{
+    AUTO_FREE char *identity = xasprintf(POOL_USER "@%s", host);
+    AUTO_FREE char *scope = scope_of_levels(PERMISSIONS_OF_MACHINE);
+    AUTO_TOKEN struct token token = {0};
+    struct token_terms terms = {.key_name = "POOL", .identity = identity, .scope = scope, .machine = host};
+    return keyring_issue(config, terms, &token, err) ? token_format(&token) : NULL;
+}
+
+static bool enrol(struct manager *manager, struct conn *conn, const struct msg_enrol *request,
+                  struct error *err)
+{
+    const struct config *config = manager->service->config;
+    const struct peer *peer = conn_peer(conn);
+    struct invitation *invitation = invitations_find(net_invitations(manager->service->net),
+                                                     peer->invitation ?: "", clock_wall_seconds(), err);
+    if (!invitation)
+        return false;
+    const char *host = *invitation->host ? invitation->host : request->host;
+    AUTO_BUFFER struct buffer key = {0};
+    AUTO_FREE char *token = NULL;
+    if (!check_host(manager, host, err) ||
+        !(invitation->is_for_access_point ? keyring_export(config, &key, err)
+                                          : (token = make_token(config, host, err)) != NULL))
+        return false;
+    invitation->is_used = true;
+    log_info("%s, at %s, has used the invitation %s to become an %s", host, peer->address, invitation->id,
+             token ? "execute machine" : "access point");
+    conn_send(conn, MSG(enrolled, .host = host, .trust_domain = config_string(config, KNOB_TRUST_DOMAIN),
+                        .uid_domain = config_string(config, KNOB_UID_DOMAIN), .token = token,
+                        .key_file = buffer_bytes(&key)));
+    return true;
+}
+
+bool enrolment_serve(struct manager *manager, struct conn *conn, const struct message *request,
+                     struct error *err)
+{
+    return request->type == MSG_INVITE ? invite(manager, conn, &request->invite, err)
+                                       : enrol(manager, conn, &request->enrol, err);
+}
+
+void enrolment_send_revocation(const struct manager *manager, struct caller *access_point)
+{
+    caller_send(access_point,
+                MSG(revocation, config_string(manager->service->config, KNOB_SEC_TOKEN_REVOCATION_EXPR)));
+}
