@@ -28,6 +28,8 @@ struct config *config_parse(const char *subsystem, const char *text, struct erro
 void config_free(struct config *config);
 DEFINE_CLEANUP(struct config *, config_free)
 
+/* Where this user's configuration goes if the host has none. The caller owns the result. */
+char *config_usual_file(void);
 /* Whether no configuration file was found, so that the defaults describe the pool of "kuntur up". */
 bool config_is_personal(const struct config *config);
 /* Sets variables in this process's environment so that the programs it starts load this same configuration,

@@ -13,6 +13,7 @@
 #include "config/local_universe.h"
 #include "config/statement.h"
 
+#define HOST_FILE "/etc/kuntur/kuntur.conf"
 #define OVERRIDE_PREFIX "_CONDOR_"
 /* Set by config_export, so that a personal pool's daemons need not share their parent's user and home. */
 #define PERSONAL_VARIABLE "KUNTUR_PERSONAL_DIR"
@@ -226,9 +227,15 @@ static bool describe_personal_pool(struct config *config, struct error *err)
                err);
 }
 
-static const char *find_root_file(void)
+char *config_usual_file(void)
 {
-    static const char *const places[] = {"/etc/kuntur/kuntur.conf", "/etc/condor/condor_config",
+    AUTO_FREE char *personal = find_personal_directory();
+    return getuid() == 0 || !*personal ? xstrdup(HOST_FILE) : path_join(personal, "kuntur.conf");
+}
+
+static const char *find_root_file(const char *usual)
+{
+    static const char *const places[] = {HOST_FILE, "/etc/condor/condor_config",
                                          "/usr/local/etc/condor_config"};
     const char *chosen = getenv("CONDOR_CONFIG");
     if (chosen && *chosen)
@@ -237,7 +244,7 @@ static const char *find_root_file(void)
     for (size_t i = 0; i < COUNT_OF(places) && !getenv(PERSONAL_VARIABLE); i++)
         if (access(places[i], F_OK) == 0 || errno == EACCES)
             return places[i];
-    return NULL;
+    return !getenv(PERSONAL_VARIABLE) && access(usual, F_OK) == 0 ? usual : NULL;
 }
 
 static bool read_root_file(struct config *config, const char *name, struct error *err)
@@ -326,7 +333,8 @@ static bool finish(struct config *config, struct error *err)
 struct config *config_load_with(const struct config_options *options, struct error *err)
 {
     CLEANUP(config_free) struct config *config = config_new(options->subsystem, options->local_name);
-    const char *root = options->root_file ? options->root_file : find_root_file();
+    AUTO_FREE char *usual = config_usual_file();
+    const char *root = options->root_file ? options->root_file : find_root_file(usual);
     bool begun = root ? read_root_file(config, root, err) && read_local_sources(config, err)
                       : describe_personal_pool(config, err);
     bool is_local = text_equal(config->subsystem, LOCAL_SUBSYSTEM);

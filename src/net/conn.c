@@ -179,6 +179,12 @@ static bool check_permission(const struct conn *conn, enum message_type type, st
     return false;
 }
 
+static bool is_answered_for_owner(struct conn *conn, const struct message *message)
+{
+    return (conn->is_accepted && conn->gate && gate_serve(conn->gate, conn, message)) ||
+           (conn->first_look.answer && conn->first_look.answer(conn, message, conn->first_look.context));
+}
+
 static bool dispatch(struct conn *conn, struct bytes encoded, struct error *err)
 {
     enum message_type type;
@@ -189,7 +195,7 @@ static bool dispatch(struct conn *conn, struct bytes encoded, struct error *err)
     bool accepted = true;
     if (type == MSG_HEARTBEAT)
         conn->silence_limit_ms = heartbeat_silence_limit_ms(&message.heartbeat);
-    else if (!conn->first_look.answer || !conn->first_look.answer(conn, &message, conn->first_look.context))
+    else if (!is_answered_for_owner(conn, &message))
         accepted = conn->handler->on_message(conn, &message, conn->context, err);
     message_release(&message);
     fd_release(&conn->wire.message_fd);

@@ -13,6 +13,13 @@ struct conn_owner {
     const struct conn_handler *handler;
     void *context;
     struct conn_first_look first_look; /* may be zero */
+    const struct gate *gate; /* decides the peer's permissions; with NULL they are as given */
+};
+
+/* The callers who have yet to prove who they are. A real one is quick, so at the limit the oldest goes. */
+struct lobby {
+    TAILQ_HEAD(, conn) waiting;
+    size_t count, limit;
 };
 
 /* A Unix socket whose peer is known. With no user in "peer", the name of its uid is looked up first. */

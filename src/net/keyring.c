@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "net/account.h"
 
 enum {
     NEW_KEY_DIGITS = 64,
@@ -31,6 +32,13 @@ bool keyring_store_key(const char *path, struct bytes key, struct error *err)
     apply_mask(&masked);
     AUTO_FREE char *copy = xstrdup(path);
     return directory_make(dirname(copy), 0700, err) && file_replace(path, buffer_bytes(&masked), 0600, err);
+}
+
+bool keyring_hand_over(const struct config *config, const char *path, struct error *err)
+{
+    struct account pool;
+    return geteuid() != 0 || (account_of_pool(config, &pool, err) &&
+            (lchown(path, pool.uid, pool.gid) == 0 || error_from_errno(err, "cannot give '%s' to %s", path, pool.name)));
 }
 
 bool keyring_create(const struct config *config, struct error *err)

@@ -15,6 +15,9 @@ bool keyring_export(const struct config *config, struct buffer *contents, struct
 /* Writes a key file, from the key itself. */
 bool keyring_store_key(const char *path, struct bytes key, struct error *err);
 
+/* Gives what root has written to the pool's account, as which the daemons read it. */
+bool keyring_hand_over(const struct config *config, const char *path, struct error *err);
+
 /* Signs a new token. With no key name or issuer, it takes the configuration's. */
 bool keyring_issue(const struct config *config, struct token_terms terms, struct token *token,
                    struct error *err);

@@ -204,7 +204,7 @@ struct conn *net_dial(struct net *net, const char *address, enum role role,
                       const struct conn_handler *handler, void *context)
 {
     const struct config *config = *net->credentials.config;
-    struct conn_owner owner = {net->listener.loop, handler, .context = context};
+    struct conn_owner owner = {net->listener.loop, handler, .context = context, .gate = &net->gate};
     struct route route;
     struct error err;
     if (!address_route(config, address, role, &route, &err))

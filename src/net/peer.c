@@ -7,12 +7,9 @@ bool peer_check_permission(const struct peer *peer, enum permission needed, cons
 {
     if (peer->permissions & 1U << needed)
         return true;
-    const char *level = permission_name(needed == PERMISSION_ADVERTISE ? PERMISSION_DAEMON : needed);
-    AUTO_FREE char *cause = peer->scope && !(scope_limit(peer->scope, ROLE_ACCESS) & 1U << needed)
-                                ? xasprintf("its token is limited to '%.300s'", peer->scope)
-                                : xasprintf("the daemon's ALLOW_%s and DENY_* decide that", level);
-    return error_set(err, ERROR_DENIED, "permission denied: '%s' needs %s permission, which %s@%s lacks; %s",
-                     deed, level, peer->user, peer->domain, cause);
+    AUTO_FREE char *identity = xasprintf("%s@%s", peer->user, peer->domain);
+    permission_explain(needed == PERMISSION_ADVERTISE ? PERMISSION_DAEMON : needed, identity, peer->scope, deed, err);
+    return false;
 }
 
 bool name_is_on_host(const char *name, const char *host)

@@ -47,6 +47,8 @@ static bool on_message(struct conn *conn, const struct message *message, void *c
     struct uplink *uplink = context;
     if (message->type == MSG_FAILURE)
         return message_unexpected(message, err);
+    if (message->type == MSG_REVOCATION)
+        return net_set_pool_revocation(uplink->service->net, message->revocation.expression, err);
     return service_answer(conn, message, uplink->service) ||
            uplink->handler->on_message(message, uplink->context, err);
 }

@@ -1,36 +1,16 @@
 /* kuntur up: starts the personal pool, or the configured one, unless it is running. */
-#include <errno.h>
-#include <spawn.h>
 #include <stdio.h>
-#include <sys/wait.h>
 
-#include "base/file.h"
 #include "classad/eval.h"
 #include "cli/command.h"
 #include "cli/host/daemons.h"
 #include "cli/options/option_table.h"
-#include "net/role.h"
 
 static bool refuse_operand(void *context, const struct option_use *use, struct error *err)
 {
     (void)context;
     return error_set(err, ERROR_INVALID, "unexpected '%s': the configuration comes from CONDOR_CONFIG",
                      use->typed);
-}
-
-/* The master prints its own errors. */
-static int start_master(void)
-{
-    struct error err;
-    char *name = (char *)role_names(ROLE_MASTER)->program;
-    AUTO_FREE char *path = path_beside_program(name);
-    pid_t pid;
-    int status;
-    errno = posix_spawn(&pid, path, NULL, NULL, (char *[]){name, NULL}, environ);
-    if (!errno && waitpid(pid, &status, 0) == pid)
-        return status != 0;
-    error_from_errno(&err, "cannot run '%s'", path);
-    return command_fail(&err);
 }
 
 static void describe(const struct config *config, const struct classad *daemons, bool was_running)
@@ -61,7 +41,7 @@ static int run(int argc, char **argv)
         return command_fail(&err);
     AUTO_AD struct classad *daemons = host_daemons(config, NULL, &err);
     bool was_running = daemons;
-    if (!was_running && start_master() != 0)
+    if (!was_running && host_start_master() != 0)
         return 1;
     if (!was_running && !(daemons = host_daemons(config, NULL, &err)))
         return command_fail(&err);

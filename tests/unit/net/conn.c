@@ -79,7 +79,7 @@ static void pair_open(struct pair *pair, unsigned permissions)
     assert_int_equal(socketpair(AF_UNIX, SOCK_STREAM, 0, ends), 0);
     *pair = (struct pair){.loop = event_base_new()};
     pair->a.conn = conn_adopt(pair->loop, ends[0], &handler, &pair->a);
-    pair->b.conn = conn_new_local(&(struct conn_owner){pair->loop, &handler, &pair->b, NULL}, ends[1],
+    pair->b.conn = conn_new_local(&(struct conn_owner){pair->loop, &handler, .context = &pair->b}, ends[1],
                                   &(struct peer){.domain = "here", .permissions = permissions}, true);
 }
 
