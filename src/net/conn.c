@@ -171,14 +171,6 @@ static bool flush(struct conn *conn)
     return true;
 }
 
-static bool check_permission(const struct conn *conn, enum message_type type, struct error *err)
-{
-    if (peer_check_permission(&conn->peer, message_permission(type), message_name(type), err))
-        return true;
-    log_warning("%s: %s", conn->peer.address, err->text);
-    return false;
-}
-
 static bool is_answered_for_owner(struct conn *conn, const struct message *message)
 {
     return (conn->is_accepted && conn->gate && gate_serve(conn->gate, conn, message)) ||
@@ -189,7 +181,8 @@ static bool dispatch(struct conn *conn, struct bytes encoded, struct error *err)
 {
     enum message_type type;
     struct message message;
-    if (!message_peek_type(encoded, &type, err) || !check_permission(conn, type, err) ||
+    if (!message_peek_type(encoded, &type, err) ||
+        !peer_check_permission(&conn->peer, message_permission(type), message_name(type), err) ||
         !message_decode(encoded, &message, err))
         return false;
     bool accepted = true;
@@ -234,6 +227,8 @@ static void deliver(struct conn *conn)
 {
     struct error err;
     if (!deliver_some(conn, &err)) {
+        if (err.kind == ERROR_DENIED && conn->is_accepted)
+            log_warning("%s: %s", conn->peer.address, err.text);
         conn_send(conn, MSG_FAILURE_OF(&err));
         end(conn, &err);
     }
