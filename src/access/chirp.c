@@ -4,6 +4,7 @@
 
 #include "access/agents.h"
 #include "access/attempt.h"
+#include "access/machines.h"
 #include "access/job_ad.h"
 #include "access/journal.h"
 #include "access/outbox.h"
@@ -155,6 +156,8 @@ bool chirp_start(struct client *client, const struct msg_chirp *chirp, struct er
     struct attempt *attempt = job ? job->attempt : NULL;
     if (!attempt || attempt->number != chirp->attempt || attempt->claim_id != chirp->claim)
         return error_set(err, ERROR_NOT_FOUND, "the access point has given up this run of the job");
+    if (!peer_check_daemon(conn_peer(client->conn), ROLE_EXECUTE, attempt->machine->name, err))
+        return false;
     /* Or what it logs would come before the event that tells of its start. */
     if (!(attempt->stages & STAGE_EXECUTING))
         return error_set(err, ERROR_UNAVAILABLE, "the access point has not heard that the job has started");

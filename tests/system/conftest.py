@@ -16,6 +16,7 @@ import pytest
 
 from accounts import Cluster, own_accounts
 from harness import Pool, Workspace
+from namespaces import Network
 
 LOG_LINES_SHOWN = 40
 
@@ -101,3 +102,12 @@ def site(request, stopped_pool):
     if request.param == "other host":
         stopped_pool.add_machine("node")
     return stopped_pool
+
+
+@pytest.fixture
+def network():
+    if os.geteuid() != 0 or not all(map(shutil.which, ("ip", "unshare", "nsenter"))):
+        pytest.skip("network namespaces need root, iproute2 and util-linux")
+    made = Network()
+    yield made
+    made.close()

@@ -273,6 +273,13 @@ class Pool(Workspace):
         host.start()
         return host
 
+    def add_blank_host(self, name):
+        """One with no configuration, for `kuntur join`."""
+        host = Host(self, name, "")
+        host.config.unlink()
+        self.hosts.append(host)
+        return host
+
     def add_machine(self, name, settings=""):
         host = self.add_host(name, "STARTD", settings)
         eventually(lambda: self.slots("-constraint", f'Machine == "{name}"'))

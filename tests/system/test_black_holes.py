@@ -1,8 +1,5 @@
 """Machines that cannot start jobs, fail them at once, or cannot reach the access point."""
 
-import ipaddress
-import os
-import shutil
 import subprocess
 
 import pytest
@@ -142,50 +139,6 @@ def test_jobs_that_fail_everywhere_or_are_pinned_close_nothing(pool):
         queue 40""")
     assert [job["ExitCode"] for job in pool.wait_done(pinned)] == [0, 127] * 20
     assert "quarantined" not in pool.main.log("CollectorLog")
-
-
-class Network:
-    """Network namespaces and cables between them. None is joined to the host's."""
-
-    def __init__(self):
-        self.holders = []
-
-    def add(self):
-        holder = subprocess.Popen(["unshare", "--net", "sh", "-c", "echo; read _"], stdin=subprocess.PIPE,
-                                  stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-        self.holders.append(holder)
-        if not holder.stdout.readline():
-            pytest.skip("network namespaces are not allowed here")
-        self.ip(holder.pid, "link set lo up")
-        return holder.pid
-
-    @staticmethod
-    def enter(namespace):
-        return ["nsenter", f"--net=/proc/{namespace}/ns/net"]
-
-    def ip(self, namespace, *commands):
-        subprocess.run([*self.enter(namespace), "ip", "-batch", "-"], input="\n".join(commands), text=True, check=True)
-
-    def join(self, left, right, subnet):
-        """The two get the first two addresses of the subnet."""
-        cable = f"cable{ipaddress.ip_address(subnet).packed[3]}"
-        self.ip(left, f"link add {cable} type veth peer name {cable} netns {right}")
-        for number, namespace in enumerate((left, right), 1):
-            address = ipaddress.ip_address(subnet) + number
-            self.ip(namespace, f"addr add {address}/30 dev {cable}", f"link set {cable} up")
-
-    def close(self):
-        for holder in self.holders:
-            holder.communicate()
-
-
-@pytest.fixture
-def network():
-    if os.geteuid() != 0 or not all(map(shutil.which, ("ip", "unshare", "nsenter"))):
-        pytest.skip("network namespaces need root, iproute2 and util-linux")
-    made = Network()
-    yield made
-    made.close()
 
 
 @pytest.mark.parametrize("barrier", ["no route", "silence"])

@@ -9,8 +9,6 @@ import time
 
 import pytest
 
-from harness import Host
-
 pytestmark = pytest.mark.config("DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD")
 
 SLEEPER = "executable = /bin/sleep\narguments = 1000\nqueue"
@@ -58,11 +56,9 @@ def invitation(pool, *options):
 
 
 def blank_host(pool, name):
-    """It has no configuration, and joins on loopback only."""
-    host = Host(pool, name, "")
-    host.config.unlink()
+    """It joins on loopback only."""
+    host = pool.add_blank_host(name)
     host.env.update({"_CONDOR_NETWORK_INTERFACE": "127.0.0.1", "_CONDOR_SHARED_PORT_PORT": "0"})
-    pool.hosts.append(host)
     return host
 
 

@@ -29,7 +29,7 @@ static const struct option_row shared_options[] = {
     {"name", 1, OPTION_NAME, "NAME", "Ask this access point"},
     {"pool", 1, OPTION_POOL, "HOST", "Find it in the pool that this host manages"},
     {"totals", 1, OPTION_TOTALS, "", "Also print how many jobs had each result"},
-    OPTION_LACKED("addr", 2),
+    {"address", 2, OPTION_NAME, "ADDRESS", NULL},
     OPTION_LACKED("long", 1),
     {0},
 };

@@ -20,7 +20,7 @@ enum {
 };
 
 static const struct option_row rows[] = {
-    OPTION_LACKED("addr", 2),
+    {"address", 2, OPTION_NAME, "ADDRESS", NULL},
     {"all", 1, OPTION_ALL, "", "All your spooled jobs"},
     {"constraint", 1, OPTION_CONSTRAINT, "EXPRESSION", "The jobs of which this is true"},
     {"name", 1, OPTION_NAME, "NAME", "Fetch from this access point"},

@@ -31,7 +31,7 @@ static const struct option_row rows[] = {
     {"verbose", 1, OPTION_VERBOSE, "", "Print each job's ad"},
     {"unused", 1, OPTION_UNUSED, "", "Do not warn of names that are set and never used"},
     {"file", 2, OPTION_FILE, "FILE", "The submit file; - is standard input"},
-    OPTION_LACKED("address", 2),
+    {"address", 3, OPTION_NAME, "ADDRESS", NULL},
     {"append", 1, OPTION_APPEND, "COMMAND", "Add a command just before each queue statement"},
     {"queue", 1, OPTION_QUEUE, "ARGUMENTS...", "The queue statement, for a file that has none"},
     {"batch-name", 1, OPTION_BATCH_NAME, "NAME", "What condor_q calls these jobs"},
