@@ -65,7 +65,8 @@ static bool set_attribute(struct client *client, struct job *job, char *const *w
     struct access *access = client->access;
     if (!check_name(words[0], err) || !journal_check_space(access->journal, err))
         return false;
-    if (is_protected(words[0]))
+    if (is_protected(words[0]) ||
+        job_ad_is_locked(access->service->config, job->ad, attr_of(words[0]), false))
         return error_set(err, ERROR_DENIED, "a job cannot change its %s", words[0]);
     AUTO_BUFFER struct buffer encoded = {0};
     classad_encode(job->ad, &encoded);

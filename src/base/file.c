@@ -7,6 +7,8 @@
 #include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "base/text.h"
+
 enum {
     READ_SIZE = 64 * 1024
 };
@@ -96,6 +98,12 @@ char *path_join(const char *directory, const char *name)
     if (*name == '/' || !length)
         return xstrdup(name);
     return xasprintf("%s%s%s", directory, directory[length - 1] == '/' ? "" : "/", name);
+}
+
+bool path_is_within(const char *path, const char *directory)
+{
+    const char *rest = text_after(path, directory);
+    return rest && (!*rest || *rest == '/');
 }
 
 char *path_beside_program(const char *name)

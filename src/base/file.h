@@ -39,5 +39,7 @@ bool directory_make(const char *path, mode_t mode, struct error *err);
 
 /* "name" itself if it is absolute. The caller owns the result. */
 char *path_join(const char *directory, const char *name) NEVER_NULL;
+/* By their text alone. The directory must not end with a slash. */
+bool path_is_within(const char *path, const char *directory);
 /* The file of that name beside the running program. The caller owns the result. */
 char *path_beside_program(const char *name) NEVER_NULL;

@@ -1,5 +1,6 @@
 #include "execute/job_account.h"
 
+#include "base/file.h"
 #include "execute/job_site.h"
 #include "execute/local.h"
 #include "net/account.h"
@@ -95,10 +96,12 @@ bool job_account_choose(struct run *run, struct error *err)
                      run->account);
 }
 
+/* The keeper leaves out those that hold the job's own files, and we those that hold what we offer it. */
 void job_list_private_directories(const struct run *run, struct buffer *list)
 {
     const struct slot *slot = run->claim->slot;
-    const struct account_rules *rules = slot->execute->site->accounts;
+    const struct job_site *site = slot->execute->site;
+    const struct account_rules *rules = site->accounts;
     if (!rules->applies || execute_is_local(slot->execute))
         return;
     const char *text = config_string(slot->execute->service->config, KNOB_MOUNT_UNDER_SCRATCH);
@@ -112,9 +115,10 @@ void job_list_private_directories(const struct run *run, struct buffer *list)
     VEC_FOREACH (directory, &directories) {
         size_t size = strlen(*directory);
         while (size > 1 && (*directory)[size - 1] == '/')
-            size--;
-        buffer_add(list, *directory, size);
-        buffer_add_char(list, '\0');
+            (*directory)[--size] = '\0';
+        if (!path_is_within(site->inside_program, *directory) &&
+            !path_is_within(site->socket_path, *directory))
+            buffer_add(list, *directory, size + 1);
     }
 }
 

@@ -21,19 +21,13 @@ enum {
     LONGEST_DESCRIPTION = 64 * 1024
 };
 
-static bool is_within(const char *path, const char *directory)
-{
-    const char *rest = text_after(path, directory);
-    return rest && (!*rest || *rest == '/');
-}
-
 /* A job that needs something there must go on seeing it. */
 static bool is_needed(const char *directory, const struct job_order *job, const char *sandbox)
 {
     const char *const paths[] = {sandbox,     job->directory, job->executable, job->input,
                                  job->output, job->error,     job->wrapper};
     for (size_t i = 0; i < COUNT_OF(paths); i++)
-        if (is_within(paths[i], directory))
+        if (path_is_within(paths[i], directory))
             return true;
     return false;
 }

@@ -5,7 +5,7 @@
 #include "config/config.h"
 
 struct job_cgroups {
-    struct cgroup_subtree *subtree; /* NULL if jobs are polled, or it is the launcher's */
+    struct cgroup_subtree *subtree; /* NULL if jobs are polled, or it is the warden's */
     struct error why_not;           /* its text is "" if this host runs no jobs */
     pid_t companion;                /* given: our parent, if it is waiting for us to start */
 };
@@ -13,5 +13,5 @@ struct job_cgroups {
 /* Tells our children the outcome through the environment. RUN must exist. */
 void job_cgroups_take(struct job_cgroups *cgroups, const struct config *config, uid_t owner);
 void job_cgroups_log(const struct job_cgroups *cgroups);
-/* They stay if another master, or the launcher, is to take our place. */
+/* They stay if another master, or the warden, is to take our place. */
 void job_cgroups_release(struct job_cgroups *cgroups, bool are_passed_on);

@@ -10,8 +10,8 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "master/helper_log.h"
-#include "master/launcher.h"
 #include "master/spawn.h"
+#include "master/warden.h"
 #include "net/role.h"
 #include "service/setup.h"
 
@@ -124,7 +124,7 @@ static pid_t spawn_daemon(const struct daemon *daemon, int socket, struct error 
     return spawn_child(all, role_names(daemon->role)->program, log, socket, port, err);
 }
 
-/* Without a launcher every helper runs under the pool's account, whoever it works for. With one, only the
+/* Without a warden every helper runs under the pool's account, whoever it works for. With one, only the
  * agent that writes the access point's own files does. */
 static bool start_helper(const struct daemon *daemon, enum helper_kind kind, const char *user, int socket,
                          struct error *err)
@@ -134,7 +134,7 @@ static bool start_helper(const struct daemon *daemon, enum helper_kind kind, con
     bool is_own = daemon->role == ROLE_ACCESS && kind == HELPER_AGENT &&
                   text_equal(user, net_account(all->service->net));
     if (account_can_switch() && !is_own)
-        return launcher_ask(kind, user, socket, log, err);
+        return warden_ask(kind, user, socket, log, err);
     return spawn_child(all, helper_program(kind), log, socket, -1, err);
 }
 

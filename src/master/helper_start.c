@@ -107,7 +107,7 @@ static void replace_environment(const struct identity *identity)
     }
 }
 
-static void leave_launcher(int socket)
+static void leave_warden(int socket)
 {
     for (int number = 1; number < NSIG; number++)
         (void)signal(number, SIG_DFL);
@@ -172,7 +172,7 @@ static void try_to_become(const struct helper_site *site, enum helper_kind kind,
 void helper_become(const struct helper_site *site, enum helper_kind kind, const char *user, int socket)
 {
     struct error err;
-    leave_launcher(socket);
+    leave_warden(socket);
     try_to_become(site, kind, user, &err);
     log_error("%s", err.text);
     if (kind == HELPER_KEEPER) {

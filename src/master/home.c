@@ -11,8 +11,8 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "master/launcher.h"
 #include "master/spawn.h"
+#include "master/warden.h"
 #include "net/account.h"
 #include "net/role.h"
 
@@ -109,7 +109,8 @@ static bool copy_program(int from, const char *path, struct error *err)
     return false;
 }
 
-static const char *const other_programs[] = {"kuntur-probe", "kuntur-curl"};
+static const char *const other_programs[] = {"kuntur-probe",    "kuntur-curl",  "kuntur-inside",
+                                             "kuntur-launcher", "condor_chirp", "condor_gpu_discovery"};
 
 static const char *program_name(size_t index)
 {
@@ -150,14 +151,14 @@ static bool leave_root(const struct config *config, const struct account *accoun
     return ok;
 }
 
-static bool leave_launcher_behind(const struct config *config, const struct account *account,
-                                  const char *programs, struct job_cgroups *cgroups, int outcome_fd,
-                                  struct error *err)
+static bool leave_warden_behind(const struct config *config, const struct account *account,
+                                const char *programs, struct job_cgroups *cgroups, int outcome_fd,
+                                struct error *err)
 {
     AUTO_FREE char *copies = copies_directory(config);
     AUTO_FD int directory = open(programs, O_PATH | O_DIRECTORY | O_CLOEXEC);
     struct helper_site site = {config, *account, programs, copies, directory};
-    return helper_site_check(&site, err) && launcher_split(&site, cgroups, outcome_fd, err);
+    return helper_site_check(&site, err) && warden_split(&site, cgroups, outcome_fd, err);
 }
 
 char *home_settle(const struct config *config, struct job_cgroups *cgroups, int outcome_fd, struct error *err)
@@ -168,12 +169,12 @@ char *home_settle(const struct config *config, struct job_cgroups *cgroups, int 
     if ((is_root && !account_of_pool(config, &account, err)) || !make_directories(config, &account, err))
         return NULL;
     bool keeps_root = is_root && !config_is_personal(config);
-    pid_t launcher = getpid();
+    pid_t warden = getpid();
     if (!account_can_switch())
         job_cgroups_take(cgroups, config, keeps_root ? 0 : account.uid);
-    if ((keeps_root && !leave_launcher_behind(config, &account, programs, cgroups, outcome_fd, err)) ||
+    if ((keeps_root && !leave_warden_behind(config, &account, programs, cgroups, outcome_fd, err)) ||
         (is_root && !leave_root(config, &account, &programs, err)) ||
-        (keeps_root && !launcher_follow(launcher, err)))
+        (keeps_root && !warden_follow(warden, err)))
         return NULL;
     return TAKE(programs);
 }

@@ -4,7 +4,7 @@
 #include "master/cgroups.h"
 
 /* Makes the host's directories and, if we are root, becomes the pool's account for good; unless the pool is a
- * personal one, a launcher stays behind. Returns the directory from which that account can run our programs,
+ * personal one, a warden stays behind. Returns the directory from which that account can run our programs,
  * which the caller owns. */
 char *home_settle(const struct config *config, struct job_cgroups *cgroups, int outcome_fd,
                   struct error *err);

@@ -6,8 +6,8 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "master/launcher.h"
 #include "master/master.h"
+#include "master/warden.h"
 #include "net/role.h"
 
 enum {
@@ -23,10 +23,10 @@ static void start_clean(bool is_restart)
     for (int fd = 0; fd >= 0 && fd <= STDERR_FILENO;)
         fd = open("/dev/null", O_RDWR);
     if (!is_restart)
-        (void)unsetenv(LAUNCHER_VARIABLE);
+        (void)unsetenv(WARDEN_VARIABLE);
     if (!account_can_switch())
-        (void)dup3(STDIN_FILENO, LAUNCHER_FD, O_CLOEXEC); /* keeps the number free */
-    closefrom(LAUNCHER_FD + 1);
+        (void)dup3(STDIN_FILENO, WARDEN_FD, O_CLOEXEC); /* keeps the number free */
+    closefrom(WARDEN_FD + 1);
 }
 
 static int report_outcome(int fd)

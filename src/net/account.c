@@ -96,5 +96,5 @@ bool account_enter_groups(const char *name, gid_t gid, struct error *err)
 
 bool account_can_switch(void)
 {
-    return getenv(LAUNCHER_VARIABLE);
+    return getenv(WARDEN_VARIABLE);
 }

@@ -7,7 +7,7 @@
 
 #define NOBODY "nobody"
 /* Set in a master that has a part which is root, and so in its daemons. */
-#define LAUNCHER_VARIABLE "KUNTUR_HAS_LAUNCHER"
+#define WARDEN_VARIABLE "KUNTUR_HAS_WARDEN"
 
 enum {
     NOBODY_ID = 65534

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from accounts import ALICE, BOB, LAB, POOL, SLOT, User, mount
-from harness import eventually
+from harness import PATIENCE, eventually
 
 RUNNING, COMPLETED, HELD = 2, 4, 5
 NOBODY = 65534
@@ -47,7 +47,7 @@ def test_a_job_runs_as_its_owner_with_her_groups(cluster, mode):
     assert cluster.bob.output_of("id -u", mode) == [str(BOB)]
 
 
-def test_only_the_launcher_and_the_keepers_can_become_root(cluster):
+def test_only_the_warden_and_the_keepers_can_become_root(cluster):
     start_sleeper(cluster.alice, f"log = log\n{STAGED}")
     eventually(lambda: sleepers(cluster))
     found = {(Path(process.program).name, users_of(process.pid)) for process in cluster.processes()}
@@ -259,7 +259,7 @@ def test_setuid_can_be_disabled(cluster):
     assert cluster.alice.output_of("grep NoNewPrivs /proc/self/status") == ["NoNewPrivs:\t1"]
 
 
-@pytest.mark.parametrize("blow", ["execute", "access", "launcher", "master", "restart"])
+@pytest.mark.parametrize("blow", ["execute", "access", "warden", "master", "restart"])
 def test_jobs_of_several_users_survive_restarts(cluster, blow):
     users = (cluster.alice, cluster.bob)
     jobs = []
@@ -269,8 +269,8 @@ def test_jobs_of_several_users_survive_restarts(cluster, blow):
         eventually(lambda: "executing" in user.read("log"))
     if blow == "restart":
         cluster.run("condor_restart")
-    elif blow in ("launcher", "master"):
-        (pid,) = (pid for pid in cluster.pids("master") if (users_of(pid)[0] == 0) == (blow == "launcher"))
+    elif blow in ("warden", "master"):
+        (pid,) = (pid for pid in cluster.pids("master") if (users_of(pid)[0] == 0) == (blow == "warden"))
         os.kill(pid, signal.SIGKILL)
         eventually(lambda: cluster.pids("master") + cluster.pids("execute"), [])
         cluster.start()
@@ -362,3 +362,47 @@ def test_output_cannot_be_sent_where_its_owner_may_not_write(cluster):
     remap = f'transfer_output_remaps = "made = {victim}"'
     cluster.alice.wait_status(cluster.alice.submit(f"executable = job.sh\n{STAGED}\n{remap}\nqueue"), HELD)
     assert victim.read_text() == "his"
+
+
+def test_only_its_owner_reaches_into_a_job_and_finds_what_it_sees(cluster):
+    alice = cluster.alice
+    alice.script("job.sh", "echo private >/tmp/note; echo said; exec sleep 1000")
+    job = alice.submit(f"executable = job.sh\noutput = out\n{STAGED}\nqueue")
+    eventually(lambda: alice.lines("condor_tail", "-auto-retry", job), ["said"])
+    assert alice.lines("condor_ssh_to_job", job, "id -u; cat /tmp/note") == [str(ALICE), "private"]
+    assert cluster.lines("condor_ssh_to_job", job, "id -u") == [str(ALICE)]
+    assert "permission denied" in cluster.bob.refused("condor_tail", job)
+    assert "permission denied" in cluster.bob.refused("condor_ssh_to_job", job, "true")
+
+
+@pytest.mark.config("PROTECTED_JOB_ATTRS = Guarded")
+def test_chirp_acts_as_the_owner(cluster):
+    secret = cluster.bob.write("secret", "his")
+    script = f"""
+        chirp() {{ {cluster.bin}/condor_chirp "$@" 2>/dev/null && echo yes || echo no; }}
+        chirp put /dev/null sent; chirp fetch {secret} here; chirp set_job_attr Guarded 2; chirp set_job_attr Free 2
+        """
+    said = cluster.alice.output_of(script, f"{STAGED}\nwant_io_proxy = true\n+Guarded = 1\nrun_as_owner = false")
+    assert said == ["yes", "no", "no", "yes"]
+    assert cluster.alice.path("sent").stat().st_uid == ALICE
+
+
+def test_programs_that_only_root_can_reach_serve_every_user(stopped_cluster):
+    hidden = stopped_cluster.root / "hidden"
+    hidden.mkdir(0o700)
+    programs = shutil.copytree(stopped_cluster.bin, hidden / "bin", symlinks=True)
+    stopped_cluster.run(programs / "kuntur", "up")
+    alice = stopped_cluster.alice
+    job = start_sleeper(alice, f"log = log\n{STAGED}")
+    assert alice.lines("condor_ssh_to_job", "-auto-retry", job, "id -u") == [str(ALICE)]
+    stopped_cluster.run(programs / "kuntur", "down")
+    assert not stopped_cluster.processes()
+
+
+def test_a_master_in_the_foreground_passes_on_signals_and_its_status(stopped_cluster):
+    with stopped_cluster.spawn("condor_master", "-f") as master:
+        eventually(lambda: stopped_cluster.run("condor_status", "-af", "Name", check=False).stdout)
+        assert "already running" in stopped_cluster.refused("condor_master", "-f")
+        assert stopped_cluster.alice.output_of("id -u") == [str(ALICE)]
+        master.terminate()
+        assert master.wait(PATIENCE) == 0

@@ -115,6 +115,17 @@ static bool signal_and_wait(struct pids *pids, int number)
     return !pids->count;
 }
 
+/* The part of a master that stays root is the parent of the rest, and ends soon after it. 0 if there is none.
+ */
+static pid_t find_warden(pid_t master)
+{
+    pid_t parent = 0;
+    AUTO_BUFFER struct buffer name = {0};
+    bool is_found = read_parent(master, &parent) && read_proc(parent, "comm", &name) &&
+                    text_after(buffer_text(&name), role_names(ROLE_MASTER)->program);
+    return is_found ? parent : 0;
+}
+
 static bool stop_pool(const struct config *config, bool fast, struct error *err)
 {
     struct pids pids = {0};
@@ -122,6 +133,7 @@ static bool stop_pool(const struct config *config, bool fast, struct error *err)
     AUTO_CHANNEL struct channel *unseen = master ? NULL : channel_open(config, NULL, ROLE_MASTER, err);
     if (unseen)
         return error_set(err, ERROR_DENIED, "only root and the pool's own account may stop this pool");
+    pid_t warden = find_warden(master);
     if (master)
         VEC_PUSH(&pids, master);
     if (!fast && !signal_and_wait(&pids, SIGTERM))
@@ -130,6 +142,8 @@ static bool stop_pool(const struct config *config, bool fast, struct error *err)
     find_processes(was_started_by_master, config_string(config, KNOB_RUN), &pids);
     kill_jobs_of(&pids);
     bool was_running = master || pids.count;
+    if (warden && is_alive(warden))
+        VEC_PUSH(&pids, warden);
     bool is_down =
         signal_and_wait(&pids, SIGTERM) || signal_and_wait(&pids, SIGKILL) ||
         error_set(err, ERROR_SYSTEM, "process %d does not end, even when killed", pids.items[pids.count - 1]);

@@ -1,4 +1,4 @@
-#include "master/launcher.h"
+#include "master/warden.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -38,7 +38,7 @@ struct envelope {
     struct msghdr message;
 };
 
-struct launcher {
+struct warden {
     const struct helper_site *site;
     int socket, signals;
     pid_t master; /* 0 once it has ended */
@@ -54,8 +54,8 @@ static void envelope_begin(struct envelope *envelope)
                                               .msg_controllen = sizeof envelope->rights}};
 }
 
-/* The launcher waits for nothing but its own forks, so neither does this. */
-bool launcher_ask(enum helper_kind kind, const char *user, int socket, int log, struct error *err)
+/* The warden waits for nothing but its own forks, so neither does this. */
+bool warden_ask(enum helper_kind kind, const char *user, int socket, int log, struct error *err)
 {
     struct envelope envelope;
     envelope_begin(&envelope);
@@ -68,7 +68,7 @@ bool launcher_ask(enum helper_kind kind, const char *user, int socket, int log, 
     *rights =
         (struct cmsghdr){.cmsg_len = CMSG_LEN(sizeof fds), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
     memcpy(CMSG_DATA(rights), fds, sizeof fds);
-    return TEMP_FAILURE_RETRY(sendmsg(LAUNCHER_FD, &envelope.message, MSG_NOSIGNAL)) >= 0 ||
+    return TEMP_FAILURE_RETRY(sendmsg(WARDEN_FD, &envelope.message, MSG_NOSIGNAL)) >= 0 ||
            error_from_errno(err, "cannot have a helper started for '%s'", user);
 }
 
@@ -80,13 +80,13 @@ static bool is_unix_socket(int fd)
            domain == AF_UNIX;
 }
 
-static void serve(struct launcher *launcher)
+static void serve(struct warden *warden)
 {
     struct envelope envelope;
     envelope_begin(&envelope);
-    ssize_t got = recvmsg(launcher->socket, &envelope.message, MSG_CMSG_CLOEXEC);
+    ssize_t got = recvmsg(warden->socket, &envelope.message, MSG_CMSG_CLOEXEC);
     if (got <= 0)
-        fd_release(&launcher->socket);
+        fd_release(&warden->socket);
     const struct cmsghdr *rights = got > 0 ? CMSG_FIRSTHDR(&envelope.message) : NULL;
     int fds[FD_COUNT] = {-1, -1};
     if (rights && rights->cmsg_type == SCM_RIGHTS)
@@ -99,20 +99,20 @@ static void serve(struct launcher *launcher)
     (void)dup2(log, STDERR_FILENO);
     pid_t child = fork();
     if (child == 0)
-        helper_become(launcher->site, (enum helper_kind)request->kind, request->user, socket);
+        helper_become(warden->site, (enum helper_kind)request->kind, request->user, socket);
     if (child < 0)
         log_error("cannot create a process: %m");
 }
 
 /* Returns whether any child is left. */
-static bool reap(struct launcher *launcher)
+static bool reap(struct warden *warden)
 {
     int status = 0;
     pid_t pid = 0;
     while ((pid = waitpid(-1, &status, WNOHANG)) > 0) {
-        if (pid == launcher->master) {
-            launcher->master = 0;
-            launcher->master_status = status;
+        if (pid == warden->master) {
+            warden->master = 0;
+            warden->master_status = status;
         } else {
             helper_note_end(pid, status);
         }
@@ -120,27 +120,27 @@ static bool reap(struct launcher *launcher)
     return pid == 0;
 }
 
-static void turn(struct launcher *launcher, int timeout_ms)
+static void turn(struct warden *warden, int timeout_ms)
 {
-    struct pollfd watched[] = {{launcher->signals, POLLIN, 0}, {launcher->socket, POLLIN, 0}};
+    struct pollfd watched[] = {{warden->signals, POLLIN, 0}, {warden->socket, POLLIN, 0}};
     struct signalfd_siginfo signal;
     (void)poll(watched, COUNT_OF(watched), timeout_ms);
-    if (watched[0].revents && read(launcher->signals, &signal, sizeof signal) > 0 &&
-        signal.ssi_signo != SIGCHLD && launcher->master)
-        (void)kill(launcher->master, (int)signal.ssi_signo);
+    if (watched[0].revents && read(warden->signals, &signal, sizeof signal) > 0 &&
+        signal.ssi_signo != SIGCHLD && warden->master)
+        (void)kill(warden->master, (int)signal.ssi_signo);
     if (watched[1].revents)
-        serve(launcher);
+        serve(warden);
 }
 
-static int run(struct launcher *launcher)
+static int run(struct warden *warden)
 {
-    while (reap(launcher) && launcher->master)
-        turn(launcher, -1);
-    fd_release(&launcher->socket);
+    while (reap(warden) && warden->master)
+        turn(warden, -1);
+    fd_release(&warden->socket);
     int64_t deadline = clock_steady_ms() + HELPER_PATIENCE_MS;
-    for (int64_t left = 0; reap(launcher) && (left = deadline - clock_steady_ms()) > 0;)
-        turn(launcher, (int)left);
-    int status = launcher->master_status;
+    for (int64_t left = 0; reap(warden) && (left = deadline - clock_steady_ms()) > 0;)
+        turn(warden, (int)left);
+    int status = warden->master_status;
     return WIFSIGNALED(status) ? SIGNALED_STATUS + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
@@ -152,8 +152,8 @@ static void leave_terminal(int outcome_fd)
     fd_release(&outcome_fd);
 }
 
-bool launcher_split(const struct helper_site *site, struct job_cgroups *cgroups, int outcome_fd,
-                    struct error *err)
+bool warden_split(const struct helper_site *site, struct job_cgroups *cgroups, int outcome_fd,
+                  struct error *err)
 {
     static const int numbers[] = {SIGCHLD, SIGTERM, SIGINT, SIGQUIT, SIGHUP};
     sigset_t watched;
@@ -169,7 +169,7 @@ bool launcher_split(const struct helper_site *site, struct job_cgroups *cgroups,
     if (master <= 0) {
         (void)sigprocmask(SIG_UNBLOCK, &watched, NULL);
         job_cgroups_release(cgroups, master == 0);
-        return (master == 0 && dup2(theirs, LAUNCHER_FD) >= 0 && setenv(LAUNCHER_VARIABLE, "1", 1) == 0) ||
+        return (master == 0 && dup2(theirs, WARDEN_FD) >= 0 && setenv(WARDEN_VARIABLE, "1", 1) == 0) ||
                error_from_errno(err, "cannot divide the master");
     }
     fd_release(&theirs);
@@ -177,13 +177,13 @@ bool launcher_split(const struct helper_site *site, struct job_cgroups *cgroups,
     (void)!chdir("/");
     if (outcome_fd >= 0)
         leave_terminal(outcome_fd);
-    int status = run(&(struct launcher){site, fd_take(&ours), signals, master, 0});
+    int status = run(&(struct warden){site, fd_take(&ours), signals, master, 0});
     job_cgroups_release(cgroups, false);
     _exit(status);
 }
 
-bool launcher_follow(pid_t launcher, struct error *err)
+bool warden_follow(pid_t warden, struct error *err)
 {
-    return (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == launcher) ||
+    return (prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == warden) ||
            error_set(err, ERROR_SYSTEM, "root's part of the master has died");
 }

@@ -1,4 +1,4 @@
-/* launcher.h: the part of a master that stays root, as the parent of the rest.
+/* warden.h: the part of a master that stays root, as the parent of the rest.
  *
  * It starts helpers under users' accounts, passes signals on, and removes the jobs' cgroups at the end. All
  * that it ever reads is a request of fixed size from the rest of the master, which it does not trust. It
@@ -11,15 +11,15 @@
 
 /* The master's socket to it, which lasts through restarts. */
 enum {
-    LAUNCHER_FD = 3
+    WARDEN_FD = 3
 };
 
 /* Forks, and returns only in the child, which is still root. The parent takes the cgroups, and closes
  * "outcome_fd", and with it the standard streams, unless that is -1. */
-bool launcher_split(const struct helper_site *site, struct job_cgroups *cgroups, int outcome_fd,
-                    struct error *err);
-/* Once the child has left root: it is not to outlive the launcher. */
-bool launcher_follow(pid_t launcher, struct error *err);
+bool warden_split(const struct helper_site *site, struct job_cgroups *cgroups, int outcome_fd,
+                  struct error *err);
+/* Once the child has left root: it is not to outlive the warden. */
+bool warden_follow(pid_t warden, struct error *err);
 
 /* Borrows the descriptors: the helper's socket, and its standard error. */
-bool launcher_ask(enum helper_kind kind, const char *user, int socket, int log, struct error *err);
+bool warden_ask(enum helper_kind kind, const char *user, int socket, int log, struct error *err);
