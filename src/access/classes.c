@@ -17,7 +17,7 @@ enum {
 /* What matching and claiming read even if no expression does. */
 #define ALWAYS_SIGNIFICANT                                                                            \
     "Requirements Rank RequestCpus RequestMemory RequestDisk RequestGPUs Owner User AccountingGroup " \
-    "JobUniverse FailedStartMachines"
+    "JobUniverse ConcurrencyLimits FailedStartMachines"
 
 struct class_line {
     struct heap classes; /* by their first jobs */

@@ -59,6 +59,17 @@ static void remember(struct evaluator *evaluator, const struct classad *slot, at
         classad_set_expr(job, newest, value);
 }
 
+/* What the manager told the match of the submitter, which the machine's START will read in the job. */
+static void record_submitter(struct slot_offer *offer)
+{
+    const attr_id facts[] = {ATTR("SubmitterUserPrio"),   ATTR("SubmitterUserResourcesInUse"),
+                             ATTR("SubmitterGroup"),      ATTR("SubmitterGroupResourcesInUse"),
+                             ATTR("SubmitterGroupQuota"), ATTR("SubmitterNegotiatingGroup"),
+                             ATTR("SubmitterAutoregroup")};
+    for (size_t i = 0; i < COUNT_OF(facts); i++)
+        classad_copy_attr(offer->record, facts[i], offer->slot, facts[i]);
+}
+
 struct slot_offer slot_offer_of(struct classad *slot, const struct config *config)
 {
     struct slot_offer offer = {
@@ -69,6 +80,7 @@ struct slot_offer slot_offer_of(struct classad *slot, const struct config *confi
     };
     classad_set_string(offer.record, ATTR("RemoteHost"), classad_get_string(slot, ATTR("Name"), ""));
     classad_set_int(offer.record, ATTR("RemoteSlotID"), classad_get_int(slot, ATTR("SlotID"), 1));
+    record_submitter(&offer);
     AUTO_STRINGS struct strings names = {0};
     strings_split(&names, classad_get_string(slot, ATTR("MachineResources"), "Cpus Memory Disk"),
                   LIST_SEPARATORS);
@@ -102,7 +114,11 @@ bool slot_offer_suits(const struct slot_offer *offer, struct evaluator *evaluato
                 (double)resource->amount)
             return false;
     }
-    return eval_match(evaluator, job, offer->slot);
+    /* The manager counts the limits of the claim, whichever job runs on it. */
+    struct value limits = eval_attr(evaluator, ATTR("ConcurrencyLimits"), job, offer->slot);
+    return text_equal(limits.type == VALUE_STRING ? limits.string : "",
+                      classad_get_string(offer->slot, ATTR("ClaimLimits"), "")) &&
+           eval_match(evaluator, job, offer->slot);
 }
 
 static void list_match(const struct slot_offer *offer, int64_t length, struct classad *job)

@@ -203,6 +203,15 @@ const char *config_lookup(const struct config *config, const char *name)
     return *text ? text : NULL;
 }
 
+double config_lookup_number(const struct config *config, const char *name, enum knob_type type,
+                            double fallback)
+{
+    AUTO_KNOB_VALUE struct knob_value value = {0};
+    if (!knob_value_read(config, name, type, &value, &(struct error){0}))
+        return NAN;
+    return *value.text ? value.real : fallback;
+}
+
 void config_names(const struct config *config, const char *prefix, struct strings *names)
 {
     const struct macro *macro = NULL;

@@ -51,6 +51,9 @@ struct expr *config_expr(const struct config *config, enum knob_id knob); /* NUL
 
 /* Any name, for families such as SLOT_TYPE_<n> and for the site's own macros. NULL if unset or empty. */
 const char *config_lookup(const struct config *config, const char *name);
+/* The same as a number or, with KNOB_TYPE_BOOL, as 0 or 1: "fallback" if unset, NAN if not of that type. */
+double config_lookup_number(const struct config *config, const char *name, enum knob_type type,
+                            double fallback);
 /* Appends every name that is set and starts with the prefix, case aside. */
 void config_names(const struct config *config, const char *prefix, struct strings *names);
 /* "FILE, line N", or what else set the name, for error messages. The caller owns the result. */

@@ -137,6 +137,7 @@ static void on_join(void *context)
         CHILDREN_FOREACH (child, *slot)
             send_slot(advert, child);
     }
+    advert_send(advert, MSG(slots_listed));
 }
 
 static void take_grant(struct advert *advert, const struct msg_grant *grant)

@@ -26,10 +26,14 @@ static void publish_claim(const struct claim *claim)
     classad_set_string(ad, ATTR("RemoteScheddName"), claim->link->name);
     classad_set_string(ad, ATTR("ClientMachine"), at ? at + 1 : claim->link->name);
     classad_set_int(ad, ATTR("ClaimClassId"), (int64_t)claim->class_id);
+    classad_update(ad, claim->terms);
 }
 
-static void unpublish_claim(struct classad *ad)
+static void unpublish_claim(struct classad *ad, const struct classad *terms)
 {
+    attr_id term = 0;
+    for (size_t at = 0; (term = classad_next_own(terms, &at));)
+        classad_inherit(ad, term);
     const attr_id attrs[] = {ATTR("Submitter"),        ATTR("RemoteUser"),    ATTR("RemoteOwner"),
                              ATTR("RemoteScheddName"), ATTR("ClientMachine"), ATTR("ClaimClassId"),
                              ATTR("AccountingGroup"),  ATTR("CurrentRank"),   ATTR("AcceptedWhileDraining")};
@@ -38,7 +42,7 @@ static void unpublish_claim(struct classad *ad)
 }
 
 struct claim *claim_new(struct slot *slot, uint64_t id, struct link *link, const char *submitter,
-                        uint64_t class_id)
+                        uint64_t class_id, struct classad *terms)
 {
     struct claim *claim = NEW(struct claim);
     *claim = (struct claim){.id = id,
@@ -46,6 +50,7 @@ struct claim *claim_new(struct slot *slot, uint64_t id, struct link *link, const
                             .link = link,
                             .submitter = xstrdup(submitter),
                             .class_id = class_id,
+                            .terms = terms ? classad_ref(terms) : classad_new(NULL),
                             .made_at = clock_steady_ms()};
     LIST_INSERT_HEAD(&link->claims, claim, in_link);
     intmap_put(&slot->execute->claims, id, claim);
@@ -58,6 +63,7 @@ struct claim *claim_new(struct slot *slot, uint64_t id, struct link *link, const
 static void claim_free(struct claim *claim)
 {
     struct slot *slot = claim->slot;
+    AUTO_AD struct classad *terms = claim->terms;
     intmap_remove(&slot->execute->claims, claim->id);
     LIST_REMOVE(claim, in_link);
     run_free(claim->run);
@@ -70,7 +76,7 @@ static void claim_free(struct claim *claim)
     if (slot->parent) {
         slot_dissolve(slot);
     } else {
-        unpublish_claim(slot->ad);
+        unpublish_claim(slot->ad, terms);
         slot_settle(slot);
     }
 }
@@ -135,7 +141,8 @@ bool claims_accept_grant(struct execute *execute, const struct msg_grant *grant,
         return false;
     struct link *link = links_get(execute->links, grant->access_name, grant->access_address);
     link_connect(link);
-    struct claim *claim = claim_new(slot, new_claim_id(), link, grant->submitter, grant->class_id);
+    struct claim *claim =
+        claim_new(slot, new_claim_id(), link, grant->submitter, grant->class_id, grant->terms);
     claim->grant = grant->grant;
     claim->has_peers = grant->has_peers;
     claim->is_backfill = slot_top(slot)->drain;

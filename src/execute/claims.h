@@ -11,7 +11,8 @@ struct claim {
     LIST_ENTRY(claim) in_link;
     char *submitter;
     uint64_t grant, class_id;
-    bool has_peers; /* as its grant said */
+    bool has_peers;        /* as its grant said */
+    struct classad *terms; /* the manager's, which the slot advertises */
     int64_t made_at;
 
     struct classad *cluster; /* of its last job */
@@ -29,9 +30,9 @@ struct claim {
 };
 
 bool claims_accept_grant(struct execute *execute, const struct msg_grant *grant, struct error *err);
-/* Takes a slot that is not partitionable. */
+/* Takes a slot that is not partitionable. "terms" may be NULL. */
 struct claim *claim_new(struct slot *slot, uint64_t id, struct link *link, const char *submitter,
-                        uint64_t class_id);
+                        uint64_t class_id, struct classad *terms);
 /* Leaves the jobs running, for the next daemon. */
 void claims_leave_all(struct execute *execute);
 /* Visits every claim. The visitor may end the one that it is given, and no other. */

@@ -10,7 +10,8 @@ static const char protected_names[] =
     "MyType TargetType MyAddress StartdIpAddr Machine SlotType PartitionableSlot DynamicSlot DSlotId "
     "ParentSlotId "
     "NumDynamicSlots TotalSlots State Activity EnteredCurrentState EnteredCurrentActivity Requirements "
-    "WithinResourceLimits MachineResources Submitter RemoteUser RemoteOwner RemoteScheddName AccountingGroup "
+    "ClaimLimits WithinResourceLimits MachineResources Submitter RemoteUser RemoteOwner RemoteScheddName "
+    "AccountingGroup "
     "ClaimClassId JobId GlobalJobId JobStart Draining ProbeProblems AwaitedProbes";
 
 attr_id cron_drop_protected(const struct inventory *inventory, struct classad *reading)

@@ -24,5 +24,5 @@ struct claim *local_claim(struct link *link, uint64_t id)
     struct error full;
     AUTO_AD struct classad *no_requests = classad_new(NULL);
     struct slot *slot = slot_carve(execute->slots.items[0], no_requests, &full);
-    return slot ? claim_new(slot, id, link, "", 0) : NULL;
+    return slot ? claim_new(slot, id, link, "", 0, NULL) : NULL;
 }

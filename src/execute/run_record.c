@@ -33,6 +33,7 @@ static void encode_claim(const struct claim *claim, struct job_id job, struct bu
         pack_text(out, buffer_text(&ids));
     }
     classad_encode(claim->cluster, out);
+    classad_encode(claim->terms, out);
 }
 
 static void encode_run(const struct run *run, struct buffer *out)
@@ -81,7 +82,7 @@ struct recorded_claim {
     const char *access_name, *access_address, *submitter, *slot;
     size_t number;
     struct portion *portions;
-    struct classad *cluster;
+    struct classad *cluster, *terms;
 };
 
 /* Returns false also if the machine has lost a kind of resource that the job has. */
@@ -108,7 +109,8 @@ static bool decode_claim(struct unpacker *in, const struct inventory *inventory,
     }
     struct error err;
     claim->cluster = classad_decode(in, NULL, &err);
-    return claim->cluster && !in->failed;
+    claim->terms = classad_decode(in, NULL, &err);
+    return claim->cluster && claim->terms && !in->failed;
 }
 
 static struct slot *take_slot_again(const struct execute *execute, const struct recorded_claim *recorded)
@@ -142,7 +144,8 @@ static struct claim *restore(struct execute *execute, const struct recorded_clai
     }
 
     struct link *link = links_get(execute->links, recorded->access_name, recorded->access_address);
-    struct claim *claim = claim_new(slot, recorded->id, link, recorded->submitter, recorded->class_id);
+    struct claim *claim =
+        claim_new(slot, recorded->id, link, recorded->submitter, recorded->class_id, recorded->terms);
     claim->cluster = classad_ref(recorded->cluster);
     struct run *run = run_new(claim, job, attempt, ad);
     run->phase = RUN_EXECUTING; /* until the keeper says otherwise */
@@ -185,4 +188,5 @@ void run_record_restore(struct execute *execute, struct keeper *keeper)
     }
     portions_free(&execute->inventory, recorded.portions);
     classad_unref(recorded.cluster);
+    classad_unref(recorded.terms);
 }

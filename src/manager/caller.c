@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "manager/bookkeeper.h"
 #include "manager/defrag.h"
 #include "manager/enrolment.h"
 #include "manager/listing.h"
@@ -98,8 +99,8 @@ static bool query(struct caller *caller, const struct msg_query *message, struct
     if (caller->listing && !listing_is_finished(caller->listing))
         return error_set(err, ERROR_INVALID, "a query came before the last one was answered");
     listing_free(caller->listing);
-    caller->listing =
-        listing_start(caller->manager->service->loop, caller->conn, caller->manager->registry, message, err);
+    caller->listing = listing_start(caller->manager->service->loop, caller->conn, caller->manager->registry,
+                                    caller->manager->matchmaker, message, err);
     if (!caller->listing)
         caller_send(caller, MSG_FAILURE_OF(err));
     return true;
@@ -146,6 +147,9 @@ static bool hear_machine(struct caller *caller, const struct message *message, s
             log_info("%s refused a grant: %s", caller->name, message->grant_settled.reason);
         machine_settled(caller->machine, message->grant_settled.grant, message->grant_settled.accepted,
                         clock_steady_ms());
+        return true;
+    case MSG_SLOTS_LISTED:
+        machine_has_reported(caller->machine, caller->name);
         return true;
     case MSG_SLOTS_ORDERED:
         relay_answer(caller->manager->relay, caller, &message->slots_ordered);
@@ -241,7 +245,11 @@ static bool hear_member(struct caller *caller, const struct message *message, st
 static bool on_message(struct conn *conn, const struct message *message, void *context, struct error *err)
 {
     struct caller *caller = context;
+    manager_note_time(caller->manager);
     switch (message->type) {
+    case MSG_ACCOUNT_EDIT:
+        bookkeeper_edit(caller->manager->bookkeeper, caller, conn_peer(conn)->user, &message->account_edit);
+        return true;
     case MSG_QUERY:
         return query(caller, &message->query, err);
     case MSG_CONTROL:
@@ -277,6 +285,8 @@ static void on_drained(struct conn *conn, void *context)
 static void caller_free(struct caller *caller)
 {
     struct manager *manager = caller->manager;
+    manager_note_time(manager);
+    bookkeeper_forget(manager->bookkeeper, caller);
     if (caller->machine) {
         machine_remove(caller->machine);
         quarantine_leave(manager->quarantine, caller->name);

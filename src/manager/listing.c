@@ -14,6 +14,7 @@ struct listing {
     struct registry_cursor cursor;
     struct row_writer *writer; /* NULL once finished */
     struct alarm *next_step;
+    struct accounting_tour *accounts; /* in place of the registry */
 };
 
 static void send_rows(struct listing *listing)
@@ -44,14 +45,21 @@ void listing_resume(struct listing *listing)
         alarm_within(listing->next_step, 0);
 }
 
+static bool offer_next(struct listing *listing, int64_t now)
+{
+    if (!listing->accounts)
+        return registry_visit_next(listing->registry, &listing->cursor, now, offer_row, listing);
+    AUTO_AD struct classad *ad = accounting_tour_next(listing->accounts);
+    return ad && offer_row(ad, listing);
+}
+
 static void step(void *context)
 {
     struct listing *listing = context;
     int64_t deadline = clock_steady_ms() + STEP_MS, now = clock_wall_seconds();
     bool has_more;
     do
-        has_more = registry_visit_next(listing->registry, &listing->cursor, now, offer_row, listing) &&
-                   !row_writer_reached_limit(listing->writer);
+        has_more = offer_next(listing, now) && !row_writer_reached_limit(listing->writer);
     while (has_more && has_room(listing) && clock_steady_ms() < deadline);
 
     send_rows(listing);
@@ -64,7 +72,7 @@ static void step(void *context)
 }
 
 struct listing *listing_start(struct event_base *loop, struct conn *conn, struct registry *registry,
-                              const struct msg_query *query, struct error *err)
+                              struct matchmaker *matchmaker, const struct msg_query *query, struct error *err)
 {
     if (query->source != QUERY_POOL) {
         error_set(err, ERROR_INVALID, "the manager holds no jobs; ask an access point");
@@ -74,8 +82,13 @@ struct listing *listing_start(struct event_base *loop, struct conn *conn, struct
     if (!writer)
         return NULL;
     struct listing *listing = NEW(struct listing);
-    *listing = (struct listing){conn, registry, registry_cursor_of(registry, query->ad_type), writer,
-                                alarm_new(loop, step, listing)};
+    *listing = (struct listing){
+        conn,
+        registry,
+        registry_cursor_of(registry, query->ad_type),
+        writer,
+        alarm_new(loop, step, listing),
+        text_equal_nocase(query->ad_type, "Accounting") ? accounting_tour_new(matchmaker) : NULL};
     alarm_soon(listing->next_step);
     return listing;
 }
@@ -85,6 +98,7 @@ void listing_free(struct listing *listing)
     if (!listing)
         return;
     alarm_free(listing->next_step);
+    accounting_tour_free(listing->accounts);
     row_writer_free(listing->writer);
     free(listing);
 }

@@ -1,6 +1,7 @@
 /* listing.h: the answer to one query of the pool, sent in steps, and only as fast as its client reads. */
 #pragma once
 
+#include "manager/match/accounting.h"
 #include "manager/registry.h"
 #include "net/conn.h"
 
@@ -8,7 +9,8 @@ struct listing;
 
 /* It carries on by itself. Free it before the connection goes. */
 struct listing *listing_start(struct event_base *loop, struct conn *conn, struct registry *registry,
-                              const struct msg_query *query, struct error *err);
+                              struct matchmaker *matchmaker, const struct msg_query *query,
+                              struct error *err);
 void listing_free(struct listing *listing);
 
 bool listing_is_finished(const struct listing *listing);

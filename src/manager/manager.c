@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "manager/bookkeeper.h"
 #include "manager/caller.h"
 #include "manager/enrolment.h"
 #include "manager/relay.h"
@@ -11,6 +12,11 @@ enum {
     SHORTEST_TURN_MS = 5,
     LONGEST_TURN_MS = 40,
 };
+
+void manager_note_time(struct manager *manager)
+{
+    matchmaker_set_clock(manager->matchmaker, clock_steady_ms(), clock_wall_ms());
+}
 
 static void announce_significant(struct manager *manager)
 {
@@ -46,6 +52,7 @@ static void run_round(void *context)
     } while (round.is_unfinished && now < deadline);
 
     announce_significant(manager);
+    bookkeeper_check(manager->bookkeeper);
     manager->interrupted_at = round.is_unfinished ? now : 0;
     if (round.next_at != INT64_MAX)
         alarm_within(manager->round, MAX(round.next_at - now, 0));
@@ -68,6 +75,16 @@ static bool read_policy(const struct config *config, struct match_policy *policy
     AUTO_FREE char *origin = config_origin(config, "NEGOTIATOR_PLACEMENT");
     return error_set(err, ERROR_INVALID, "%s: NEGOTIATOR_PLACEMENT must be spread or pack, not '%.100s'",
                      origin, placement);
+}
+
+static void configure_sharing(struct manager *manager)
+{
+    AUTO_STRINGS struct strings warnings = {0};
+    manager_note_time(manager);
+    matchmaker_set_rules(manager->matchmaker, sharing_rules_read(manager->service->config, &warnings));
+    VEC_FOREACH (warning, &warnings)
+        log_warning("%s", *warning);
+    alarm_soon(manager->round);
 }
 
 static void order_quarantine(void *context, const char *machine, const char *reason)
@@ -119,6 +136,7 @@ static uint64_t first_grant_number(void)
 static void release(void *daemon)
 {
     struct manager *manager = daemon;
+    bookkeeper_free(TAKE(manager->bookkeeper));
     while (!LIST_EMPTY(&manager->callers))
         caller_close(LIST_FIRST(&manager->callers));
     for (size_t role = 0; role < ROLE_COUNT; role++)
@@ -151,8 +169,10 @@ static void *start(struct service *service, struct error *err)
     for (size_t role = 0; role < ROLE_COUNT; role++)
         manager->members[role].ignore_case = true;
 
-    if (advertise_self(manager, "Collector", err) && advertise_self(manager, "Negotiator", err) &&
-        callers_accept(manager, err))
+    configure_sharing(manager);
+    manager->bookkeeper = bookkeeper_new(manager, err);
+    if (manager->bookkeeper && advertise_self(manager, "Collector", err) &&
+        advertise_self(manager, "Negotiator", err) && callers_accept(manager, err))
         return manager;
     release(manager);
     return NULL;
@@ -166,6 +186,7 @@ static void reconfigure(void *daemon)
     if (!read_policy(manager->service->config, &policy, &err))
         log_warning("%s; jobs are spread", err.text);
     matchmaker_set_policy(manager->matchmaker, &policy);
+    configure_sharing(manager);
     configure_quarantine(manager);
     struct caller *access;
     for (size_t at = 0; (access = strmap_next(&manager->members[ROLE_ACCESS], &at, NULL));)

@@ -16,6 +16,7 @@ struct manager {
     struct advertiser *self;
     struct matchmaker *matchmaker;
     struct alarm *round;
+    struct bookkeeper *bookkeeper;
     struct quarantine *quarantine;
     struct alarm *quarantine_check;
     int64_t interrupted_at;   /* when a round last had to stop unfinished; 0 if it finished */
@@ -24,5 +25,8 @@ struct manager {
     LIST_HEAD(, caller) callers;
     struct strmap members[ROLE_COUNT]; /* the callers that have joined, by name */
 };
+
+/* Before the matchmaker is told or asked anything that involves usage. */
+void manager_note_time(struct manager *manager);
 
 extern const struct service_hooks manager_hooks;

@@ -109,6 +109,23 @@ enum recall_cause {
     RECALL_FOR_PRIORITY,
 };
 
+/* Each run of three is in the same order: factor, floor, ceiling. */
+enum account_action {
+    ACCOUNT_SET_FACTOR,
+    ACCOUNT_SET_FLOOR,
+    ACCOUNT_SET_CEILING,
+    ACCOUNT_END_FACTOR_LEASE,
+    ACCOUNT_END_FLOOR_LEASE,
+    ACCOUNT_END_CEILING_LEASE,
+    ACCOUNT_SET_PRIORITY,
+    ACCOUNT_SET_USAGE,
+    ACCOUNT_SET_BEGIN,
+    ACCOUNT_SET_LAST,
+    ACCOUNT_RESET_USAGE,
+    ACCOUNT_RESET_ALL,
+    ACCOUNT_DELETE,
+};
+
 enum drain_speed {
     DRAIN_GRACEFUL, /* jobs get their retirement time */
     DRAIN_QUICK,    /* they get their soft signal now */

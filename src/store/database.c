@@ -11,7 +11,7 @@ enum {
 };
 
 /* Ads are in the form of classad/codec.h, and job ids are the keys of base/job.h. */
-static const char schema[] =
+static const char queue_schema[] =
     "BEGIN;"
     "CREATE TABLE secrets (name TEXT PRIMARY KEY, value BLOB NOT NULL);"
     "INSERT INTO secrets VALUES ('tickets', randomblob(32));"
@@ -37,8 +37,8 @@ bool database_error(sqlite3 *db, struct error *err)
     /* A failed sync is never counted as a full disk: what the file then holds is unknown. */
     bool full = code == SQLITE_FULL || (code == SQLITE_IOERR_WRITE && (cause == ENOSPC || cause == EDQUOT));
     const char *path = sqlite3_db_filename(db, "main");
-    return error_set(err, full ? ERROR_UNAVAILABLE : ERROR_SYSTEM, "queue database '%s': %s",
-                     path ? path : "", sqlite3_errmsg(db));
+    return error_set(err, full ? ERROR_UNAVAILABLE : ERROR_SYSTEM, "database '%s': %s", path ? path : "",
+                     sqlite3_errmsg(db));
 }
 
 bool database_run(sqlite3 *db, const char *sql, struct error *err)
@@ -58,7 +58,7 @@ static sqlite3 *open_with(const char *path, int flags, struct error *err)
 {
     sqlite3 *db = NULL;
     if (sqlite3_open_v2(path, &db, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK) {
-        error_set(err, ERROR_SYSTEM, "cannot open queue database '%s': %s", path, sqlite3_errmsg(db));
+        error_set(err, ERROR_SYSTEM, "cannot open database '%s': %s", path, sqlite3_errmsg(db));
         sqlite3_close(db);
         return NULL;
     }
@@ -75,16 +75,15 @@ static bool read_version(sqlite3 *db, int *version, struct error *err)
     return true;
 }
 
-static bool set_up(sqlite3 *db, const char *path, struct error *err)
+static bool set_up(sqlite3 *db, const char *path, const char *schema, int known_version, struct error *err)
 {
     int version = 0;
     if (!read_version(db, &version, err))
         return false;
-    if (version > SCHEMA_VERSION)
-        return error_set(
-            err, ERROR_UNSUPPORTED,
-            "queue database '%s' has format %d, and this Kuntur reads up to %d; run the newer Kuntur", path,
-            version, SCHEMA_VERSION);
+    if (version > known_version)
+        return error_set(err, ERROR_UNSUPPORTED,
+                         "database '%s' has format %d, and this Kuntur reads up to %d; run the newer Kuntur",
+                         path, version, known_version);
     /* Debian builds SQLite to overwrite what is deleted, which would double the writing for every job. */
     return database_run(db,
                         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF;"
@@ -97,17 +96,22 @@ static bool set_up(sqlite3 *db, const char *path, struct error *err)
 static bool create_privately(const char *path, struct error *err)
 {
     AUTO_FD int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    return fd >= 0 || errno == EEXIST || error_from_errno(err, "cannot create queue database '%s'", path);
+    return fd >= 0 || errno == EEXIST || error_from_errno(err, "cannot create database '%s'", path);
 }
 
-sqlite3 *database_open_for_writing(const char *path, struct error *err)
+sqlite3 *database_open_with_schema(const char *path, const char *schema, int version, struct error *err)
 {
     sqlite3 *db = create_privately(path, err) ? open_with(path, SQLITE_OPEN_READWRITE, err) : NULL;
-    if (db && !set_up(db, path, err)) {
+    if (db && !set_up(db, path, schema, version, err)) {
         sqlite3_close(db);
         return NULL;
     }
     return db;
+}
+
+sqlite3 *database_open_for_writing(const char *path, struct error *err)
+{
+    return database_open_with_schema(path, queue_schema, SCHEMA_VERSION, err);
 }
 
 sqlite3 *database_open_for_reading(const char *path, struct error *err)

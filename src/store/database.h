@@ -1,4 +1,4 @@
-/* database.h: one SQLite connection to the queue, for the rest of this folder. One thread uses it at a time.
+/* database.h: one SQLite connection, for the rest of this folder. One thread uses it at a time.
  */
 #pragma once
 
@@ -6,7 +6,9 @@
 
 #include "base/buffer.h"
 
-/* Creates the schema if the file is new, and refuses a schema that it does not know. */
+/* Runs "schema", which sets user_version, if the file is new, and refuses a later version than that. */
+sqlite3 *database_open_with_schema(const char *path, const char *schema, int version, struct error *err);
+/* The queue's. */
 sqlite3 *database_open_for_writing(const char *path, struct error *err);
 sqlite3 *database_open_for_reading(const char *path, struct error *err);
 

@@ -27,10 +27,12 @@ static void set_asleep(struct job_class *class, bool is_asleep)
 
 void class_requeue(struct job_class *class)
 {
-    if (!class_wanted(class))
+    if (!class_wanted(class)) {
         set_asleep(class, false);
-    shares_update(&class->access->matchmaker->shares, &class->place, class->idle > 0,
-                  class_wanted(class) && !class->is_asleep);
+        admission_forget(class);
+    }
+    shares_update(&class->place, class->idle > 0,
+                  class_wanted(class) && !class->is_asleep && !class->held_at);
     reservations_trim(class);
     recall_track(class);
 }
@@ -38,6 +40,7 @@ void class_requeue(struct job_class *class)
 void class_sleep(struct job_class *class)
 {
     set_asleep(class, true);
+    admission_stop_keeping(class);
     class_requeue(class);
 }
 
@@ -50,11 +53,20 @@ void classes_wake(struct matchmaker *matchmaker)
     }
 }
 
+static void note_facts_read(struct job_class *class, const struct attr_set *read)
+{
+    VEC_FOREACH (attr, read)
+        if (terms_describe_submitters(*attr))
+            attr_set_add(&class->facts_read, *attr);
+}
+
 void class_follow(struct job_class *class)
 {
     struct matchmaker *matchmaker = class->access->matchmaker;
     AUTO_REFERENCES struct references found = {0};
     reach_follow_job(&matchmaker->reach, class->ad, &found);
+    note_facts_read(class, &found.my);
+    note_facts_read(class, &matchmaker->reach.job_attrs);
     matchmaker->budget -= FOLLOW_COST;
 
     struct ranking *old = class->ranking;
@@ -71,7 +83,9 @@ static void class_free(struct job_class *class)
     grants_drop_class(class);
     class_requeue(class);
     ranking_let_go(matchmaker, class->ranking);
-    shares_let_go(&matchmaker->shares, class->place.submitter);
+    admission_drop_class(class);
+    charge_release(matchmaker, &class->need);
+    attr_set_release(&class->facts_read);
     intmap_remove(&matchmaker->classes, class->id);
     classad_unref(class->ad);
     free(class);
@@ -105,7 +119,11 @@ void access_point_define(struct access_point *access, const struct msg_class_def
     class->access = access;
     class->class_id = definition->class_id;
     class->ad = classad_ref(definition->ad);
-    class->place.submitter = shares_hold(&matchmaker->shares, definition->submitter);
+    attr_id limits = ATTR("ConcurrencyLimits");
+    class->computes_limits = classad_has(class->ad, limits) && !classad_is_literal(class->ad, limits);
+    class->need =
+        charge_of(matchmaker, definition->submitter, 1, classad_get_string(class->ad, limits, NULL));
+    class->place.submitter = class->need.submitter;
     intmap_put(&access->classes, class->class_id, class);
     intmap_put(&matchmaker->classes, class->id, class);
     class_follow(class);

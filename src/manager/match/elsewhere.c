@@ -1,6 +1,5 @@
 /* elsewhere.c: for jobs that a machine has failed: keeping them off it, and whether they have anywhere else.
  */
-#include "base/text.h"
 #include "manager/match/state.h"
 
 void access_point_shun(struct access_point *access, uint64_t class_id, const struct machine *machine,
@@ -13,15 +12,7 @@ void access_point_shun(struct access_point *access, uint64_t class_id, const str
 
 static bool suits_when_empty(struct evaluator *evaluator, const struct slot *slot, const struct classad *job)
 {
-    if (!slot->is_partitionable)
-        return eval_match(evaluator, job, slot->ad);
-    AUTO_AD struct classad *empty = classad_new(slot->ad);
-    VEC_FOREACH (resource, &slot->resources) {
-        AUTO_FREE char *name = xasprintf("TotalSlot%s", attr_name(resource->amount));
-        attr_id total = attr_of(name);
-        if (total)
-            classad_copy_attr(empty, resource->amount, slot->ad, total);
-    }
+    AUTO_AD struct classad *empty = room_when_empty(slot);
     return eval_match(evaluator, job, empty);
 }
 

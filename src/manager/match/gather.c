@@ -18,10 +18,10 @@ bool gather_is_wanted(const struct job_class *class)
 {
     struct matchmaker *matchmaker = class->access->matchmaker;
     const struct submitter *submitter = class->place.submitter;
-    if (!matchmaker->policy.reservation_ms || !has_come(matchmaker, class->rests_until) ||
+    if (!matchmaker->policy.reservation_ms || class->held_at || !has_come(matchmaker, class->rests_until) ||
         class_wanted(class) <= class->reservation_count + class->review.awaited_count)
         return false;
-    return !submitter->reserved ||
+    return submitter->reserved == 0 ||
            matchmaker->gathering_count < MAP_COUNT(&matchmaker->machines) / MACHINES_PER_RESERVATION;
 }
 
@@ -31,21 +31,24 @@ enum standing {
     YIELDS_OUT_OF_TURN, /* its jobs have as good a right, but would otherwise go first for ever */
 };
 
-static enum standing standing_of(const struct job_class *class, const struct claim *claim, int64_t cores)
+static enum standing standing_of(const struct job_class *class, const struct claim *claim)
 {
+    const struct shares *shares = &class->access->matchmaker->shares;
     const struct submitter *submitter = class->place.submitter;
     bool is_equal;
-    if (claim->submitter == submitter) {
+    if (claim->charge.submitter == submitter) {
         const struct job_class *served = claim_class(claim);
-        if (submitter->reserved || served == class)
+        if (submitter->reserved > 0 || served == class)
             return STAYS;
         if (!served || !served->idle || shares_is_more_urgent(&class->place, &served->place))
             return YIELDS;
         is_equal = served->place.priority == class->place.priority;
     } else {
-        if (shares_should_make_room(claim->submitter, submitter, claim->cores, cores))
+        if (shares_should_make_room(shares, claim->charge.submitter, submitter, claim->charge.weight,
+                                    class->need.weight))
             return YIELDS;
-        is_equal = !submitter->reserved && shares_are_level_or_behind(submitter, claim->submitter);
+        is_equal = submitter->reserved == 0 &&
+                   shares_are_level_or_behind(shares, submitter, claim->charge.submitter);
     }
     return is_equal && has_come(class->access->matchmaker, class->unserved_since + OVERTAKING_DELAY_MS)
                ? YIELDS_OUT_OF_TURN
@@ -67,10 +70,10 @@ static bool is_enough(const struct slot *slot, const struct classad *free_room, 
 
 /* Another submitter's claim that leaves enough needs only a recall. The job's own submitter's passes to it in
  * its turn, if it is large enough by itself. */
-static bool makes_gathering_needless(const struct job_class *class, const struct claim *claim, int64_t cores)
+static bool makes_gathering_needless(const struct job_class *class, const struct claim *claim)
 {
     bool counts_free_room =
-        claim->submitter != class->place.submitter || standing_of(class, claim, cores) == YIELDS_OUT_OF_TURN;
+        claim->charge.submitter != class->place.submitter || standing_of(class, claim) == YIELDS_OUT_OF_TURN;
     return is_enough(claim->slot, counts_free_room ? claim->slot->view : NULL, claim);
 }
 
@@ -81,21 +84,24 @@ static bool plan(struct job_class *class, struct slot *slot, struct claims *yiel
     if (!slot->is_partitionable || LIST_EMPTY(&slot->claims) || !TAILQ_EMPTY(&slot->reservations) ||
         !has_come(matchmaker, slot->rests_until))
         return false;
-    struct value wanted = eval_attr(matchmaker->evaluator, ATTR("ConsumptionCpus"), slot->view, class->ad);
-    int64_t cores = value_to_int(wanted, 1), seen = 0;
+    if (!search_measure(class, slot))
+        return false;
+    admission_price(class, slot, slot->view);
+    int64_t seen = 0;
     CLAIMS_FOREACH (claim, slot) {
         seen++;
-        if (standing_of(class, claim, cores) != STAYS)
+        if (standing_of(class, claim) != STAYS)
             VEC_PUSH(yielding, claim);
     }
     matchmaker->budget -= 1 + seen / CLAIMS_PER_UNIT_OF_WORK;
     if (!yielding->count)
         return false;
     AUTO_AD struct classad *view = room_without(slot, yielding->items, yielding->count);
-    if (!search_fits(class, slot, view) || is_enough(slot, slot->view, NULL))
+    if (!search_fits(class, slot, view) || is_enough(slot, slot->view, NULL) ||
+        !admission_allows_swap(class, yielding->items, yielding->count, LEDGER_EVICTING))
         return false;
     VEC_FOREACH (claim, yielding)
-        if (makes_gathering_needless(class, *claim, cores))
+        if (makes_gathering_needless(class, *claim))
             return false;
     return true;
 }

@@ -26,7 +26,7 @@ struct grant {
     int64_t deadline;
     TAILQ_ENTRY(grant) deadline_link;
 
-    struct submitter *submitter; /* NULL once settled */
+    struct charge charge; /* without a submitter once settled */
     int64_t cores;
     size_t amount_count;
     int64_t amounts[];
@@ -42,7 +42,8 @@ void grant_make(struct job_class *class, struct slot *slot)
     grant->machine = slot->machine;
     grant->class = class;
     grant->deadline = matchmaker->now + DELIVERY_PATIENCE_MS;
-    grant->submitter = shares_hold(&matchmaker->shares, class->place.submitter->name);
+    grant->charge = charge_copy(matchmaker, &class->need);
+    struct classad *terms = terms_of_grant(class);
     grant->amount_count = count;
     if (count)
         memcpy(grant->amounts, matchmaker->amounts.items, count * sizeof *grant->amounts);
@@ -55,7 +56,8 @@ void grant_make(struct job_class *class, struct slot *slot)
 
     slot_promise(slot, grant->amounts, count);
     machine_use_cores(slot->machine, grant->cores);
-    shares_serve(&matchmaker->shares, grant->submitter, grant->cores);
+    charge_post(matchmaker, &grant->charge, LEDGER_GRANTED, 1);
+    shares_note_served(&matchmaker->shares, class->place.submitter);
     reservations_note_grant(class, slot);
     class->unserved_since = matchmaker->now;
     class->granted++;
@@ -67,21 +69,21 @@ void grant_make(struct job_class *class, struct slot *slot)
     struct message *message =
         MSG(grant, .grant = grant->id, .slot = slot->name, .access_name = class->access->name,
             .access_address = class->access->address, .class_id = class->class_id,
-            .submitter = grant->submitter->name, .job = class->ad);
+            .submitter = class->place.submitter->name, .job = class->ad, .terms = terms);
     VEC_PUSH(&matchmaker->decisions, (struct decision){slot->machine->owner, *message});
 }
 
 static void release_supply(struct grant *grant)
 {
     struct matchmaker *matchmaker = grant->machine->matchmaker;
-    if (!grant->submitter)
+    if (!grant->charge.submitter)
         return;
     struct slot *slot = intmap_get(&matchmaker->slots, grant->slot_id);
     if (slot)
         slot_end_promise(slot, grant->amounts, grant->amount_count);
     machine_use_cores(grant->machine, -grant->cores);
-    shares_charge(&matchmaker->shares, grant->submitter, -grant->cores);
-    shares_let_go(&matchmaker->shares, TAKE(grant->submitter));
+    charge_post(matchmaker, &grant->charge, LEDGER_GRANTED, -1);
+    charge_release(matchmaker, &grant->charge);
     recall_note_event(matchmaker);
 }
 
@@ -98,7 +100,7 @@ static void release_demand(struct grant *grant)
 
 static void free_if_over(struct grant *grant)
 {
-    if (grant->class || grant->submitter)
+    if (grant->class || grant->charge.submitter)
         return;
     LIST_REMOVE(grant, machine_link);
     intmap_remove(&grant->machine->matchmaker->grants, grant->id);
@@ -157,6 +159,8 @@ void access_point_saw_grant(struct access_point *access, uint64_t grant_id)
 void grants_drop_machine(struct machine *machine)
 {
     for (struct grant *grant; (grant = LIST_FIRST(&machine->grants));) {
+        if (grant->charge.submitter)
+            roll_keep_charge(machine, &grant->charge);
         release_supply(grant);
         release_demand(grant);
         free_if_over(grant);

@@ -24,6 +24,7 @@ struct machine *machine_add(struct matchmaker *matchmaker, void *owner)
 void machine_remove(struct machine *machine)
 {
     grants_drop_machine(machine);
+    roll_note_leaving(machine);
     VEC(struct slot *) slots = {0};
     struct slot *slot;
     for (size_t at = 0; (slot = strmap_next(&machine->slots, &at, NULL));)
@@ -35,6 +36,7 @@ void machine_remove(struct machine *machine)
     strmap_release(&machine->slots);
     strmap_release(&machine->claims);
     intmap_remove(&machine->matchmaker->machines, machine->id);
+    free(machine->name);
     free(machine);
 }
 
@@ -77,25 +79,49 @@ void machines_settle_loads(struct matchmaker *matchmaker)
     loads_settle(&matchmaker->loads, follow_load);
 }
 
-static void charge(struct claim *claim, int64_t cores)
+static void count(struct claim *claim, int sign)
 {
-    struct machine *machine = claim->slot->machine;
-    shares_charge(&machine->matchmaker->shares, claim->submitter, cores);
-    machine_use_cores(machine, cores);
-    recall_note_event(machine->matchmaker);
+    struct matchmaker *matchmaker = claim->slot->machine->matchmaker;
+    charge_post(matchmaker, &claim->charge, LEDGER_CLAIMED, sign);
+    if (claim_is_evicted(claim))
+        charge_post(matchmaker, &claim->charge, LEDGER_EVICTING, -sign);
+    if (sign > 0 && charge_is_in_excess(&claim->charge))
+        admission_check_excess(matchmaker);
+    recall_note_event(matchmaker);
 }
 
-static struct claim *claim_new(struct slot *slot, const char *name, const char *submitter, int64_t cores)
+static struct charge cost_in(struct matchmaker *matchmaker, const struct classad *ad)
+{
+    return charge_of(matchmaker, classad_get_string(ad, ATTR("Submitter"), ""), weight_of_ad(matchmaker, ad),
+                     classad_get_string(ad, ATTR("ClaimLimits"), NULL));
+}
+
+void claim_follow_cost(struct claim *claim)
+{
+    struct matchmaker *matchmaker = claim->slot->machine->matchmaker;
+    if (claim->charge.weight == weight_of_ad(matchmaker, claim->ad) &&
+        charge_has_limits(&claim->charge, classad_get_string(claim->ad, ATTR("ClaimLimits"), "")))
+        return;
+    struct charge charge = cost_in(matchmaker, claim->ad);
+    recall_stop_awaiting(claim);
+    count(claim, -1);
+    charge_release(matchmaker, &claim->charge);
+    claim->charge = charge;
+    count(claim, 1);
+}
+
+static struct claim *claim_new(struct slot *slot, const char *name, struct classad *ad, int64_t cores)
 {
     struct claim *claim = NEW(struct claim);
     claim->name = xstrdup(name);
     claim->slot = slot;
-    claim->submitter = shares_hold(&slot->machine->matchmaker->shares, submitter);
+    claim->charge = cost_in(slot->machine->matchmaker, ad);
     claim->cores = cores;
     claim->rank = INFINITY;
     LIST_INSERT_HEAD(&slot->claims, claim, link);
     strmap_put(&slot->machine->claims, name, claim);
-    charge(claim, cores);
+    machine_use_cores(slot->machine, cores);
+    count(claim, 1);
     return claim;
 }
 
@@ -103,8 +129,9 @@ void claim_free(struct claim *claim)
 {
     struct machine *machine = claim->slot->machine;
     recall_stop_awaiting(claim);
-    charge(claim, -claim->cores);
-    shares_let_go(&machine->matchmaker->shares, claim->submitter);
+    machine_use_cores(machine, -claim->cores);
+    count(claim, -1);
+    charge_release(machine->matchmaker, &claim->charge);
     LIST_REMOVE(claim, link);
     strmap_remove(&machine->claims, claim->name);
     classad_unref(claim->ad);
@@ -129,10 +156,12 @@ static void follow_job(struct claim *claim)
         return;
     double rank = classad_get_real(claim->ad, ATTR("CurrentRank"), INFINITY);
     bool has_escaped = claim_is_evicted(claim) && !text_equal(job, claim->recalled_job);
-    if (has_escaped || (rank != claim->rank && claim->slot->ranks_jobs))
-        recall_note_event(claim->slot->machine->matchmaker);
+    struct matchmaker *matchmaker = claim->slot->machine->matchmaker;
+    if (has_escaped || (rank != claim->rank && claim->slot->ranks_jobs) ||
+        matchmaker->shares.rules.preemption_requirements)
+        recall_note_event(matchmaker);
     if (has_escaped)
-        claim->cause = RECALL_AFTER_JOB;
+        claim_set_cause(claim, RECALL_AFTER_JOB);
     claim->rank = rank;
 }
 
@@ -148,14 +177,15 @@ static void put_claim(struct slot *slot, const char *name, struct classad *ad)
     const char *submitter = classad_get_string(ad, ATTR("Submitter"), "");
     int64_t cores = amount_in(ad, ATTR("Cpus"));
     struct claim *claim = strmap_get(&slot->machine->claims, name);
-    if (claim &&
-        (claim->slot != slot || claim->cores != cores || !text_equal(claim->submitter->name, submitter)))
+    if (claim && (claim->slot != slot || claim->cores != cores ||
+                  !text_equal(claim->charge.submitter->name, submitter)))
         claim_free(TAKE(claim));
     if (!*submitter)
         return;
     if (!claim)
-        claim = claim_new(slot, name, submitter, cores);
+        claim = claim_new(slot, name, ad, cores);
     keep_ad(&claim->ad, ad);
+    claim_follow_cost(claim);
     follow_job(claim);
 }
 

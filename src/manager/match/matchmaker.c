@@ -9,7 +9,9 @@ struct matchmaker *matchmaker_new(const struct match_policy *policy, uint64_t fi
     struct matchmaker *matchmaker = NEW(struct matchmaker);
     matchmaker->evaluator = evaluator_new();
     matchmaker->next_grant = first_grant;
-    matchmaker->shares = shares_empty();
+    shares_init(&matchmaker->shares);
+    roll_init(&matchmaker->roll);
+    matchmaker->limits.ignore_case = true;
     matchmaker->backoffs = backoffs_empty();
     matchmaker->reviews = recall_review_heap();
     matchmaker->recheck_at = matchmaker->revisit_at = INT64_MAX;
@@ -24,9 +26,17 @@ struct matchmaker *matchmaker_new(const struct match_policy *policy, uint64_t fi
         reach_add_slot_attr(&matchmaker->reach, attr_of(slot_attrs[i]));
     reach_add_job_attr(&matchmaker->reach, ATTR("Requirements"));
     reach_add_job_attr(&matchmaker->reach, ATTR("Rank"));
+    reach_add_job_attr(&matchmaker->reach, ATTR("ConcurrencyLimits"));
     reach_add_job_attr(&matchmaker->rank_reach, ATTR("Rank"));
     matchmaker_set_policy(matchmaker, policy);
     return matchmaker;
+}
+
+static void take_back_ads(struct matchmaker *matchmaker)
+{
+    VEC_FOREACH (ad, &matchmaker->lent_ads)
+        classad_unref(*ad);
+    matchmaker->lent_ads.count = 0;
 }
 
 void matchmaker_free(struct matchmaker *matchmaker)
@@ -34,6 +44,10 @@ void matchmaker_free(struct matchmaker *matchmaker)
     if (!matchmaker)
         return;
     assert(!MAP_COUNT(&matchmaker->machines) && !MAP_COUNT(&matchmaker->access_points));
+    roll_release(matchmaker);
+    take_back_ads(matchmaker);
+    VEC_RELEASE(&matchmaker->lent_ads);
+    strmap_release(&matchmaker->limits);
     ranking_let_go(matchmaker, matchmaker->last_ranking);
     expr_unref(matchmaker->policy.pre_job_rank);
     expr_unref(matchmaker->policy.post_job_rank);
@@ -83,6 +97,64 @@ void matchmaker_set_policy(struct matchmaker *matchmaker, const struct match_pol
         machine_rescore(machine);
     rankings_reset(matchmaker, false);
     recall_note_event(matchmaker);
+}
+
+/* What it says of submitters is supplied when it is evaluated, and need not be kept in every class. */
+static void follow_preemption_expr(struct matchmaker *matchmaker, const struct expr *expr)
+{
+    AUTO_REFERENCES struct references found = {0};
+    if (expr)
+        references_of_expr(&found, expr, NULL);
+    VEC_FOREACH (attr, &found.my)
+        reach_add_slot_attr(&matchmaker->reach, *attr);
+    VEC_FOREACH (attr, &found.target)
+        if (!terms_describe_submitters(*attr))
+            reach_add_job_attr(&matchmaker->reach, *attr);
+}
+
+static void follow_pool_size(struct matchmaker *matchmaker)
+{
+    if (groups_set_pool_size(&matchmaker->shares.groups, matchmaker->capacity)) {
+        admission_reconsider(matchmaker);
+        admission_check_excess(matchmaker);
+    } else if (matchmaker->shares.rules.groups.count) {
+        recall_note_event(matchmaker);
+    }
+}
+
+void matchmaker_set_rules(struct matchmaker *matchmaker, struct sharing_rules rules)
+{
+    struct shares *shares = &matchmaker->shares;
+    bool size_may_change =
+        rules.slot_weight || shares->rules.slot_weight || rules.counted_slots || shares->rules.counted_slots;
+    admission_reconsider(matchmaker);
+    shares_set_rules(shares, rules);
+    follow_pool_size(matchmaker);
+    struct limit *limit = NULL;
+    for (size_t at = 0; (limit = strmap_next(&matchmaker->limits, &at, NULL));)
+        limit->meter.most = sharing_rules_limit(&shares->rules, limit->name);
+    admission_check_excess(matchmaker);
+    if (rules.preemption_requirements) {
+        follow_preemption_expr(matchmaker, rules.preemption_requirements);
+        follow_preemption_expr(matchmaker, rules.preemption_rank);
+    }
+    for (size_t i = 0; size_may_change && i < matchmaker->all_slots.count; i++) {
+        slot_mark_stale(matchmaker->all_slots.items[i]);
+        CLAIMS_FOREACH (claim, matchmaker->all_slots.items[i])
+            claim_follow_cost(claim);
+    }
+}
+
+void matchmaker_set_clock(struct matchmaker *matchmaker, int64_t now, int64_t wall_ms)
+{
+    matchmaker->shares.accounts.now = now;
+    matchmaker->shares.accounts.wall_offset_ms = wall_ms - now;
+}
+
+void matchmaker_recheck_later(struct matchmaker *matchmaker, bool *read_the_clock)
+{
+    *read_the_clock = true;
+    matchmaker->recheck_at = MIN(matchmaker->recheck_at, matchmaker->now + matchmaker->policy.recheck_ms);
 }
 
 const struct attr_set *matchmaker_significant(const struct matchmaker *matchmaker)
@@ -170,7 +242,7 @@ static bool grant_open_slots(struct matchmaker *matchmaker)
             return false;
         bool is_final;
         struct slot *slot = search_best(class, &is_final);
-        if (slot)
+        if (slot && admission_admit(class, slot))
             grant_make(class, slot);
         else if (is_final)
             class_sleep(class);
@@ -181,22 +253,28 @@ static bool grant_open_slots(struct matchmaker *matchmaker)
 /* Returns when there is more to do. */
 static int64_t serve(struct matchmaker *matchmaker)
 {
-    if (!catch_up(matchmaker) || !grant_open_slots(matchmaker))
+    if (!catch_up(matchmaker))
         return matchmaker->now;
+    if (matchmaker->capacity != groups_root(&matchmaker->shares.groups)->tree_quota)
+        follow_pool_size(matchmaker);
+    if (!grant_open_slots(matchmaker))
+        return matchmaker->now;
+    bool has_excess_left = !admission_recall_excess(matchmaker);
     preempt_spare(matchmaker);
     reservations_check(matchmaker);
     int64_t next_at = recall_run(matchmaker);
     /* A reservation that has just ended leaves room to be granted, or victims to be spared. */
-    bool has_news =
-        (matchmaker->supply_grew && matchmaker->changes.count) || matchmaker->slots_that_may_spare.count;
+    bool has_news = has_excess_left || (matchmaker->supply_grew && matchmaker->changes.count) ||
+                    matchmaker->slots_that_may_spare.count;
     return has_news ? matchmaker->now : MIN(next_at, reservations_next_at(matchmaker));
 }
 
 struct round matchmaker_run(struct matchmaker *matchmaker, int64_t now, int64_t budget)
 {
-    matchmaker->now = now;
+    matchmaker->now = matchmaker->shares.accounts.now = now;
     matchmaker->budget = budget;
     matchmaker->decisions.count = 0;
+    take_back_ads(matchmaker);
     bool could_read_any_job_attr = matchmaker->reach.reads_any_job_attr;
 
     grants_expire(matchmaker);
@@ -204,9 +282,10 @@ struct round matchmaker_run(struct matchmaker *matchmaker, int64_t now, int64_t 
     lift_backoffs(matchmaker);
     if (matchmaker->recheck_at <= now)
         recheck(matchmaker);
+    int64_t absence_ends = roll_expire(matchmaker, now), tick_at = accounting_tick(matchmaker);
     int64_t next_at = serve(matchmaker);
     const int64_t deadlines[] = {grants_expire(matchmaker), backoffs_next_at(&matchmaker->backoffs),
-                                 matchmaker->recheck_at};
+                                 matchmaker->recheck_at, absence_ends, tick_at};
     for (size_t i = 0; i < COUNT_OF(deadlines); i++)
         next_at = MIN(next_at, deadlines[i]);
 

@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "manager/match/rules.h"
 #include "protocol/message.h"
 
 struct matchmaker;
@@ -24,10 +25,18 @@ struct matchmaker *matchmaker_new(const struct match_policy *policy, uint64_t fi
 /* Only once every machine and access point has been removed. */
 void matchmaker_free(struct matchmaker *matchmaker);
 void matchmaker_set_policy(struct matchmaker *matchmaker, const struct match_policy *policy);
+/* Takes the rules. Until then the pool is shared equally. */
+void matchmaker_set_rules(struct matchmaker *matchmaker, struct sharing_rules rules);
+/* Dates the changes that are reported from here on, for accounting. A run moves "now" on as well. */
+void matchmaker_set_clock(struct matchmaker *matchmaker, int64_t now, int64_t wall_ms);
+/* Nothing is granted under any quota or limit until this machine has reported, or its time is up. */
+void matchmaker_expect_machine(struct matchmaker *matchmaker, const char *name);
 
 /* "owner" comes back in the decisions that concern the machine. */
 struct machine *machine_add(struct matchmaker *matchmaker, void *owner);
 void machine_remove(struct machine *machine);
+/* All its slots have been put. From here on, its claims count for a while after it is removed. */
+void machine_has_reported(struct machine *machine, const char *name);
 /* Whenever a slot appears or changes. "parent" is "" unless the slot is dynamic. Keeps a reference to the ad.
  */
 void machine_put_slot(struct machine *machine, const char *name, const char *parent, struct classad *ad);

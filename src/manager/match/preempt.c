@@ -1,9 +1,13 @@
 /* preempt.c: choosing the jobs that are evicted for another. A preemption is a reservation, and recalls that
- * evict. Only grounds_against knows why one job may displace another. */
+ * evict. Only has_grounds_against knows why one job may displace another. */
 #include <math.h>
 
 #include "base/text.h"
 #include "manager/match/state.h"
+
+enum {
+    TERMS_COST = 4
+};
 
 /* Of each of a slot's resources: what would be free once its evicted claims have gone, less what is needed.
  */
@@ -65,17 +69,85 @@ double preempt_rank(struct job_class *class, const struct slot *slot)
     return slot->ranks_jobs && class->access->matchmaker->policy.preempts ? rank_in(class, slot->view) : NAN;
 }
 
+bool preempt_has_grounds_in_priority(const struct job_class *class)
+{
+    struct matchmaker *matchmaker = class->access->matchmaker;
+    const struct shares *shares = &matchmaker->shares;
+    if (!shares->rules.preemption_requirements)
+        return false;
+    matchmaker->budget -= (int64_t)MAP_COUNT(&shares->submitters) / CLAIMS_PER_UNIT_OF_WORK;
+    return shares_anyone_should_yield(shares, class->place.submitter, LEDGER_EVICTING);
+}
+
 bool preempt_is_wanted(const struct job_class *class)
 {
     const struct matchmaker *matchmaker = class->access->matchmaker;
-    return matchmaker->policy.preempts && matchmaker->slots_that_rank &&
-           class_wanted(class) > class->evicting_count;
+    return matchmaker->policy.preempts && class_wanted(class) > class->evicting_count &&
+           (class->review.survey.by_priority || (matchmaker->slots_that_rank && !class->held_at));
 }
 
-/* RECALL_AFTER_JOB if there are none. A rank may read the slot's size, so the claim is asked as well. */
-static enum recall_cause grounds_against(struct job_class *class, const struct claim *claim, double rank)
+/* Whether the waiter would still go first, had the holder so much less. No eviction is then ever reversed. */
+static bool is_owed(const struct job_class *class, const struct submitter *holder, double weight)
 {
-    return rank > claim->rank && rank_in(class, claim->ad) > claim->rank ? RECALL_FOR_RANK : RECALL_AFTER_JOB;
+    const struct submitter *waiter = class->place.submitter;
+    if (holder == waiter)
+        return false;
+    bool is_below_floor = meter_read(&waiter->usage, LEDGER_EVICTING) < waiter->floor;
+    return (holder->group != waiter->group || waiter->priority < holder->priority || is_below_floor) &&
+           shares_compare(&class->access->matchmaker->shares, waiter, 0, holder, -weight, LEDGER_EVICTING) <
+               0;
+}
+
+/* Leaves the claim's PREEMPTION_RANK in it. */
+static bool site_allows(struct job_class *class, struct claim *claim)
+{
+    struct matchmaker *matchmaker = class->access->matchmaker;
+    const struct sharing_rules *rules = &matchmaker->shares.rules;
+    AUTO_AD struct classad *job = terms_of_waiter(class, LEDGER_EVICTING);
+    AUTO_AD struct classad *slot = terms_of_holder(claim);
+    matchmaker->budget -= TERMS_COST;
+    if (!rules->preemption_requirements ||
+        !value_to_bool(eval_expr(matchmaker->evaluator, rules->preemption_requirements, slot, job), false)) {
+        search_note_clock(matchmaker, &class->read_the_clock);
+        return false;
+    }
+    double preference = 0;
+    if (rules->preemption_rank)
+        preference = value_to_real(eval_expr(matchmaker->evaluator, rules->preemption_rank, slot, job), NAN);
+    claim->preference = isfinite(preference) ? preference : -INFINITY;
+    return true;
+}
+
+static bool is_protected_by_retirement(struct job_class *class, const struct claim *claim)
+{
+    struct matchmaker *matchmaker = class->access->matchmaker;
+    if (!matchmaker->shares.rules.waits_for_retirement ||
+        classad_get_real(claim->ad, ATTR("RetirementTimeRemaining"), 0) <= 0)
+        return false;
+    matchmaker_recheck_later(matchmaker, &class->read_the_clock);
+    return true;
+}
+
+/* Those that go for the machine's rank, and not for priority. */
+static bool is_outranked(const struct claim *claim)
+{
+    return claim->preference == INFINITY;
+}
+
+/* A rank may read the slot's size, so the claim is asked as well. */
+static bool has_grounds_against(struct job_class *class, struct claim *claim, double rank)
+{
+    if (claim_is_evicted(claim) || !isfinite(claim->rank))
+        return false;
+    if (rank >= claim->rank)
+        rank = fmin(rank, rank_in(class, claim->ad));
+    claim->preference = INFINITY;
+    bool has_grounds =
+        (rank > claim->rank && !class->held_at) ||
+        (class->review.survey.by_priority && !(rank < claim->rank) &&
+         (!class->held_at || charge_draws_on(&claim->charge, class->held_at)) &&
+         is_owed(class, claim->charge.submitter, claim->charge.weight) && site_allows(class, claim));
+    return has_grounds && !is_protected_by_retirement(class, claim);
 }
 
 /* Those that lose least by going come first. */
@@ -89,13 +161,15 @@ static struct ladder_key victim_key(const struct claim *claim)
 
 static int by_least_loss(const void *left, const void *right)
 {
-    struct ladder_key a = victim_key(*(struct claim *const *)left);
-    struct ladder_key b = victim_key(*(struct claim *const *)right);
-    return ladder_key_compare(&a, &b);
+    const struct claim *a = *(struct claim *const *)left, *b = *(struct claim *const *)right;
+    struct ladder_key first = victim_key(a), second = victim_key(b);
+    if (first.scores[0] == second.scores[0] && a->preference != b->preference)
+        return a->preference > b->preference ? -1 : 1;
+    return ladder_key_compare(&first, &second);
 }
 
 /* Leaves as few of the victims as give the job what the last fit took, sparing those that would lose most. */
-static bool narrow_down(const struct slot *slot, struct claims *victims)
+static bool narrow_down(const struct slot *slot, struct claims *victims, bool needs_a_victim)
 {
     const struct matchmaker *matchmaker = slot->machine->matchmaker;
     CLEANUP(balance_release) struct balance balance = balance_of(slot);
@@ -107,7 +181,7 @@ static bool narrow_down(const struct slot *slot, struct claims *victims)
         return false;
     qsort(victims->items, victims->count, sizeof *victims->items, by_least_loss);
     for (size_t i = victims->count; i--;)
-        if (can_spare(&balance, victims->items[i]))
+        if ((i || !needs_a_victim) && can_spare(&balance, victims->items[i]))
             VEC_SWAP_REMOVE(victims, i);
     return true;
 }
@@ -124,42 +198,69 @@ static bool suits_without(struct job_class *class, struct slot *slot, const stru
     return search_suits(class, slot, view);
 }
 
-/* Finds the victims, and leaves what the job needs in the matchmaker's amounts. */
-static bool plan(struct job_class *class, struct slot *slot, double rank, struct claims *victims)
+/* Each victim was judged by itself, and several may be one submitter's. */
+static bool are_owed_together(struct job_class *class, const struct claims *victims)
 {
-    CLAIMS_FOREACH (claim, slot)
-        if (!claim_is_evicted(claim) && grounds_against(class, claim, rank) != RECALL_AFTER_JOB)
-            VEC_PUSH(victims, claim);
-    if (!victims->count || !suits_without(class, slot, victims))
-        return false;
-    if (!slot->is_partitionable)
-        return TAILQ_EMPTY(&slot->reservations);
-    return narrow_down(slot, victims) && suits_without(class, slot, victims);
+    struct matchmaker *matchmaker = class->access->matchmaker;
+    VEC_FOREACH (victim, victims)
+        charge_post(matchmaker, &(*victim)->charge, LEDGER_EVICTING, -1);
+    bool are_owed = true;
+    VEC_FOREACH (victim, victims)
+        are_owed = are_owed && (is_outranked(*victim) || is_owed(class, (*victim)->charge.submitter, 0));
+    VEC_FOREACH (victim, victims)
+        charge_post(matchmaker, &(*victim)->charge, LEDGER_EVICTING, 1);
+    return are_owed;
 }
 
-bool preempt_survey(struct job_class *class, struct slot *slot, struct ladder_key *key)
+/* Finds the victims, and leaves what the job needs in the matchmaker's amounts. */
+static bool plan(struct job_class *class, struct slot *slot, struct claims *victims)
+{
+    struct matchmaker *matchmaker = class->access->matchmaker;
+    double rank = preempt_rank(class, slot);
+    int64_t seen = 0;
+    CLAIMS_FOREACH (claim, slot) {
+        seen++;
+        if (has_grounds_against(class, claim, rank))
+            VEC_PUSH(victims, claim);
+    }
+    matchmaker->budget -= seen / CLAIMS_PER_UNIT_OF_WORK;
+    if (!victims->count || !suits_without(class, slot, victims))
+        return false;
+    if (slot->is_partitionable
+            ? !narrow_down(slot, victims, class->held_at) || !suits_without(class, slot, victims)
+            : !TAILQ_EMPTY(&slot->reservations))
+        return false;
+    if (matchmaker->shares.rules.evicts_singly && victims->count > 1)
+        return false;
+    admission_price(class, slot, slot->view);
+    return are_owed_together(class, victims) &&
+           admission_allows_swap(class, victims->items, victims->count, LEDGER_EVICTING);
+}
+
+bool preempt_survey(struct job_class *class, struct slot *slot, struct prospect *prospect)
 {
     AUTO_CLAIMS struct claims victims = {0};
-    if (LIST_EMPTY(&slot->claims) || !plan(class, slot, preempt_rank(class, slot), &victims))
+    if (LIST_EMPTY(&slot->claims) || !plan(class, slot, &victims))
         return false;
-    *key = ranking_key(class->access->matchmaker, class->ranking, slot);
+    *prospect = (struct prospect){ranking_key(class->access->matchmaker, class->ranking, slot), INFINITY};
     double loss = 0;
-    VEC_FOREACH (victim, &victims)
+    VEC_FOREACH (victim, &victims) {
         loss +=
             (double)(*victim)->cores + classad_get_real((*victim)->ad, ATTR("RetirementTimeRemaining"), 0);
-    key->scores[LADDER_SCORES - 1] = -loss;
+        prospect->preference = fmin(prospect->preference, (*victim)->preference);
+    }
+    prospect->key.scores[LADDER_SCORES - 1] = prospect->preference == INFINITY ? -loss : -INFINITY;
     return true;
 }
 
 bool preempt_reserve(struct job_class *class, struct slot *slot)
 {
     AUTO_CLAIMS struct claims victims = {0};
-    double rank = preempt_rank(class, slot);
-    if (!plan(class, slot, rank, &victims))
+    if (!plan(class, slot, &victims))
         return false;
     reservation_make(class, slot, RECALL_FOR_RANK);
     VEC_FOREACH (victim, &victims)
-        claim_recall(*victim, grounds_against(class, *victim, rank));
+        claim_recall(*victim, is_outranked(*victim) ? RECALL_FOR_RANK : RECALL_FOR_PRIORITY);
     return true;
 }
 
@@ -168,7 +269,9 @@ static void spare_needless_victims(struct slot *slot)
     CLEANUP(balance_release) struct balance balance = balance_of(slot);
     bool is_needed = !TAILQ_EMPTY(&slot->reservations);
     CLAIMS_FOREACH (claim, slot)
-        if (claim_is_evicted(claim) && (!is_needed || (slot->is_partitionable && can_spare(&balance, claim))))
+        if (claim_is_evicted(claim) &&
+            (!is_needed ||
+             (slot->is_partitionable && !reservations_need_charges(slot) && can_spare(&balance, claim))))
             claim_recall(claim, RECALL_AFTER_JOB);
 }
 

@@ -53,10 +53,11 @@ void recall_note_event(struct matchmaker *matchmaker)
         schedule(class, class->review.due_at);
 }
 
-static void expect_cores(struct claim *claim, int64_t cores)
+static void expect(struct claim *claim, int sign)
 {
-    claim->awaited_by->place.submitter->incoming += cores;
-    claim->submitter->incoming -= cores;
+    struct matchmaker *matchmaker = claim->slot->machine->matchmaker;
+    charge_post(matchmaker, &claim->expected, LEDGER_RECALLING, sign);
+    charge_post(matchmaker, &claim->charge, LEDGER_RECALLING, -sign);
 }
 
 static void await(struct job_class *class, struct claim *claim)
@@ -65,7 +66,9 @@ static void await(struct job_class *class, struct claim *claim)
     claim->awaited_by = class;
     claim->awaited_until = matchmaker->now + PATIENCE_MS;
     claim->impatience = class->review.impatience;
-    expect_cores(claim, claim->cores);
+    claim->expected = charge_copy(matchmaker, &class->need);
+    claim->expected.weight = claim->charge.weight;
+    expect(claim, 1);
     class->review.awaited_count++;
     LIST_INSERT_HEAD(&class->review.awaited, claim, awaited_link);
     TAILQ_INSERT_TAIL(&matchmaker->awaited_claims, claim, deadline_link);
@@ -76,7 +79,8 @@ void recall_stop_awaiting(struct claim *claim)
     struct job_class *class = claim->awaited_by;
     if (!class)
         return;
-    expect_cores(claim, -claim->cores);
+    expect(claim, -1);
+    charge_release(class->access->matchmaker, &claim->expected);
     claim->awaited_by = NULL;
     class->review.awaited_count--;
     LIST_REMOVE(claim, awaited_link);
@@ -110,14 +114,21 @@ static bool may_serve_lower_priority(const struct job_class *class, const struct
     return !served || served->place.priority < class->place.priority;
 }
 
+/* A backup stands in for a recall that may never bring anything. */
+static enum ledger outlook_of(const struct job_class *class)
+{
+    return class->review.backups ? LEDGER_EVICTING : LEDGER_RECALLING;
+}
+
 static bool is_entitled(const struct job_class *class, const struct claim *claim)
 {
-    if (claim->is_recalled)
+    const struct charge *charge = &claim->charge;
+    if (claim->is_recalled || (class->held_at && !charge_draws_on(charge, class->held_at)))
         return false;
-    if (claim->submitter == class->place.submitter)
+    if (charge->submitter == class->place.submitter)
         return shares_outranks_own_jobs(&class->place) && may_serve_lower_priority(class, claim);
-    return shares_should_yield(claim->submitter, class->place.submitter, claim->cores,
-                               !class->review.backups);
+    return shares_should_yield(&class->access->matchmaker->shares, charge->submitter, class->place.submitter,
+                               charge->weight, outlook_of(class));
 }
 
 static bool needs_more(const struct job_class *class)
@@ -130,22 +141,41 @@ static bool could_recall_more(const struct job_class *class)
     struct matchmaker *matchmaker = class->access->matchmaker;
     const struct submitter *submitter = class->place.submitter;
     matchmaker->budget -= 1 + (int64_t)MAP_COUNT(&matchmaker->shares.submitters) / CLAIMS_PER_UNIT_OF_WORK;
+    if (class->held_at && (matchmaker->roll.unheard || !class->could_be_admitted))
+        return false;
     return needs_more(class) &&
-           ((submitter->cores && shares_outranks_own_jobs(&class->place)) ||
-            shares_anyone_should_yield(&matchmaker->shares, submitter, !class->review.backups));
+           ((submitter->account->slots && shares_outranks_own_jobs(&class->place)) ||
+            shares_anyone_should_yield(&matchmaker->shares, submitter, outlook_of(class)));
 }
 
+/* A class that is held has a slot in view, and needs only what the claims are charged. */
 static bool fits_without(struct job_class *class, struct claim *const *claims, size_t count)
 {
-    AUTO_AD struct classad *view = room_without(claims[0]->slot, claims, count);
-    return search_fits(class, claims[0]->slot, view);
+    struct slot *slot = claims[0]->slot;
+    if (class->held_at)
+        return true;
+    AUTO_AD struct classad *view = room_without(slot, claims, count);
+    if (!search_fits(class, slot, view))
+        return false;
+    admission_price(class, slot, view);
+    return admission_allows_swap(class, claims, count, outlook_of(class));
+}
+
+void claim_set_cause(struct claim *claim, enum recall_cause cause)
+{
+    bool was_evicted = claim_is_evicted(claim);
+    claim->cause = cause;
+    if (claim_is_evicted(claim) == was_evicted)
+        return;
+    recall_stop_awaiting(claim);
+    charge_post(claim->slot->machine->matchmaker, &claim->charge, LEDGER_EVICTING, was_evicted ? 1 : -1);
 }
 
 void claim_recall(struct claim *claim, enum recall_cause cause)
 {
     struct machine *machine = claim->slot->machine;
     claim->is_recalled = true;
-    claim->cause = cause;
+    claim_set_cause(claim, cause);
     /* An earlier decision of this run may borrow the text, and the ad is the same throughout a run. */
     const char *job = classad_get_string(claim->ad, ATTR("JobId"), "");
     if (!claim->recalled_job || !text_equal(job, claim->recalled_job)) {
@@ -169,9 +199,9 @@ static void recall(struct job_class *class, struct claim *claim)
 
 static int by_richest_holder(const void *left, const void *right)
 {
-    int64_t a = (*(struct claim *const *)left)->submitter->cores;
-    int64_t b = (*(struct claim *const *)right)->submitter->cores;
-    return (a < b) - (a > b);
+    const struct claim *a = *(struct claim *const *)left, *b = *(struct claim *const *)right;
+    return shares_compare(&a->slot->machine->matchmaker->shares, b->charge.submitter, 0, a->charge.submitter,
+                          0, LEDGER_GRANTED);
 }
 
 /* Returns whether anything was recalled. */
@@ -218,6 +248,7 @@ static void review_claims(struct job_class *class)
         if (review->seen_events == UINT64_MAX)
             class->unserved_since = matchmaker->now;
         review->seen_events = matchmaker->events;
+        terms_refresh(class);
         survey_begin(class);
     }
     int64_t budget = matchmaker->budget;

@@ -18,6 +18,7 @@ struct reservation {
     struct job_class *class;
     struct slot *slot;
     enum recall_cause cause;
+    struct charge charge;
     LIST_ENTRY(reservation) class_link;
     TAILQ_ENTRY(reservation) slot_link, check_link;
     int64_t made_at, check_at, lapses_at;
@@ -33,16 +34,17 @@ static bool only_gathers(const struct reservation *reservation)
     return reservation->cause == RECALL_AFTER_JOB;
 }
 
-static void count(const struct reservation *reservation, int64_t sign)
+static void count(const struct reservation *reservation, int sign)
 {
     struct job_class *class = reservation->class;
     class->reservation_count += (uint64_t)sign;
     if (only_gathers(reservation)) {
         class->access->matchmaker->gathering_count += (size_t)sign;
-        class->place.submitter->reserved += sign * MAX(reservation->amounts[0], 1);
+        class->place.submitter->reserved += sign * fmax(reservation->charge.weight, 1);
         return;
     }
     class->evicting_count += (uint64_t)sign;
+    charge_post(class->access->matchmaker, &reservation->charge, LEDGER_EVICTING, sign);
     for (size_t i = 0; i < reservation->amount_count; i++)
         reservation->slot->resources.items[i].awaited += sign * reservation->amounts[i];
 }
@@ -59,6 +61,7 @@ static void end(struct reservation *reservation)
         slot->may_spare = true;
         VEC_PUSH(&matchmaker->slots_that_may_spare, slot->id);
     }
+    charge_release(matchmaker, &reservation->charge);
     free(reservation);
     slot_offer_again(slot);
 }
@@ -87,6 +90,7 @@ void reservation_make(struct job_class *class, struct slot *slot, enum recall_ca
         (struct reservation){.class = class,
                              .slot = slot,
                              .cause = cause,
+                             .charge = charge_copy(matchmaker, &class->need),
                              .made_at = matchmaker->now,
                              .lapses_at = matchmaker->now + patience_of(class),
                              .gathered = room_gathered(slot, matchmaker->amounts.items, amount_count),
@@ -128,6 +132,14 @@ bool reservations_admit(const struct job_class *class, struct slot *slot, const 
         }
     }
     return true;
+}
+
+bool reservations_need_charges(const struct slot *slot)
+{
+    for (const struct reservation *it = TAILQ_FIRST(&slot->reservations); it; it = TAILQ_NEXT(it, slot_link))
+        if (it->class->held_at)
+            return true;
+    return false;
 }
 
 void reservations_note_grant(struct job_class *class, struct slot *slot)

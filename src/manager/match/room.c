@@ -1,6 +1,15 @@
 /* room.c: what a slot would have without some of its claims. */
 #include "manager/match/state.h"
 
+struct classad *room_when_empty(const struct slot *slot)
+{
+    struct classad *ad = classad_new(slot->ad);
+    VEC_FOREACH (resource, &slot->resources)
+        if (slot->is_partitionable)
+            classad_copy_attr(ad, resource->amount, slot->ad, resource->total);
+    return ad;
+}
+
 struct classad *room_without(struct slot *slot, struct claim *const *claims, size_t count)
 {
     struct classad *view = classad_new(slot->view);

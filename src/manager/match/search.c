@@ -5,10 +5,8 @@
 
 void search_note_clock(struct matchmaker *matchmaker, bool *read_the_clock)
 {
-    if (!evaluator_was_volatile(matchmaker->evaluator))
-        return;
-    *read_the_clock = true;
-    matchmaker->recheck_at = MIN(matchmaker->recheck_at, matchmaker->now + matchmaker->policy.recheck_ms);
+    if (evaluator_was_volatile(matchmaker->evaluator))
+        matchmaker_recheck_later(matchmaker, read_the_clock);
 }
 
 static bool accepts(struct matchmaker *matchmaker, const struct classad *my, const struct classad *target,
@@ -22,12 +20,12 @@ static bool accepts(struct matchmaker *matchmaker, const struct classad *my, con
 
 /* An undefined consumption takes nothing; one that is not a number, or is negative, never fits. */
 static bool has_room(struct matchmaker *matchmaker, struct slot *slot, const struct classad *view,
-                     const struct classad *job)
+                     const struct classad *job, bool is_bounded)
 {
     VEC_FOREACH (resource, &slot->resources) {
         struct value value = eval_attr(matchmaker->evaluator, resource->consumption, view, job);
         double amount = value.type == VALUE_UNDEFINED ? 0 : ceil(value_to_real(value, -1));
-        if (!(amount >= 0 && amount <= (double)amount_in(view, resource->amount))) {
+        if (!(amount >= 0 && amount <= (is_bounded ? (double)amount_in(view, resource->amount) : 0x1p44))) {
             search_note_clock(matchmaker, &slot->read_the_clock);
             return false;
         }
@@ -46,12 +44,25 @@ bool search_suits(struct job_class *class, struct slot *slot, const struct class
            !backoffs_bar(&matchmaker->backoffs, slot->machine->id, class->access->id) &&
            !backoffs_bar(&matchmaker->backoffs, slot->machine->id, class->id) &&
            accepts(matchmaker, view, class->ad, &slot->read_the_clock) &&
-           (!slot->is_partitionable || has_room(matchmaker, slot, view, class->ad));
+           (!slot->is_partitionable || has_room(matchmaker, slot, view, class->ad, true));
+}
+
+bool search_measure(struct job_class *class, struct slot *slot)
+{
+    struct matchmaker *matchmaker = class->access->matchmaker;
+    matchmaker->budget--;
+    matchmaker->amounts.count = 0;
+    return has_room(matchmaker, slot, slot->view, class->ad, false);
 }
 
 bool search_fits(struct job_class *class, struct slot *slot, const struct classad *view)
 {
     return search_suits(class, slot, view) && reservations_admit(class, slot, view);
+}
+
+static bool could_be_granted(struct job_class *class, struct slot *slot)
+{
+    return search_fits(class, slot, slot->view) && admission_considers(class, slot);
 }
 
 struct attempt {
@@ -66,7 +77,7 @@ static bool fits_or_budget_is_spent(void *item, void *context)
     struct attempt *attempt = context;
     if (attempt->tries++ && attempt->class->access->matchmaker->budget <= 0)
         return true;
-    return (attempt->fits = search_fits(attempt->class, slot, slot->view));
+    return (attempt->fits = could_be_granted(attempt->class, slot));
 }
 
 static struct slot *best_ranked(struct job_class *class, const struct slot *known_to_fit)
@@ -87,9 +98,10 @@ struct slot *search_best(struct job_class *class, bool *is_final)
 {
     struct matchmaker *matchmaker = class->access->matchmaker;
     *is_final = false;
+    terms_refresh(class);
     size_t at = journal_after(&matchmaker->changes, class->bookmark.cleared);
     for (struct slot *slot; (slot = journal_next(&matchmaker->changes, &at));) {
-        if (search_fits(class, slot, slot->view))
+        if (could_be_granted(class, slot))
             return journal_next(&matchmaker->changes, &at) ? best_ranked(class, slot) : slot;
         class->bookmark.cleared = slot->changed;
         if (matchmaker->budget <= 0)

@@ -36,6 +36,7 @@ void slot_free(struct slot *slot)
 {
     struct matchmaker *matchmaker = slot->machine->matchmaker;
     reservations_drop_slot(slot);
+    weights_count_slot(slot, false);
     matchmaker->slots_that_rank -= slot->ranks_jobs;
     while (!LIST_EMPTY(&slot->claims))
         claim_free(LIST_FIRST(&slot->claims));
@@ -112,8 +113,10 @@ static void learn_resources(struct slot *slot)
         if (is_resource(slot, *name))
             continue;
         AUTO_FREE char *consumption = xasprintf("Consumption%s", attr_name(*name));
-        struct resource resource = {.amount = *name, .consumption = attr_of(consumption)};
-        if (!resource.consumption)
+        AUTO_FREE char *total = xasprintf("TotalSlot%s", attr_name(*name));
+        struct resource resource = {
+            .amount = *name, .consumption = attr_of(consumption), .total = attr_of(total)};
+        if (!resource.consumption || !resource.total)
             continue;
         VEC_PUSH(&slot->resources, resource);
         reach_add_slot_attr(reach, resource.amount);
@@ -192,6 +195,7 @@ void slot_refresh(struct slot *slot)
     slot->ranks_jobs = classad_has(view, ATTR("Rank")) && !classad_is_literal(view, ATTR("Rank"));
     matchmaker->slots_that_rank += slot->ranks_jobs;
     follow(slot, change.may_reach_further || (slot->is_partitionable && !slot->resources.count));
+    weights_count_slot(slot, true);
 
     if (!could_take_a_job(slot))
         close_slot(slot);

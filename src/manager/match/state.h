@@ -21,10 +21,48 @@ enum {
     CLAIMS_PER_UNIT_OF_WORK = 16
 };
 
+struct limit {
+    char *name;
+    size_t references;
+    struct meter meter;
+    size_t last_draw; /* where it was in the charge that last named it */
+};
+
+struct draw {
+    struct limit *limit;
+    double amount;
+};
+
+/* What one slot costs. It holds its submitter and limits. */
+struct charge {
+    struct submitter *submitter;
+    double weight;
+    char *limits; /* as the job names them; NULL if it names none */
+    VEC(struct draw) draws;
+};
+
+/* The meters that can refuse a charge, limits first, each with what the charge takes of it. */
+struct charge_cursor {
+    struct meter *meter;
+    double amount;
+    size_t step;
+    struct group *group;
+};
+#define CHARGE_FOREACH(each, charge) \
+    for (struct charge_cursor each = {0}; charge_next_meter(charge, &(each));)
+
+struct roll {
+    struct strmap present, absent; /* by name */
+    TAILQ_HEAD(, absentee) by_deadline;
+    size_t unheard;        /* of the absent: those whose claims are not known */
+    struct strmap unsaved; /* names, as a set */
+};
+
 struct machine {
     struct matchmaker *matchmaker;
     uint64_t id;
     void *owner;
+    char *name;                  /* NULL until it has reported all its slots */
     struct strmap slots, claims; /* by slot name; a claimed static slot is in both */
     LIST_HEAD(, grant) grants;
     int64_t total_cores, used_cores;
@@ -34,9 +72,9 @@ struct machine {
 };
 
 struct resource {
-    attr_id amount, consumption; /* Memory and ConsumptionMemory */
-    int64_t promised;            /* to grants that are not settled */
-    int64_t awaited;             /* by reservations that evict */
+    attr_id amount, consumption, total; /* Memory, ConsumptionMemory and TotalSlotMemory */
+    int64_t promised;                   /* to grants that are not settled */
+    int64_t awaited;                    /* by reservations that evict */
 };
 
 /* A static or a partitionable slot. */
@@ -49,6 +87,7 @@ struct slot {
     bool is_partitionable;
     VEC(struct resource) resources; /* only ever appended to */
     size_t unsettled_grants;
+    double capacity;           /* its part in the size of the pool */
     LIST_HEAD(, claim) claims; /* its own, or its dynamic slots' */
 
     TAILQ_HEAD(, reservation) reservations; /* either one that gathers, or any that evict, the oldest first */
@@ -69,17 +108,19 @@ struct claim {
     struct slot *slot;
     LIST_ENTRY(claim) link;
     struct classad *ad;
-    struct submitter *submitter;
+    struct charge charge;
     int64_t cores;
 
-    double rank; /* the machine's, of its latest job; infinite until it has had one */
+    double rank;       /* the machine's, of its latest job; infinite until it has had one */
+    double preference; /* PREEMPTION_RANK, while its eviction is planned */
 
     bool is_recalled;
     enum recall_cause cause;
     char *recalled_job;           /* its JobId at the time */
     struct job_class *awaited_by; /* while that class counts on the recall */
     int64_t awaited_until;
-    unsigned impatience; /* the class's, at the recall */
+    struct charge expected; /* what that class would be charged in its place */
+    unsigned impatience;    /* the class's, at the recall */
     TAILQ_ENTRY(claim) deadline_link;
     LIST_ENTRY(claim) awaited_link;
 };
@@ -104,14 +145,20 @@ struct access_point {
     struct intmap classes; /* by its own number for them */
 };
 
-/* Slots that could be reserved, each known by the id in its key. */
+/* A slot that could be reserved. */
+struct prospect {
+    struct ladder_key key;
+    double preference; /* breaks the ties of the key's scores */
+};
+
 struct prospects {
-    struct ladder_key *items;
+    struct prospect *items;
     size_t count, capacity;
 };
 
 struct survey {
     bool preempts, gathers; /* what it still looks for */
+    bool by_priority;       /* some submitter has more than its share beside this one */
     struct prospects to_preempt, to_gather;
 };
 
@@ -142,6 +189,14 @@ struct job_class {
     uint64_t idle, granted; /* grants that the access point has not seen yet stand against the idle jobs */
     LIST_HEAD(, grant) grants;
 
+    struct charge need; /* as on the slot that was last priced */
+    bool computes_limits;
+    struct meter *held_at, *keeps;
+    bool could_be_admitted; /* were nothing in use where it is held */
+    bool has_skipped;       /* a slot that cost too much */
+    LIST_ENTRY(job_class) held_link, skipper_link;
+    struct attr_set facts_read; /* such as SubmitterGroup: see terms.c */
+
     struct ranking *ranking;
     struct bookmark bookmark;
     bool read_the_clock;
@@ -162,6 +217,7 @@ struct matchmaker {
     int64_t now, budget;
     uint64_t work;
     VEC(struct decision) decisions;
+    VEC(struct classad *) lent_ads; /* which decisions may borrow */
 
     struct intmap machines, slots, classes, grants; /* by id */
     struct strmap access_points, rankings;
@@ -169,6 +225,14 @@ struct matchmaker {
     struct shares shares;
     struct backoffs backoffs;
     struct loads loads;
+
+    struct strmap limits;
+    double capacity;
+    int64_t tick_at; /* when priorities next follow usage */
+    struct roll roll;
+    LIST_HEAD(, job_class) skippers;
+    bool may_have_excess; /* some meter may be over its limit */
+    size_t slots_left_to_check;
 
     struct reach reach, rank_reach; /* of all matching, and of the ranks alone */
     uint64_t slots_followed, classes_followed;
@@ -210,12 +274,87 @@ static inline bool claim_is_evicted(const struct claim *claim)
     return claim->cause != RECALL_AFTER_JOB;
 }
 
+/* Whether a reading through the ledger has already taken it off. */
+static inline bool claim_is_counted_out(const struct claim *claim, enum ledger through)
+{
+    return (through >= LEDGER_EVICTING && claim_is_evicted(claim)) ||
+           (through >= LEDGER_RECALLING && claim->awaited_by);
+}
+
 /* Zero to a limit under which no sum of amounts overflows. */
 static inline int64_t amount_in(const struct classad *ad, attr_id attr)
 {
     int64_t amount = classad_get_int(ad, attr, 0);
     return MIN(MAX(amount, 0), INT64_C(1) << 44);
 }
+
+/* matchmaker.c */
+/* Sets the flag, by which the next recheck knows whose answers to forget. */
+void matchmaker_recheck_later(struct matchmaker *matchmaker, bool *read_the_clock);
+
+/* accounting.c */
+/* Lets priorities follow usage, and leases end. Returns when there is more to do. */
+int64_t accounting_tick(struct matchmaker *matchmaker);
+
+/* charges.c */
+struct charge charge_of(struct matchmaker *matchmaker, const char *submitter, double weight,
+                        const char *limits);
+struct charge charge_copy(struct matchmaker *matchmaker, const struct charge *charge);
+void charge_release(struct matchmaker *matchmaker, struct charge *charge);
+/* Enters it in a ledger of each of its meters or, with a "sign" of -1, takes it off. */
+void charge_post(struct matchmaker *matchmaker, const struct charge *charge, enum ledger ledger, int sign);
+bool charge_next_meter(const struct charge *charge, struct charge_cursor *cursor);
+bool charge_has_limits(const struct charge *charge, const char *limits);
+bool charge_draws_on(const struct charge *charge, const struct meter *meter);
+bool charge_is_in_excess(const struct charge *charge);
+
+/* weights.c */
+double weight_of_ad(struct matchmaker *matchmaker, const struct classad *ad);
+/* Of what the last successful fit would take. */
+double weight_of_fit(const struct slot *slot);
+void weights_count_slot(struct slot *slot, bool is_present);
+
+/* admission.c */
+/* Sets the class's need to what the last successful fit would cost. */
+void admission_price(struct job_class *class, const struct slot *slot, const struct classad *view);
+/* After a fit: false if the slot costs too much and another might not. */
+bool admission_considers(struct job_class *class, const struct slot *slot);
+/* Before a grant. If it returns false the class is held. */
+bool admission_admit(struct job_class *class, const struct slot *slot);
+/* Whether there would be room for the class's need once these claims have ended. */
+bool admission_allows_swap(struct job_class *class, struct claim *const *claims, size_t count,
+                           enum ledger through);
+void admission_note_release(struct matchmaker *matchmaker, const struct charge *charge);
+void admission_stop_keeping(struct job_class *class);
+/* For a class that wants nothing, and for one that is about to be freed. */
+void admission_forget(struct job_class *class);
+void admission_drop_class(struct job_class *class);
+/* After a change of limits or priorities: no class is held any longer. */
+void admission_reconsider(struct matchmaker *matchmaker);
+void admission_check_excess(struct matchmaker *matchmaker);
+/* Returns false if there is more to do. */
+bool admission_recall_excess(struct matchmaker *matchmaker);
+/* Afterwards no class is held at it, or keeps its room. */
+void meter_open(struct meter *meter);
+
+/* roll.c */
+void roll_init(struct roll *roll);
+void roll_release(struct matchmaker *matchmaker);
+/* For a machine that is being removed. */
+void roll_keep_charge(struct machine *machine, const struct charge *charge);
+void roll_note_leaving(struct machine *machine);
+/* Returns when the next absence ends. */
+int64_t roll_expire(struct matchmaker *matchmaker, int64_t now);
+
+/* terms.c */
+bool terms_describe_submitters(attr_id attr);
+/* The job with SubmitterUserPrio and the like, and the slot with RemoteUserPrio. The caller owns them. */
+struct classad *terms_of_waiter(const struct job_class *class, enum ledger through);
+struct classad *terms_of_holder(const struct claim *claim);
+/* Brings those that matching reads up to date in the class's ad. */
+void terms_refresh(struct job_class *class);
+/* What the claimed slot is to advertise, or NULL. It lasts until the next run. */
+struct classad *terms_of_grant(const struct job_class *class);
 
 /* slots.c */
 struct slot *slot_new(struct machine *machine, const char *name);
@@ -235,6 +374,8 @@ void machine_use_cores(struct machine *machine, int64_t cores);
 void machine_rescore(struct machine *machine);
 void machines_settle_loads(struct matchmaker *matchmaker);
 void claim_free(struct claim *claim);
+/* Charges it by the weight and limits in its ad. */
+void claim_follow_cost(struct claim *claim);
 /* The class that it was granted to, if that is still known. */
 const struct job_class *claim_class(const struct claim *claim);
 
@@ -261,6 +402,8 @@ void rankings_reset(struct matchmaker *matchmaker, bool only_if_they_read_the_cl
 bool search_fits(struct job_class *class, struct slot *slot, const struct classad *view);
 /* The same, were nothing reserved. */
 bool search_suits(struct job_class *class, struct slot *slot, const struct classad *view);
+/* Leaves in the amounts what the class would take of a partitionable slot, however full that is. */
+bool search_measure(struct job_class *class, struct slot *slot);
 /* The best open slot for the class. NULL with "is_final" false means that the search must go on. */
 struct slot *search_best(struct job_class *class, bool *is_final);
 /* Notes that the last evaluation, if it read the clock, must be repeated some time. */
@@ -279,6 +422,7 @@ void recall_note_event(struct matchmaker *matchmaker);
 /* Starts or ends the class's reviews, as its demand requires. */
 void recall_track(struct job_class *class);
 void claim_recall(struct claim *claim, enum recall_cause cause);
+void claim_set_cause(struct claim *claim, enum recall_cause cause);
 void recall_stop_awaiting(struct claim *claim);
 /* Only while no open slot suits any class. Returns when there is more to do. */
 int64_t recall_run(struct matchmaker *matchmaker);
@@ -296,20 +440,23 @@ bool gather_survey(struct job_class *class, struct slot *slot, struct ladder_key
 void gather_reserve(struct job_class *class, struct slot *slot);
 
 /* preempt.c */
+bool preempt_has_grounds_in_priority(const struct job_class *class);
 bool preempt_is_wanted(const struct job_class *class);
 /* What the slot thinks of the class; NAN if it evicts for nobody. */
 double preempt_rank(struct job_class *class, const struct slot *slot);
-bool preempt_survey(struct job_class *class, struct slot *slot, struct ladder_key *key);
+bool preempt_survey(struct job_class *class, struct slot *slot, struct prospect *prospect);
 /* For one job. Returns false if there is no more room to be had there. */
 bool preempt_reserve(struct job_class *class, struct slot *slot);
 /* Calls off the evictions that nobody waits for any longer. */
 void preempt_spare(struct matchmaker *matchmaker);
 
 /* reservations.c */
-/* Keeps what the last successful fit took. With RECALL_AFTER_JOB it only gathers. */
+/* Keeps what the last successful fit took, which has been priced. With RECALL_AFTER_JOB it only gathers. */
 void reservation_make(struct job_class *class, struct slot *slot, enum recall_cause cause);
 /* Whether what the last fit took leaves enough for the reservations that come before the class. */
 bool reservations_admit(const struct job_class *class, struct slot *slot, const struct classad *view);
+/* Whether one is for a class that waits for what the victims are charged, and not just for their room. */
+bool reservations_need_charges(const struct slot *slot);
 void reservations_note_grant(struct job_class *class, struct slot *slot);
 /* Ends those for which the class has no job. */
 void reservations_trim(struct job_class *class);
@@ -319,6 +466,8 @@ void reservations_check(struct matchmaker *matchmaker);
 int64_t reservations_next_at(const struct matchmaker *matchmaker);
 
 /* room.c */
+/* The slot's ad as if nothing ran there. The caller owns it. */
+struct classad *room_when_empty(const struct slot *slot);
 /* The slot's view once these claims have ended. The caller owns it. */
 struct classad *room_without(struct slot *slot, struct claim *const *claims, size_t count);
 /* How much of these needs is free, each resource counting up to 1. */

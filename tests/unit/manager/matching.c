@@ -179,7 +179,8 @@ static void significant_names_are_what_slots_reach(void **state)
     run(world);
     const struct attr_set *names = matchmaker_significant(world->matchmaker);
     AUTO_ATTR_SET struct attr_set wanted = {0};
-    attr_set_add_list(&wanted, "Requirements Rank Urgency Project RequestCpus RequestMemory");
+    attr_set_add_list(&wanted,
+                      "Requirements Rank ConcurrencyLimits Urgency Project RequestCpus RequestMemory");
     assert_int_equal(names->count, wanted.count);
     VEC_FOREACH (name, &wanted)
         assert_true(attr_set_contains(names, *name));

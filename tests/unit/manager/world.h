@@ -8,7 +8,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "classad/eval.h"
-#include "manager/match/matchmaker.h"
+#include "manager/match/accounting.h"
 #include "unit/unit.h"
 
 enum {
@@ -24,7 +24,7 @@ struct test_machine {
 struct test_class {
     uint64_t id, idle;
     int64_t priority;
-    char submitter[16];
+    char submitter[32];
     struct classad *ad;
 };
 
@@ -32,7 +32,7 @@ struct test_grant {
     uint64_t id;
     struct test_machine *machine;
     struct test_class *class;
-    char slot[32], claim[48];
+    char slot[32], claim[48], limits[48];
 };
 
 struct world {
@@ -124,6 +124,29 @@ static inline void allow_reservations(struct world *world, int64_t longest_ms)
         &(struct match_policy){.recheck_ms = RECHECK_MS, .reservation_ms = longest_ms, .preempts = true});
 }
 
+/* Lines of configuration. Past usage counts only if they say so. */
+static inline void configure(struct world *world, const char *settings)
+{
+    struct error err;
+    AUTO_FREE char *text = xasprintf("PRIORITY_HALFLIFE = 0\n%s\n", settings);
+    CLEANUP(config_free) struct config *config = config_parse("COLLECTOR", text, &err);
+    AUTO_STRINGS struct strings warnings = {0};
+    if (!config || !config_validate(config, &warnings, &err))
+        fail_msg("%s", err.text);
+    matchmaker_set_clock(world->matchmaker, world->now, world->now);
+    matchmaker_set_rules(world->matchmaker, sharing_rules_read(config, &warnings));
+    if (warnings.count)
+        fail_msg("%s", warnings.items[0]);
+}
+
+static inline void edit_account(struct world *world, enum account_action action, const char *name,
+                                const char *value)
+{
+    struct error err;
+    if (!accounting_edit(world->matchmaker, &(struct msg_account_edit){action, name, value, 0}, &err))
+        fail_msg("%s", err.text);
+}
+
 static inline struct test_machine *add_machine(struct world *world)
 {
     struct test_machine *machine = NEW(struct test_machine);
@@ -149,7 +172,8 @@ static inline struct test_machine *add_partitionable(struct world *world, int co
     struct test_machine *machine = add_machine(world);
     change_slot(machine, "slot1",
                 ad_of("PartitionableSlot = true; State = \"Unclaimed\"; Requirements = Start; Start = true;"
-                      "Cpus = %d; TotalCpus = %d; Memory = %d; MachineResources = \"Cpus Memory\";"
+                      "Cpus = %d; TotalCpus = %d; TotalSlotCpus = TotalCpus; Memory = %d;"
+                      " MachineResources = \"Cpus Memory\";"
                       "ConsumptionCpus = TARGET.RequestCpus; ConsumptionMemory = TARGET.RequestMemory; %s",
                       cores, cores, cores * 1000, more));
     return machine;
@@ -213,6 +237,9 @@ static inline size_t run(struct world *world)
             const struct msg_grant *made = &it->message.grant;
             struct test_grant grant = {made->grant, it->owner, world->classes.items[made->class_id - 1]};
             (void)snprintf(grant.slot, sizeof grant.slot, "%s", made->slot);
+            if (made->terms)
+                (void)snprintf(grant.limits, sizeof grant.limits, "%s",
+                               classad_get_string(made->terms, ATTR("ClaimLimits"), ""));
             VEC_PUSH(&world->grants, grant);
         }
     } while (round.is_unfinished);
@@ -252,6 +279,7 @@ static inline void settle(struct world *world, struct test_grant *grant)
     classad_set_string(claim, ATTR("State"), "Claimed");
     classad_set_string(claim, ATTR("Submitter"), grant->class->submitter);
     classad_set_string(claim, ATTR("RemoteScheddName"), "ap");
+    classad_set_string(claim, ATTR("ClaimLimits"), grant->limits);
     classad_set_int(claim, ATTR("ClaimClassId"), (int64_t)grant->class->id);
     struct classad *slot = strmap_get(&machine->ads, grant->slot);
     CLEANUP(evaluator_free) struct evaluator *evaluator = evaluator_new();
