@@ -151,6 +151,8 @@ void cache_settle(struct cache *cache, const char *key, int from)
     pthread_mutex_unlock(&cache->mutex);
 
     int64_t copied = 0;
+    if (from >= 0)
+        disk_expect(entry->fd, entry->size);
     bool is_whole =
         from >= 0 && disk_copy(from, &copied, entry->size, entry->fd) == DISK_COPIED && copied == entry->size;
 

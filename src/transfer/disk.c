@@ -3,11 +3,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/vfs.h>
 
 #include "base/file.h"
 
 enum {
-    BUFFER_BYTES = 256 << 10
+    BUFFER_BYTES = 256 << 10,
+    WORTH_ALLOCATING_BYTES = 4 << 20
 };
 
 int disk_create(const char *path, mode_t mode)
@@ -28,6 +31,16 @@ bool disk_sync_directory(const char *path, struct error *err)
     if (fd < 0 ? errno == EACCES : fsync(fd) == 0 || errno == EINVAL)
         return true;
     return error_from_errno(err, "cannot sync the directory '%s'", path);
+}
+
+/* ext4 otherwise reserves each block by itself. File systems that can share blocks are better left to do so.
+ */
+void disk_expect(int fd, int64_t size)
+{
+    struct statfs disk;
+    if (size >= WORTH_ALLOCATING_BYTES && fstatfs(fd, &disk) == 0 && disk.f_type == EXT4_SUPER_MAGIC &&
+        (uint64_t)size / (uint64_t)disk.f_bsize < disk.f_bavail)
+        (void)fallocate(fd, FALLOC_FL_KEEP_SIZE, lseek(fd, 0, SEEK_CUR), size);
 }
 
 static enum disk_copy_result copy_through_memory(int from, int64_t *offset, int64_t end, int to)

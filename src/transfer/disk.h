@@ -15,6 +15,9 @@ bool disk_sync(int fd);
 /* Makes the names in a directory durable, as far as its permissions and its file system allow. */
 bool disk_sync_directory(const char *path, struct error *err);
 
+/* Before so many bytes are added to a file: makes that cheaper, where it can. */
+void disk_expect(int fd, int64_t size);
+
 enum disk_copy_result {
     DISK_COPIED,
     DISK_READ_FAILED,

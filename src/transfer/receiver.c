@@ -30,6 +30,8 @@ static void fail_write(struct receiver *receiver)
 
 static bool copy_contents(struct receiver *receiver, const struct incoming *file, struct error *err)
 {
+    if (receiver->is_writing)
+        disk_expect(receiver->fd, file->size);
     for (int64_t offset = 0; receiver->is_writing && offset < file->size;) {
         int64_t step = MIN(file->size - offset, COPY_STEP_BYTES), end = offset + step;
         enum disk_copy_result result = disk_copy(file->source, &offset, step, receiver->fd);

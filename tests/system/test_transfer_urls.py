@@ -123,9 +123,10 @@ def test_failures_hold_the_job_and_tell_no_secret(pool, server):
 
 
 def test_a_stalled_download_is_given_up(stopped_pool, server):
-    stopped_pool.main.configure("URL_STALL_TIMEOUT = 1\nURL_RETRIES = 1")
-    stopped_pool.start()
-    code, _, reason = hold_of(stopped_pool, submit(stopped_pool, f"transfer_input_files = http://{server.place}/stalled"))
+    pool = stopped_pool
+    pool.main.configure("URL_STALL_TIMEOUT = 1\nURL_RETRIES = 1")
+    pool.start()
+    code, _, reason = hold_of(pool, submit(pool, f"transfer_input_files = http://{server.place}/stalled"))
     assert code == 13 and "after 2 tries" in reason and server.hits["/stalled"] == 2
 
 
@@ -175,7 +176,8 @@ def test_a_sites_plugins_are_advertised_and_used(stopped_pool):
     assert "out of order" in pool.main.log("StartLog")
 
     pool.write("far/in", "shelved\n")
-    settings = f"transfer_input_files = shelf://{pool.dir}/far/in, old://x/y\noutput_destination = rack://{pool.dir}/far"
+    far = pool.path("far")
+    settings = f"transfer_input_files = shelf://{far}/in, old://x/y\noutput_destination = rack://{far}"
     run(pool, "cat in y >result", settings)
     assert pool.read("far/result") == "shelved\nold://x/y\n"
 
@@ -197,11 +199,12 @@ def test_a_plugin_that_hangs_or_says_nothing_holds_the_job(stopped_pool):
     pool.start()
     pool.script("hangs", "sleep 1000 & wait")
     pool.script("mute", "echo grumble")
-    hung, mute = (submit(pool, f"transfer_plugins = x = {p}\ntransfer_input_files = x://a/b") for p in ("hangs", "mute"))
+    hung, mute = (submit(pool, f"transfer_plugins = x = {p}\ntransfer_input_files = x://a") for p in ("hangs", "mute"))
     assert hold_of(pool, hung)[:2] == (13, 62)
     assert "exited with code 0 and no result: grumble" in hold_of(pool, mute)[2]
 
 
 def test_a_url_needs_transfer_even_on_a_shared_file_system(pool, server):
-    run(pool, "cat a", f"should_transfer_files = IF_NEEDED\ntransfer_input_files = http://{server.place}/a\noutput = out")
+    url = f"http://{server.place}/a"
+    run(pool, "cat a", f"should_transfer_files = IF_NEEDED\ntransfer_input_files = {url}\noutput = out")
     assert pool.read("out") == "from /a\n"

@@ -47,9 +47,22 @@ static bool end_file(struct sink *sink, bool is_whole, struct error *err)
     return true;
 }
 
+static void take_offer(struct sink *sink, uint64_t number, const struct incoming *file)
+{
+    (void)number;
+    (void)add_directory(sink, file->name, file->mode, &(struct error){0});
+    assert(file->size >= 0 && *file->version);
+}
+
+static bool add_twin(struct sink *sink, const char *name, struct job_id job, struct error *err)
+{
+    (void)job;
+    return add_directory(sink, name, 0, err);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct checker checker = {{add_directory, begin_file, end_file}, .fd = -1};
+    struct checker checker = {{add_directory, begin_file, end_file, take_offer, add_twin}, .fd = -1};
     struct transfer transfer = {.is_output = true};
     struct receiver receiver = {.transfer = &transfer, .sink = &checker.sink, .max_bytes = MAX_BYTES};
     AUTO_FD int source = memfd_create("source", MFD_CLOEXEC);
