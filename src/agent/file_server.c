@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "classad/eval.h"
+#include "net/handshake.h"
 #include "protocol/transfer_ticket.h"
 #include "service/alarm.h"
 
@@ -206,24 +207,61 @@ void session_end_transfer(struct lane_task *task)
         session_listen(session, begin_transfer);
 }
 
-static void run_accept(struct task *task)
+static void stop_awaiting_proof(struct session *session)
 {
-    struct session *session = (struct session *)task;
-    session->channel =
-        channel_accept_with_ticket(session->fd, buffer_bytes(&session->ticket), &session->why_lost);
+    TAILQ_REMOVE(&session->server->strangers, session, among_strangers);
+    session->server->stranger_count--;
+    event_free(TAKE(session->proof));
 }
 
-static void on_accepted(struct lane_task *task)
+static void turn_away(struct session *session, const char *why)
 {
-    struct session *session = (struct session *)task;
-    if (!session->channel)
-        log_warning("refused a transfer from %s: %s", session->machine, session->why_lost.text);
-    if (!session->channel || !session->server->daemon) {
-        close_session(session);
+    log_warning("refused a transfer from %s: %s", session->machine, why);
+    if (session->proof)
+        stop_awaiting_proof(session);
+    close_session(session);
+}
+
+static void await_proof(struct session *session)
+{
+    struct timeval left = timeval_of_ms(session->proof_due_at - clock_steady_ms());
+    event_add(session->proof, &left);
+}
+
+static void on_proof(int fd, short what, void *context)
+{
+    struct session *session = context;
+    struct error err = {.text = "it did not prove itself in time"};
+    bool is_proved = false;
+    if (!(what & EV_READ) || !channel_hear_proof(session->channel, &is_proved, &err)) {
+        turn_away(session, err.text);
+    } else if (!is_proved) {
+        await_proof(session);
+    } else {
+        stop_awaiting_proof(session);
+        session->readable = event_new(session->server->loop, fd, EV_READ, on_readable, session);
+        session_listen(session, begin_transfer);
+    }
+}
+
+/* A real caller is quick, so when there are too many it is the oldest that goes. */
+static void admit_stranger(struct session *session)
+{
+    struct file_server *server = session->server;
+    struct error err;
+    session->channel = channel_accept_with_ticket(session->fd, buffer_bytes(&session->ticket), &err);
+    if (!session->channel) {
+        turn_away(session, err.text);
         return;
     }
-    session->readable = event_new(session->server->loop, session->fd, EV_READ, on_readable, session);
-    session_listen(session, begin_transfer);
+    if (server->stranger_count >= handshake_stranger_limit())
+        turn_away(TAILQ_FIRST(&server->strangers),
+                  "it is the slowest of too many who have not proved themselves");
+    TAILQ_INSERT_TAIL(&server->strangers, session, among_strangers);
+    server->stranger_count++;
+    session->proof = event_new(server->loop, session->fd, EV_READ, on_proof, session);
+    session->proof_due_at = clock_steady_ms() + HANDSHAKE_TIMEOUT_MS;
+    await_proof(session);
 }
 
 void file_server_accept(struct file_server *server, int fd, struct bytes ticket)
@@ -241,7 +279,7 @@ void file_server_accept(struct file_server *server, int fd, struct bytes ticket)
     buffer_add(&session->ticket, ticket.data, ticket.size);
     session->machine = ticket_machine(ticket_identity(buffer_bytes(&session->ticket)));
     LIST_INSERT_HEAD(&server->sessions, session, link);
-    lane_add(server->handshakes, &session->task, 0, run_accept, on_accepted);
+    admit_stranger(session);
 }
 
 struct file_server *file_server_new(struct workers *workers, const struct config *config, struct conn *daemon)
@@ -259,7 +297,7 @@ struct file_server *file_server_new(struct workers *workers, const struct config
     server->large = lane_new(workers, (struct lane_limits){0});
     const struct lane_limits brief_work = {.width = 32, .patience_ms = 100};
     server->publishings = lane_new(workers, brief_work);
-    server->handshakes = lane_new(workers, brief_work);
+    TAILQ_INIT(&server->strangers);
     return server;
 }
 
@@ -272,6 +310,8 @@ void file_server_set_spool(struct file_server *server, const char *spool)
 void file_server_stop(struct file_server *server)
 {
     server->daemon = NULL;
+    while (server->stranger_count)
+        turn_away(TAILQ_FIRST(&server->strangers), "the agent is stopping");
     struct session *session;
     LIST_FOREACH (session, &server->sessions, link)
         if (session->readable)

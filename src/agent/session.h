@@ -22,6 +22,9 @@ struct session {
     const char *machine;
     int fd; /* the channel's, to watch between messages */
     struct channel *channel;
+    struct event *proof; /* while it is a stranger */
+    TAILQ_ENTRY(session) among_strangers;
+    int64_t proof_due_at;
     struct event *readable; /* NULL until the machine has proved itself */
     bool is_lost;
     struct error why_lost;
@@ -59,7 +62,9 @@ struct file_server {
     char *spool;         /* "" until the daemon names it */
     int64_t large_bytes;
     struct evaluator *evaluator;
-    struct lane *small_inputs, *small_outputs, *large, *publishings, *handshakes;
+    struct lane *small_inputs, *small_outputs, *large, *publishings;
+    TAILQ_HEAD(, session) strangers; /* who have yet to prove themselves, oldest first */
+    size_t stranger_count;
     LIST_HEAD(, session) sessions;
     struct intmap asks;      /* sessions, by the number of what they asked */
     struct intmap receiving; /* by job */

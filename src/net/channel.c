@@ -30,6 +30,8 @@ struct channel {
     bool input_ended;
     struct error why_ended;
     atomic_bool interrupted;
+    struct bytes awaited_ticket; /* of an accepted one */
+    struct handshake *handshake; /* of the same between hosts, until it is over */
 };
 
 static struct channel *channel_new(int fd, bool is_remote)
@@ -49,6 +51,7 @@ void channel_close(struct channel *channel)
         return;
     message_release(&channel->received);
     buffer_release(&channel->lent);
+    handshake_free(channel->handshake);
     wire_release(&channel->wire);
     free(channel);
 }
@@ -362,18 +365,21 @@ static struct channel *show_ticket(const char *path, struct bytes ticket, struct
     return shown ? TAKE(channel) : NULL;
 }
 
-static bool inspect_ticket(struct channel *channel, struct bytes ticket, struct error *err)
+static bool inspect_ticket(struct channel *channel, bool *is_proved, struct error *err)
 {
     struct message shown;
-    if (!channel_send(channel, MSG(greeting), err) || !expect_in_time(channel, MSG_TICKET_SHOWN, &shown, err))
+    struct bytes ticket = channel->awaited_ticket;
+    if (!handshake_take(&channel->wire, MSG_TICKET_SHOWN, &shown, err))
         return false;
-    if (shown.ticket_shown.ticket.size == ticket.size &&
-        CRYPTO_memcmp(shown.ticket_shown.ticket.data, ticket.data, ticket.size) == 0)
-        return channel_send(channel, MSG(ok), err) && channel_flush(channel, err);
-    error_set(err, ERROR_DENIED, "authentication failed: the ticket is not this access point's");
-    wire_put_clear(&channel->wire, MSG_FAILURE_OF(err));
-    (void)wire_write(&channel->wire, &(struct error){0});
-    return false;
+    if (shown.type != MSG_TICKET_SHOWN)
+        return true;
+    *is_proved = shown.ticket_shown.ticket.size == ticket.size &&
+                 CRYPTO_memcmp(shown.ticket_shown.ticket.data, ticket.data, ticket.size) == 0;
+    if (!*is_proved)
+        error_set(err, ERROR_DENIED, "authentication failed: the ticket is not this access point's");
+    wire_put_clear(&channel->wire, *is_proved ? MSG(ok) : MSG_FAILURE_OF(err));
+    channel->wire.accepts_fds = *is_proved;
+    return *is_proved;
 }
 
 static bool check_ticket(struct bytes ticket, struct error *err)
@@ -403,12 +409,26 @@ struct channel *channel_accept_with_ticket(int fd, struct bytes ticket, struct e
         error_set(err, ERROR_UNAVAILABLE, "the transfer's connection did not arrive");
     if (!channel || !check_ticket(ticket, err))
         return NULL;
-    struct credentials credentials = {.ticket = ticket};
+    channel->awaited_ticket = ticket;
     channel->wire.accepts_fds = false;
-    if (family == AF_UNIX
-            ? !inspect_ticket(channel, ticket, err)
-            : !shake_hands(channel, handshake_answer(&channel->wire, ROLE_ACCESS, &credentials), err))
-        return NULL;
-    channel->wire.accepts_fds = family == AF_UNIX;
-    return TAKE(channel);
+    if (family == AF_UNIX)
+        wire_put_clear(&channel->wire, MSG(greeting));
+    else
+        channel->handshake =
+            handshake_answer(&channel->wire, ROLE_ACCESS, &(struct credentials){.ticket = ticket});
+    return wire_write(&channel->wire, err) ? TAKE(channel) : NULL;
+}
+
+/* What is written here is far less than a socket holds. */
+bool channel_hear_proof(struct channel *channel, bool *is_proved, struct error *err)
+{
+    *is_proved = false;
+    bool goes_on =
+        wire_read(&channel->wire, err) && (channel->handshake ? handshake_step(channel->handshake, err)
+                                                              : inspect_ticket(channel, is_proved, err));
+    if (goes_on && channel->wire.tls) {
+        handshake_free(TAKE(channel->handshake));
+        *is_proved = true;
+    }
+    return wire_write(&channel->wire, goes_on ? err : &(struct error){0}) && goes_on;
 }

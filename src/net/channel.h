@@ -22,6 +22,9 @@ struct channel *channel_open_invited(const char *address, const struct invitatio
 struct channel *channel_open_with_ticket(const char *address, const char *local_socket, struct bytes ticket,
                                          struct error *err);
 struct channel *channel_accept_with_ticket(int fd, struct bytes ticket, struct error *err);
+/* Neither accepting nor this waits, so a stranger costs no thread. Call it whenever the socket is readable,
+ * and keep the ticket, until the caller is proved. */
+bool channel_hear_proof(struct channel *channel, bool *is_proved, struct error *err);
 /* The role's Unix socket if the address is this host's own, else NULL. The caller owns the result. */
 char *channel_local_socket(const struct config *config, const char *address, enum role role);
 

@@ -1,5 +1,7 @@
 #include "net/handshake.h"
 
+#include <sys/resource.h>
+
 #include "base/clock.h"
 #include "net/keyring.h"
 #include "net/role.h"
@@ -7,7 +9,8 @@
 
 enum {
     /* All that a stranger can make us keep. */
-    MAX_HANDSHAKE_BYTES = 2 * TOKEN_MAX_BYTES
+    MAX_HANDSHAKE_BYTES = 2 * TOKEN_MAX_BYTES,
+    MAX_STRANGERS = 4096,
 };
 
 struct handshake {
@@ -22,6 +25,13 @@ struct handshake {
     struct token token;
     struct invitation invitation; /* unless it has no id */
 };
+
+size_t handshake_stranger_limit(void)
+{
+    struct rlimit descriptors = {.rlim_cur = RLIM_INFINITY};
+    (void)getrlimit(RLIMIT_NOFILE, &descriptors);
+    return MIN(MAX_STRANGERS, descriptors.rlim_cur / 4);
+}
 
 void preamble_put(struct wire *wire, enum role role, const char *identity)
 {

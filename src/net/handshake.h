@@ -27,6 +27,9 @@ struct credentials {
     bool (*fetch_token)(const struct config *config, struct token *token);
 };
 
+/* How many callers who have proved nothing a process keeps waiting. */
+size_t handshake_stranger_limit(void);
+
 struct handshake;
 
 struct handshake *handshake_call(struct wire *wire, enum role role, const struct credentials *credentials);

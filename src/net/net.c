@@ -1,7 +1,5 @@
 #include "net/net.h"
 
-#include <sys/resource.h>
-
 #include "base/file.h"
 #include "base/log.h"
 #include "net/acceptor.h"
@@ -10,10 +8,6 @@
 #include "net/local.h"
 #include "net/trust.h"
 #include "protocol/transfer_ticket.h"
-
-enum {
-    MAX_STRANGERS = 4096
-};
 
 struct net {
     enum role role;
@@ -37,14 +31,12 @@ struct net *net_new(struct event_base *loop, const struct config *const *config,
     if (!address_read_own(*config, &address, err) ||
         (!account.uid && !account_of_pool(*config, &account, err)))
         return NULL;
-    struct rlimit descriptors = {.rlim_cur = RLIM_INFINITY};
-    (void)getrlimit(RLIMIT_NOFILE, &descriptors);
     struct net *net = NEW(struct net);
     *net = (struct net){
         .role = role,
         .address = address_format(&address),
         .account = account,
-        .lobby.limit = MIN(MAX_STRANGERS, descriptors.rlim_cur / 4),
+        .lobby.limit = handshake_stranger_limit(),
         .credentials = {.config = config, .user = net->account.name, .is_daemon = true, .gate = &net->gate},
         .listener = {.loop = loop, .gate = &net->gate},
     };

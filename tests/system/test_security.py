@@ -11,6 +11,8 @@ import pytest
 
 pytestmark = pytest.mark.config("DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD")
 
+DESCRIPTORS = 128
+GREETING = 121
 SLEEPER = "executable = /bin/sleep\narguments = 1000\nqueue"
 LEVELS = "READ WRITE ADMINISTRATOR DAEMON NEGOTIATOR ADVERTISE_STARTD ADVERTISE_SCHEDD ADVERTISE_MASTER".split()
 
@@ -249,19 +251,47 @@ def test_a_personal_pool_invites_once_it_listens_and_a_plain_user_joins(workspac
     workspace.run("kuntur", "down")
 
 
-@pytest.mark.parametrize("opening", [b"", b"KNT", b"KNT1\0\0\0\2\x78\2", b"KNT1\0\0\0\2\x78\2\x16\3\1"],
-                         ids=["nothing", "half a call", "a call", "half a handshake"])
-def test_callers_who_never_authenticate_keep_nobody_out(stopped_pool, opening):
-    """There are more of them than the daemons have descriptors."""
-    pool, descriptors = stopped_pool, 128
-    pool.run("condor_master", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (descriptors,) * 2))
-    ada, (host, port) = bearer(pool, "-identity", "ada@localhost"), pool.address().split(":")
-    with contextlib.ExitStack() as idlers:
-        for _ in range(3 * descriptors):
-            idler = idlers.enter_context(socket.create_connection((host, port)))
+def limit_descriptors():
+    resource.setrlimit(resource.RLIMIT_NOFILE, (DESCRIPTORS, DESCRIPTORS))
+
+
+def call(ticket_identity=""):
+    """How a connection to the access point begins."""
+    message = b"\x78\2" + bytes([len(ticket_identity)]) + ticket_identity.encode() + b"\0"
+    return b"KNT1" + len(message).to_bytes(4, "big") + message
+
+
+@contextlib.contextmanager
+def idlers(pool, opening, is_greeted, then=b""):
+    """More connections than the daemons have descriptors."""
+    host, port = pool.address().split(":")
+    with contextlib.ExitStack() as stack:
+        for _ in range(3 * DESCRIPTORS):
+            idler = stack.enter_context(socket.create_connection((host, port)))
             idler.sendall(opening)
-            if len(opening) > len(b"KNT1"):
-                assert b"localhost" in idler.recv(4096)
+            if is_greeted:
+                assert idler.recv(4096)[4] == GREETING
+                idler.sendall(then)
+        yield
+
+
+@pytest.mark.parametrize("how", [(b"", False), (call()[:6], False), (call(), True), (call(), True, b"\x16\3\1")],
+                         ids=["nothing", "half a call", "a call", "half a handshake"])
+def test_callers_who_never_authenticate_keep_nobody_out(stopped_pool, how):
+    pool = stopped_pool
+    pool.run("condor_master", preexec_fn=limit_descriptors)
+    ada = bearer(pool, "-identity", "ada@localhost")
+    with idlers(pool, *how):
         assert levels(pool, ada) == {"READ", "WRITE"}
         pool.submit(SLEEPER)
     assert "cannot accept" not in pool.main.log("SchedLog") + pool.main.log("SharedPortLog")
+
+
+def test_callers_who_never_prove_a_ticket_hold_up_no_transfer(stopped_pool):
+    pool = stopped_pool
+    pool.run("condor_master", preexec_fn=limit_descriptors)
+    job = pool.submit("executable = /bin/echo\narguments = hello\noutput = out\nshould_transfer_files = yes\nqueue")
+    with idlers(pool, call(f"{pool.user} nowhere"), is_greeted=True):
+        pool.add_machine("node")
+        assert pool.wait_done(job)[0]["NumShadowStarts"] == 1 and pool.read("out") == "hello\n"
+    assert "the slowest of too many" in pool.main.log("MasterLog")
