@@ -22,7 +22,7 @@ bool permission_parse(const char *name, enum permission *level, struct error *er
 unsigned permission_with_implied(enum permission level);
 
 /* NULL for no levels, which is no limit. The caller owns the result. */
-char *scope_of_levels(unsigned levels);
+char *scope_of_levels(unsigned chosen);
 /* The most that a token of this scope, which may be NULL, can do at that daemon. */
 unsigned scope_limit(const char *scope, enum role role);
 
