@@ -140,5 +140,6 @@ int keeper_main(int daemon_fd)
     /* From here on, a daemon that comes is refused and starts a successor. */
     fd_release(&keeper.listener);
     custody_free(keeper.custody);
+    privilege_give_up();
     return EXIT_SUCCESS;
 }

@@ -41,6 +41,12 @@ bool privilege_set_up(void)
     return job && pool && setresuid(pool, job, 0) == 0;
 }
 
+void privilege_give_up(void)
+{
+    uid_t job = geteuid();
+    (void)!setresuid(job, job, job);
+}
+
 /* Carrying on as the wrong user would be worse than dying. A change also resets whether we can be dumped. */
 static void act_as(uid_t uid)
 {

@@ -12,6 +12,8 @@
 /* Before anything else. Fails if root has not named two other accounts. */
 bool privilege_set_up(void);
 bool privilege_is_held(void);
+/* For good, as the keeper ends: what runs at exit needs none, and a leak checker cannot work with it. */
+void privilege_give_up(void);
 
 /* Each returns what privilege_restore needs. None changes errno. */
 uid_t privilege_take_root(void);

@@ -60,7 +60,7 @@ def test_a_job_inherits_nothing_and_cannot_touch_its_keeper(stopped_cluster):
     stopped_cluster.env["ROOTS_SECRET"] = "hush"
     stopped_cluster.main.start()
     script = "env | grep -c -e hush -e KUNTUR -e CONDOR_CONFIG; echo $(ls /proc/self/fd); kill -0 $PPID || echo safe"
-    said = stopped_cluster.alice.output_of(script + " \n", f"log = log\n{STAGED}")
+    said = stopped_cluster.alice.output_of(script, f"log = log\n{STAGED}")
     assert (said[0], said[1], said[-1]) == ("0", "0 1 2 3", "safe")  # the last descriptor is that of ls
     helpers = [p for p in stopped_cluster.processes() if re.search("agent|keeper", p.program)]
     assert helpers and not any("ROOTS_SECRET=hush" in process.environment for process in helpers)
@@ -150,8 +150,10 @@ def test_one_user_cannot_see_into_the_sandbox_of_another(cluster):
     start_sleeper(cluster.alice, STAGED)
     pid = eventually(lambda: sleepers(cluster))[ALICE]
     sandbox = os.readlink(f"/proc/{pid}/cwd")
-    tries = f"ls {sandbox}\nls /proc/{pid}/cwd/\nmv {sandbox} {sandbox}x\nmkdir {sandbox}y\ncat {cluster.root}/pass*/POOL"
-    said = cluster.bob.output_of(tries.replace("pass*", "passwords.d"))
+    said = cluster.bob.output_of(f"""
+        ls {sandbox}; ls /proc/{pid}/cwd/; mv {sandbox} {sandbox}x; mkdir {sandbox}y
+        cat {cluster.root}/passwords.d/POOL
+        """)
     assert len(said) == 5 and all("Permission denied" in line for line in said)
 
 
