@@ -25,6 +25,14 @@ bool gather_is_wanted(const struct job_class *class)
            matchmaker->gathering_count < MAP_COUNT(&matchmaker->machines) / MACHINES_PER_RESERVATION;
 }
 
+bool gather_protects(const struct job_class *class, const struct claim *claim)
+{
+    const struct submitter *holder = claim->charge.submitter;
+    return holder->reserved > 0 && holder->group != class->place.submitter->group &&
+           claim->charge.weight > class->need.weight &&
+           !has_come(class->access->matchmaker, class->unserved_since + OVERTAKING_DELAY_MS);
+}
+
 enum standing {
     STAYS,
     YIELDS,

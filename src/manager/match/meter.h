@@ -43,5 +43,5 @@ static inline double meter_room(const struct meter *meter, enum ledger through)
 /* Rounds down to a binary fraction, so that amounts add and subtract without error. */
 static inline double meter_amount(double amount)
 {
-    return floor(fmin(fmax(amount, 0), 0x1p40) * 0x1p16) / 0x1p16;
+    return floor(fmin(fmax(amount, 0), 0x1p40) * 0x1p20) / 0x1p20;
 }

@@ -128,7 +128,8 @@ static bool is_entitled(const struct job_class *class, const struct claim *claim
     if (charge->submitter == class->place.submitter)
         return shares_outranks_own_jobs(&class->place) && may_serve_lower_priority(class, claim);
     return shares_should_yield(&class->access->matchmaker->shares, charge->submitter, class->place.submitter,
-                               charge->weight, outlook_of(class));
+                               charge->weight, outlook_of(class)) &&
+           !gather_protects(class, claim);
 }
 
 static bool needs_more(const struct job_class *class)

@@ -230,18 +230,25 @@ static const struct submitter *first_of(const struct shares *shares, const struc
     return (order ? order < 0 : a->served_at <= b->served_at) ? a : b;
 }
 
-static const struct submitter *first_in(const struct shares *shares, const struct group *group)
+/* A regrouped submitter competes at the root, so it must not meet its siblings on the way there. */
+static const struct submitter *first_in(const struct shares *shares, struct group *group,
+                                        const struct submitter **regrouped)
 {
-    const struct submitter *first = NULL;
+    const struct submitter *first = NULL, *member = heap_first(&group->line);
     VEC_FOREACH (child, &group->children)
         if ((*child)->tree_queued)
-            first = first_of(shares, first, first_in(shares, *child));
-    return first_of(shares, first, heap_first(&group->line));
+            first = first_of(shares, first, first_in(shares, *child, regrouped));
+    if (!member || !group_is_regrouped((struct contender){group, 0}, LEDGER_GRANTED))
+        return first_of(shares, first, member);
+    *regrouped = first_of(shares, *regrouped, member);
+    return first;
 }
 
 struct place *shares_next(const struct shares *shares)
 {
-    const struct submitter *submitter = first_in(shares, groups_root(&shares->groups));
+    const struct submitter *regrouped = NULL;
+    const struct submitter *submitter = first_in(shares, groups_root(&shares->groups), &regrouped);
+    submitter = first_of(shares, submitter, regrouped);
     return submitter ? heap_first(&submitter->queued) : NULL;
 }
 

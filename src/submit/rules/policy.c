@@ -123,6 +123,13 @@ void rule_accounting(struct draft *draft)
         draft_set_string(draft, ATTR("AcctGroup"), group);
 }
 
+static bool is_limit(const char *item)
+{
+    size_t length = strspn(item, "abcdefghijklmnopqrstuvwxyz0123456789_.");
+    char *end = NULL;
+    return length && (!item[length] || (item[length] == ':' && strtod(item + length + 1, &end) > 0 && !*end));
+}
+
 void rule_concurrency(struct draft *draft)
 {
     const char *text = draft_text(draft, CMD_concurrency_limits);
@@ -136,6 +143,10 @@ void rule_concurrency(struct draft *draft)
     AUTO_STRINGS struct strings limits = {0};
     AUTO_BUFFER struct buffer list = {0};
     strings_split(&limits, lower, LIST_SEPARATORS);
+    VEC_FOREACH (item, &limits)
+        if (!is_limit(*item))
+            draft_fail(draft, CMD_concurrency_limits,
+                       "write each limit as NAME or NAME:AMOUNT, with an amount above 0");
     strings_sort(&limits);
     strings_join(&limits, ",", &list);
     draft_set_string(draft, ATTR("ConcurrencyLimits"), buffer_text(&list));
