@@ -53,6 +53,7 @@ struct session {
     struct staging *staging;
     struct shelf_draft *draft;
     bool may_publish;
+    atomic_bool is_cleared; /* it touches no more files, though the loop may not have heard */
 };
 
 struct file_server {

@@ -31,6 +31,7 @@ static void run_publish(struct task *task)
         transfer_note_trouble(transfer, &trouble);
     staging_free(TAKE(session->staging));
     shelf_draft_free(TAKE(session->draft));
+    session->is_cleared = true;
     /* A client whose input was cut short is still told why. */
     if (!session->is_lost || transfer_is_futile(transfer))
         session->is_lost |=
@@ -111,13 +112,15 @@ static void after_receiving(struct lane_task *task)
 static bool claim_job(struct session *session)
 {
     struct session *earlier = intmap_get(&session->server->receiving, job_id_key(session->begin.job));
-    if (earlier) {
+    bool is_free = !earlier || earlier->is_cleared;
+    session->is_cleared = false;
+    if (!is_free) {
         session_interrupt(earlier);
         session_refuse(session, ERROR_UNAVAILABLE, "an earlier transfer of the job's output has yet to end");
     } else {
         intmap_put(&session->server->receiving, job_id_key(session->begin.job), session);
     }
-    return !earlier;
+    return is_free;
 }
 
 static void make_plan(struct session *session, const struct classad *job)

@@ -76,6 +76,7 @@ static void bad_input_holds_the_job(void **state)
         {"odd://place/x", 0, "no plugin for odd:// URLs"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        sh("rm -rf box/job");
         set_text(*state, "TransferInput", cases[i].list);
         assert_held(move_input(*state), 13, cases[i].subcode, cases[i].reason);
     }
