@@ -139,6 +139,7 @@ static void reconfigure(void *daemon)
         log_error("keeping the old transforms and submit requirements: %s", err.text);
     }
     demand_totals_changed(access->demand);
+    journal_trim_soon(access->journal);
     watch_reconfigure(access->watch);
     agents_configure(access);
     local_jobs_reconfigure(access->local_jobs);

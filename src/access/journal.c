@@ -13,6 +13,9 @@
 
 enum {
     RETRY_MS = 500,
+    TRIM_DELAY_MS = 1000,
+    TRIM_INTERVAL_MS = 3600 * 1000,
+    SECONDS_A_DAY = 24 * 3600,
     KEPT_BATCH_BYTES = 256 * 1024,
     KEPT_ITEMS = 4096
 };
@@ -33,7 +36,7 @@ struct journal {
     struct access *access;
     struct store *store;
     struct workers *writer;
-    struct alarm *alarm;
+    struct alarm *alarm, *trimming;
     struct commit open, sealed;
     bool wanted; /* the open commit has something in it */
     struct buffer ad_bytes, attempt_bytes;
@@ -94,8 +97,10 @@ static void finish(struct journal *journal)
     struct commit *commit = &journal->sealed;
     VEC_FOREACH (job, &commit->jobs)
         queue_remove_job(journal->access->queue, *job);
-    if (commit->jobs.count)
+    if (commit->jobs.count) {
         demand_totals_changed(journal->access->demand);
+        journal_trim_soon(journal);
+    }
     VEC_FOREACH (waiter, &commit->waiters)
         waiter->callback(journal->access, waiter->id, waiter->detail);
 
@@ -146,6 +151,28 @@ static void on_written(struct task *task)
     }
 }
 
+static void after_trimming(struct access *access, uint64_t unused, uint64_t also_unused)
+{
+    (void)unused, (void)also_unused;
+    struct journal *journal = access->journal;
+    alarm_within(journal->trimming, store_has_more_to_trim(journal->store) ? 0 : TRIM_INTERVAL_MS);
+}
+
+static void trim_history(void *context)
+{
+    struct journal *journal = context;
+    const struct config *config = journal->access->service->config;
+    int64_t days = MIN(config_int(config, KNOB_MAX_HISTORY_DAYS), INT32_MAX);
+    batch_trim_history(journal_batch(journal), config_int(config, KNOB_MAX_HISTORY_JOBS),
+                       days ? clock_wall_seconds() - days * SECONDS_A_DAY : 0);
+    journal_after_commit(journal, after_trimming, 0, 0);
+}
+
+void journal_trim_soon(struct journal *journal)
+{
+    alarm_within(journal->trimming, TRIM_DELAY_MS);
+}
+
 struct journal *journal_new(struct access *access, struct store *store)
 {
     struct journal *journal = NEW(struct journal);
@@ -154,6 +181,8 @@ struct journal *journal_new(struct access *access, struct store *store)
     journal->write = (struct task){.run = write_batch, .done = on_written};
     journal->writer = workers_new(access->service->loop);
     journal->alarm = alarm_new(access->service->loop, start_commit, journal);
+    journal->trimming = alarm_new(access->service->loop, trim_history, journal);
+    journal_trim_soon(journal);
     return journal;
 }
 
@@ -162,6 +191,7 @@ void journal_free(struct journal *journal)
     workers_free(journal->writer);
     store_close(journal->store);
     alarm_free(journal->alarm);
+    alarm_free(journal->trimming);
     commit_release(&journal->open);
     commit_release(&journal->sealed);
     buffer_release(&journal->ad_bytes);

@@ -25,3 +25,6 @@ void journal_after_commit(struct journal *journal, access_callback *callback, ui
 bool journal_is_idle(const struct journal *journal);
 /* Fails while the disk is full. */
 bool journal_check_space(const struct journal *journal, struct error *err);
+
+/* Holds history to its configured size. That also happens by itself, when jobs leave and as time passes. */
+void journal_trim_soon(struct journal *journal);

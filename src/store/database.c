@@ -31,12 +31,24 @@ static const char queue_schema[] =
     "PRAGMA user_version = 1;"
     "COMMIT;";
 
+bool database_damaged(const char *path, const char *how, struct error *err)
+{
+    AUTO_FREE char *cause = xstrdup(how); /* it may be the error's own text */
+    return error_set(
+        err, ERROR_SYSTEM,
+        "the database '%s' is damaged: %s. To go back to a copy, stop the pool on this host and run "
+        "'kuntur backup -restore FOLDER'; to start empty, move '%s*' away",
+        path, cause, path);
+}
+
 bool database_error(sqlite3 *db, struct error *err)
 {
     int code = sqlite3_extended_errcode(db), cause = sqlite3_system_errno(db);
     /* A failed sync is never counted as a full disk: what the file then holds is unknown. */
     bool full = code == SQLITE_FULL || (code == SQLITE_IOERR_WRITE && (cause == ENOSPC || cause == EDQUOT));
     const char *path = sqlite3_db_filename(db, "main");
+    if (sqlite3_errcode(db) == SQLITE_CORRUPT || sqlite3_errcode(db) == SQLITE_NOTADB)
+        return database_damaged(path ? path : "", sqlite3_errmsg(db), err);
     return error_set(err, full ? ERROR_UNAVAILABLE : ERROR_SYSTEM, "database '%s': %s", path ? path : "",
                      sqlite3_errmsg(db));
 }
@@ -84,12 +96,18 @@ static bool set_up(sqlite3 *db, const char *path, const char *schema, int known_
         return error_set(err, ERROR_UNSUPPORTED,
                          "database '%s' has format %d, and this Kuntur reads up to %d; run the newer Kuntur",
                          path, version, known_version);
+    /* An empty file beside the database tells its loss from a first start. */
+    AUTO_FREE char *mark = xasprintf("%s-made", path);
+    bool was_made = access(mark, F_OK) == 0;
+    if (!version && was_made)
+        return database_damaged(path, "it is missing or empty", err);
     /* Debian builds SQLite to overwrite what is deleted, which would double the writing for every job. */
     return database_run(db,
                         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF;"
                         "PRAGMA journal_size_limit = 16777216",
                         err) &&
-           (version || database_run(db, schema, err));
+           (version || database_run(db, schema, err)) &&
+           (was_made || file_replace(mark, (struct bytes){"", 0}, 0600, err));
 }
 
 /* Jobs' environments may hold secrets, and SQLite gives its other files the mode of this one. */

@@ -1,5 +1,4 @@
-/* database.h: one SQLite connection, for the rest of this folder. One thread uses it at a time.
- */
+/* database.h: one SQLite connection, which one thread uses at a time. */
 #pragma once
 
 #include <sqlite3.h>
@@ -14,6 +13,9 @@ sqlite3 *database_open_for_reading(const char *path, struct error *err);
 
 /* Returns false, with the connection's last error. A full disk is ERROR_UNAVAILABLE. */
 bool database_error(sqlite3 *db, struct error *err);
+
+/* Returns false, and says how to restore it. */
+bool database_damaged(const char *path, const char *how, struct error *err);
 
 bool database_run(sqlite3 *db, const char *sql, struct error *err);
 sqlite3_stmt *database_prepare(sqlite3 *db, const char *sql, struct error *err);

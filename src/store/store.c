@@ -13,6 +13,9 @@ enum change {
     CHANGE_PUT_EVENTS,
     CHANGE_SET_SYNCED_OFFSET,
     CHANGE_DELETE_EVENTS,
+    CHANGE_FIND_TRIM,
+    CHANGE_TRIM_CLUSTERS,
+    CHANGE_TRIM_HISTORY,
     CHANGE_BEGIN,
     CHANGE_COMMIT,
     CHANGE_COUNT,
@@ -32,6 +35,19 @@ static const struct {
     [CHANGE_PUT_EVENTS] = {"ittib", "INSERT INTO outbox VALUES (?, ?, ?, ?, ?)"},
     [CHANGE_SET_SYNCED_OFFSET] = {"ii", "UPDATE outbox SET synced_offset = ?2 WHERE number = ?1"},
     [CHANGE_DELETE_EVENTS] = {"i", "DELETE FROM outbox WHERE number = ?"},
+    /* The last position to go and how many go, of at most the oldest ?3; then the two deletions up to it. */
+    [CHANGE_FIND_TRIM] = {"iii",
+                          "SELECT max(position), count(*) FROM"
+                          " (SELECT position, finished FROM history ORDER BY position LIMIT ?3)"
+                          " WHERE position <= (SELECT max(position) FROM history) - ?1 OR finished < ?2"},
+    [CHANGE_TRIM_CLUSTERS] =
+        {"i", "DELETE FROM clusters WHERE id IN (SELECT job >> 32 FROM history WHERE position <= ?1)"
+              " AND NOT EXISTS (SELECT 1 FROM jobs WHERE jobs.id BETWEEN clusters.id << 32"
+              "  AND (clusters.id << 32) + 4294967295)"
+              " AND NOT EXISTS (SELECT 1 FROM history INDEXED BY history_by_job WHERE job BETWEEN "
+              "clusters.id << 32"
+              "  AND (clusters.id << 32) + 4294967295 AND position > ?1)"},
+    [CHANGE_TRIM_HISTORY] = {"i", "DELETE FROM history WHERE position <= ?"},
     [CHANGE_BEGIN] = {"", "BEGIN IMMEDIATE"},
     [CHANGE_COMMIT] = {"", "COMMIT"},
 };
@@ -92,8 +108,21 @@ void batch_delete_events(struct buffer *batch, uint64_t number)
     begin_change(batch, CHANGE_DELETE_EVENTS, number);
 }
 
+/* Few enough not to hold up the commit that they are part of. */
+enum {
+    TRIMMED_AT_ONCE = 2000
+};
+
+void batch_trim_history(struct buffer *batch, int64_t kept, int64_t finished_before)
+{
+    begin_change(batch, CHANGE_FIND_TRIM, (uint64_t)kept);
+    pack_int(batch, finished_before);
+    pack_int(batch, TRIMMED_AT_ONCE);
+}
+
 struct store {
     sqlite3 *db;
+    bool has_more_to_trim;
     sqlite3_stmt *statements[CHANGE_COUNT];
 };
 
@@ -134,6 +163,26 @@ static int bind_parameter(sqlite3_stmt *statement, int index, char kind, struct 
     return sqlite3_bind_blob64(statement, index, value.data, value.size, SQLITE_STATIC);
 }
 
+static bool apply(struct store *store, uint64_t change, struct unpacker *in, struct error *err);
+
+static bool trim(struct store *store, sqlite3_stmt *found, struct error *err)
+{
+    AUTO_BUFFER struct buffer cut = {0};
+    pack_int(&cut, sqlite3_column_int64(found, 0));
+    pack_int(&cut, sqlite3_column_int64(found, 0));
+    int count = sqlite3_column_int(found, 1);
+    store->has_more_to_trim = count == TRIMMED_AT_ONCE;
+    sqlite3_reset(found);
+    struct unpacker in = unpacker_of(buffer_bytes(&cut));
+    return !count ||
+           (apply(store, CHANGE_TRIM_CLUSTERS, &in, err) && apply(store, CHANGE_TRIM_HISTORY, &in, err));
+}
+
+bool store_has_more_to_trim(const struct store *store)
+{
+    return store->has_more_to_trim;
+}
+
 static bool apply(struct store *store, uint64_t change, struct unpacker *in, struct error *err)
 {
     assert(change < CHANGE_COUNT);
@@ -142,7 +191,10 @@ static bool apply(struct store *store, uint64_t change, struct unpacker *in, str
         if (bind_parameter(statement, i + 1, changes[change].parameters[i], in) != SQLITE_OK)
             return database_error(store->db, err);
     assert(!in->failed);
-    bool done = sqlite3_step(statement) == SQLITE_DONE || database_error(store->db, err);
+    int step = sqlite3_step(statement);
+    if (step == SQLITE_ROW && change == CHANGE_FIND_TRIM)
+        return trim(store, statement, err);
+    bool done = step == SQLITE_DONE || database_error(store->db, err);
     sqlite3_reset(statement);
     return done;
 }
@@ -229,6 +281,9 @@ static bool load_jobs(sqlite3 *db, const struct store_visitor *visitor, void *co
 bool store_load(struct store *store, const struct store_visitor *visitor, void *context,
                 struct store_summary *summary, struct error *err)
 {
-    return load_summary(store->db, summary, err) && load_nonces(store->db, visitor, context, err) &&
-           load_events(store->db, visitor, context, err) && load_jobs(store->db, visitor, context, err);
+    if (load_summary(store->db, summary, err) && load_nonces(store->db, visitor, context, err) &&
+        load_events(store->db, visitor, context, err) && load_jobs(store->db, visitor, context, err))
+        return true;
+    return err->kind == ERROR_INVALID &&
+           database_damaged(sqlite3_db_filename(store->db, "main"), err->text, err);
 }

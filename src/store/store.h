@@ -19,6 +19,9 @@ void batch_delete_job(struct buffer *batch, struct job_id job);
 void batch_retire_job(struct buffer *batch, struct job_id job, const char *owner, struct history_times times,
                       struct bytes ad);
 
+/* Drops some of the oldest history that is beyond the last "kept" jobs or older than the time. */
+void batch_trim_history(struct buffer *batch, int64_t kept, int64_t finished_before);
+
 struct stored_events {
     uint64_t number;
     const char *owner, *path;
@@ -38,6 +41,9 @@ void store_close(struct store *store);
 
 /* All of the batch is on disk, or none of it. After ERROR_UNAVAILABLE (a full disk) it may be tried again. */
 bool store_commit(struct store *store, struct bytes batch, struct error *err);
+
+/* Whether the last trimming that was committed may have left some. */
+bool store_has_more_to_trim(const struct store *store);
 
 enum {
     STORE_SECRET_BYTES = 32

@@ -1,0 +1,57 @@
+/* kuntur backup. */
+#include <unistd.h>
+
+#include "base/file.h"
+#include "cli/command.h"
+#include "cli/options/option_table.h"
+
+enum {
+    OPTION_RESTORE = OPTION_FIRST_OWN
+};
+
+static const struct option_row options[] = {
+    {"restore", 1, OPTION_RESTORE, "", "go back to the copy in FOLDER; the pool must be stopped"},
+    {0},
+};
+
+struct request {
+    const char *action, *folder;
+};
+
+static bool apply(void *context, const struct option_use *use, struct error *err)
+{
+    struct request *request = context;
+    if (use->id == OPTION_RESTORE)
+        request->action = "restore";
+    else if (request->folder)
+        return error_set(err, ERROR_INVALID, "unexpected '%s': name one folder", use->typed);
+    else
+        request->folder = use->typed;
+    return true;
+}
+
+static int run(int argc, char **argv)
+{
+    static const struct option_parser parser = {"[-restore] FOLDER", {options}, apply};
+    struct request request = {.action = "take"};
+    struct error err;
+    bool answered = false;
+    if (!options_parse(&parser, argc, argv, &request, &answered, &err))
+        return command_fail(&err);
+    if (answered)
+        return 0;
+    AUTO_FREE char *program = path_beside_program("kuntur-backup");
+    if (request.folder) {
+        (void)execl(program, program, request.action, request.folder, NULL);
+        error_from_errno(&err, "cannot run '%s'", program);
+    } else {
+        error_set(&err, ERROR_INVALID, "name the folder of the backup");
+    }
+    return command_fail(&err);
+}
+
+const struct command command_backup = {
+    .name = "backup",
+    .summary = "Copy the queue, history and accounting while the pool runs, or restore them",
+    .run = run,
+};

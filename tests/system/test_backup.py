@@ -1,0 +1,123 @@
+"""What is stored: backups, damage, the size of history, and the databases of earlier formats."""
+
+import shutil
+import sqlite3
+from pathlib import Path
+
+import pytest
+
+HELD_JOB = "executable = /bin/true\nhold = true\n"
+FIXTURES = sorted((Path(__file__).parents[1] / "fixtures").glob("format-*"))
+
+
+def database(pool):
+    return pool.main.dir / "spool" / "queue.db"
+
+
+def rows(file, query):
+    connection = sqlite3.connect(f"file:{file}?immutable=1", uri=True)
+    try:
+        return connection.execute(query).fetchall()
+    finally:
+        connection.close()
+
+
+def stored(pool, query):
+    pool.run("kuntur", "backup", "peek")
+    return rows(pool.path("peek/queue.db"), query)
+
+
+def test_a_backup_of_a_busy_pool_is_of_one_moment(pool):
+    pool.submit("executable = /bin/true\nqueue 600")
+    for _ in range(5):
+        assert stored(pool, "SELECT count(*), count(DISTINCT id) FROM (SELECT id FROM jobs UNION ALL "
+                            "SELECT job FROM history)") == [(600, 600)]
+    assert pool.path("peek/queue.db").stat().st_mode & 0o077 == 0
+    assert "stop it first" in pool.refused("kuntur", "backup", "-restore", "peek")
+    assert "SPOOL itself" in pool.refused("kuntur", "backup", database(pool).parent)
+
+
+def overwrite(file):
+    file.write_bytes(b"not a database" * 1000)
+
+
+def spoil_pages(file):
+    content = file.read_bytes()
+    file.write_bytes(content[:4096] + b"\xff" * (len(content) - 4096))
+
+
+def spoil_an_ad(file):
+    connection = sqlite3.connect(file)
+    connection.execute("UPDATE jobs SET ad = x'ffffff'")
+    connection.commit()
+    connection.close()
+
+
+@pytest.mark.parametrize("damage", [overwrite, spoil_pages, spoil_an_ad, lambda file: file.write_bytes(b""), Path.unlink])
+def test_a_damaged_database_stops_the_pool_until_it_is_restored(pool, damage):
+    pool.wait_done(pool.submit("executable = /bin/true\nqueue"))
+    pool.submit(HELD_JOB + "queue 2")
+    pool.run("kuntur", "backup", "copy")
+    lost = pool.submit(HELD_JOB + "queue")
+    pool.main.stop()
+    with sqlite3.connect(database(pool)) as connection:
+        connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+    connection.close()
+    damage(database(pool))
+
+    pool.main.kills = 1
+    said = pool.refused("condor_master")
+    assert "is damaged" in said and "kuntur backup -restore" in said
+    pool.eventually(lambda: pool.pids("master"), [])
+    pool.run("kuntur", "backup", "-restore", "copy")
+    pool.start()
+    assert pool.lines("condor_q", "-af:j", "JobStatus") == ["2.0 5", "2.1 5"]
+    assert pool.lines("condor_history", "-af:j", "ExitCode") == ["1.0 0"]
+    assert pool.submit(HELD_JOB + "queue") > lost
+
+
+@pytest.mark.config("MAX_HISTORY_JOBS = 10")
+def test_history_keeps_the_newest_jobs_and_only_their_clusters(pool):
+    pool.submit(HELD_JOB + "queue 2")
+    pool.run("condor_rm", "1.0")
+    for count in 5000, 6, 6:
+        pool.run("condor_rm", cluster := pool.submit(HELD_JOB + f"queue {count}"))
+        pool.eventually(lambda: pool.lines("condor_q", cluster, "-af", "ProcId"), [])
+    pool.eventually(lambda: pool.lines("condor_history", "-af", "ClusterId"), ["4"] * 6 + ["3"] * 4)
+    assert stored(pool, "SELECT id FROM clusters") == [(1,), (3,), (4,)]
+
+    pool.main.configure("MAX_HISTORY_JOBS = 0")
+    pool.run("condor_reconfig")
+    pool.eventually(pool.history, [])
+    pool.restart()
+    assert pool.submit(HELD_JOB + "queue") == 5
+
+
+@pytest.mark.config("MAX_HISTORY_DAYS = 7")
+def test_history_forgets_what_is_too_old(pool):
+    for _ in range(2):
+        pool.wait_done(pool.submit("executable = /bin/true\nqueue"))
+    pool.main.stop()
+    with sqlite3.connect(database(pool)) as connection:
+        connection.execute("UPDATE history SET finished = finished - 8 * 86400 WHERE position = 1")
+    connection.close()
+    pool.start()
+    pool.eventually(lambda: pool.lines("condor_history", "-af", "ClusterId"), ["2"])
+
+
+@pytest.mark.config("DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD")
+@pytest.mark.parametrize("fixture", FIXTURES, ids=lambda folder: folder.name)
+def test_the_databases_of_every_format_open_whole(stopped_pool, fixture):
+    pool = stopped_pool
+    spool = pool.mkdir(database(pool).parent)
+    for file in fixture.glob("*.db"):
+        pool.give(shutil.copy(file, spool))
+    pool.start()
+    for command, listing in (["condor_q", "-allusers"], "queue.txt"), (["condor_history"], "history.txt"):
+        ads = [set(ad.splitlines()) for ad in pool.run(*command, "-long").stdout.split("\n\n") if ad.strip()]
+        wanted = [set(ad.splitlines()) for ad in (fixture / listing).read_text().split("\n\n") if ad.strip()]
+        assert len(ads) == len(wanted) > 0
+        assert [then - now for then, now in zip(wanted, ads)] == [set()] * len(wanted)
+    assert pool.lines("condor_userprio", "-allusers", "-af", "Name", "PriorityFactor") >= (
+        (fixture / "accounting.txt").read_text().splitlines())
+    assert pool.submit(HELD_JOB + "queue") == rows(fixture / "queue.db", "SELECT seq + 1 FROM sqlite_sequence")[0][0]
