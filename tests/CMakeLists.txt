@@ -26,6 +26,14 @@ if(KUNTUR_TESTS)
   add_library(fake_nvml MODULE fakes/nvml.c)
   set_target_properties(fake_nvml PROPERTIES OUTPUT_NAME nvidia-ml SUFFIX .so.1
                         LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/fakes)
+
+  # The chaos test preloads the one into any program and starts the other by the thousand: no sanitizers.
+  add_library(fake_faults MODULE fakes/faults.c)
+  target_link_libraries(fake_faults PRIVATE ${CMAKE_DL_LIBS})
+  add_executable(witness fakes/witness.c)
+  set_target_properties(fake_faults witness PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS ""
+                        LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/fakes
+                        RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/fakes)
 endif()
 if(KUNTUR_FUZZ)
   add_programs(fuzz -fsanitize=fuzzer)

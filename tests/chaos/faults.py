@@ -1,0 +1,201 @@
+"""The kinds of fault, and a seeded plan of them. They overlap freely."""
+
+import contextlib
+import errno
+import random
+import signal
+import time
+from dataclasses import dataclass
+
+from evidence import SHORT_LEASE, Diary, Fault, now
+from harness import send_signal
+
+PAST_LEASE = SHORT_LEASE + 5
+QUIET_START = 2  # seconds in which the first jobs start
+
+
+@dataclass
+class Blow:
+    at: float
+    kind: str
+    seconds: float
+    chance: random.Random
+
+
+# The method of Saboteur, its longest duration, and how many there are in each round of faults.
+DECK = [
+    ("kill_daemon", 0, 13),
+    ("kill_helper", 0, 6),
+    ("kill_host", 0, 2),
+    ("kill_pool", 0, 1),
+    ("kill_submitter", 0, 2),
+    ("kill_during_submission", 0, 2),
+    ("kill_during_sync", 1, 2),
+    ("restart", 0, 1),
+    ("freeze", 4, 5),
+    ("freeze", PAST_LEASE, 1),
+    ("partition", 4, 3),
+    ("partition", PAST_LEASE, 1),
+    ("fill_disk", 3, 5),
+    ("fail_syncs", 1, 2),
+    ("slow_syncs", 4, 2),
+    ("step_clock", 10, 2),
+]
+KINDS = sorted({kind for kind, _, _ in DECK})
+
+
+def plan(seed, count, seconds, kinds):
+    """Deals shuffled rounds of the deck over so many seconds."""
+    chance = random.Random(f"{seed} faults")
+    deck = [(kind, longest) for kind, longest, copies in DECK if kind in kinds for _ in range(copies)]
+    cards = []
+    while len(cards) < count:
+        cards += chance.sample(deck, len(deck))
+    blows = []
+    for kind, longest in cards[:count]:
+        length = longest if longest == PAST_LEASE else longest * chance.uniform(0.1, 1)
+        at = chance.uniform(QUIET_START, max(QUIET_START, seconds - length))
+        blows.append(Blow(at, kind, length, random.Random(chance.random())))
+    return sorted(blows, key=lambda blow: blow.at)
+
+
+def send_all(pids, number):
+    for pid in pids:
+        send_signal(pid, number)
+
+
+class Saboteur:
+    def __init__(self, bed, workload):
+        self.bed, self.workload = bed, workload
+        self.hosts = list(bed.hosts.values())
+        self.diary = Diary(bed.root / "faults.jsonl")
+
+    def strike(self, blow):
+        getattr(self, blow.kind)(blow.chance, blow.seconds)
+
+    @contextlib.contextmanager
+    def noted(self, kind, hosts, what="", pids=()):
+        fault = Fault(kind, [host.name for host in hosts], now(), what=str(what), pids=list(pids))
+        yield
+        fault.ended = now()
+        self.diary.add(fault)
+
+    def daemon_of(self, host, chance):
+        own = "manager" if host is self.bed.manager else "execute" if host in self.bed.machines else "access"
+        return chance.choice([own, own, own, "master", "master" if own == "execute" else "port"])
+
+    def helper_of(self, host, chance):
+        return chance.choice(["keeper", "keeper", "agent"]) if host in self.bed.machines else "agent"
+
+    @staticmethod
+    def victims(host, program, chance):
+        """One process of the program, or all. An empty name stands for every program."""
+        for _ in range(20):  # it may have just been killed
+            if pids := host.pids(program):
+                return pids if not program or chance.random() < 0.25 else [chance.choice(pids)]
+            time.sleep(0.05)
+        return []
+
+    def kill(self, hosts, program, pids):
+        if pids:
+            with self.noted("kill", hosts, program or "all", pids):
+                send_all(pids, signal.SIGKILL)
+
+    def kill_daemon(self, chance, _):
+        host = chance.choice(self.hosts + self.bed.access_points)
+        program = self.daemon_of(host, chance)
+        self.kill([host], program, self.victims(host, program, chance))
+
+    def kill_helper(self, chance, _):
+        host = chance.choice(self.bed.access_points + self.bed.machines)
+        program = self.helper_of(host, chance)
+        self.kill([host], program, self.victims(host, program, chance))
+
+    def kill_host(self, chance, _):
+        host = chance.choice(self.hosts)
+        self.kill([host], "", host.pids())
+
+    def kill_pool(self, chance, _):
+        """Every daemon at once, and now and then the keepers with them."""
+        spared = set() if chance.random() < 0.25 else {pid for host in self.hosts for pid in host.pids("keeper")}
+        pids = [pid for host in self.hosts for pid in host.pids() if pid not in spared]
+        self.kill(self.hosts, "daemons" if spared else "", pids)
+
+    def during_submission(self, chance, act):
+        def after_a_moment(command):
+            time.sleep(chance.uniform(0, 0.03))
+            act(host, command)
+
+        host = chance.choice(self.bed.access_points)
+        self.workload.submit(host, [0] * chance.randrange(1, 100), meanwhile=after_a_moment)
+
+    def kill_submitter(self, chance, _):
+        self.during_submission(chance, lambda host, command: self.kill([host], "submit", [command.pid]))
+
+    def kill_during_submission(self, chance, _):
+        self.during_submission(chance, lambda host, _: self.kill([host], "access", host.pids("access")))
+
+    def kill_during_sync(self, chance, seconds):
+        """Much waits for its commit then."""
+        host = chance.choice(self.bed.access_points)
+        with self.dialled(host, "sync delay", 300):
+            time.sleep(seconds)
+            self.kill([host], "access", host.pids("access"))
+
+    def restart(self, chance, _):
+        host = chance.choice(self.hosts)
+        with self.noted("restart", [host]):
+            host.run("condor_restart")
+
+    def freeze(self, chance, seconds):
+        host = chance.choice(self.hosts + self.bed.machines)
+        helper = "" if host is self.bed.manager else self.helper_of(host, chance)
+        program = chance.choice(["", self.daemon_of(host, chance), helper])
+        if pids := self.victims(host, program, chance):
+            with self.noted("freeze", [host], program or "all", pids):
+                send_all(pids, signal.SIGSTOP)
+                time.sleep(seconds)
+                send_all(pids, signal.SIGCONT)
+
+    def partition(self, chance, seconds):
+        """Cuts one host from one other or from all, in one direction or both."""
+        host = chance.choice(self.hosts + self.bed.machines)
+        others = [other for other in self.hosts if other is not host]
+        partners = self.bed.access_points if host in self.bed.machines else self.bed.machines
+        peers = chance.choice([others, [chance.choice(partners)]])
+        cuts = chance.choice([[(host, peers)], [(host, peers)] + [(peer, [host]) for peer in peers]])
+        with self.noted("partition", [host] + peers):
+            for sender, receivers in cuts:
+                sender.cut_from(receivers)
+            time.sleep(seconds)
+            for sender, receivers in cuts:
+                sender.rejoin(receivers)
+
+    def fill_disk(self, chance, seconds):
+        name = chance.choice(["spool", "events", "output", "execute"])
+        host = chance.choice([host for host in self.hosts if name in host.disks])
+        with self.noted("full disk", [host], name):
+            host.disks[name].fill()
+            time.sleep(seconds)
+            host.disks[name].free()
+
+    @contextlib.contextmanager
+    def dialled(self, host, dial, value):
+        with self.noted(dial, [host], value):
+            host.set_dial(dial, value)
+            yield
+            host.set_dial(dial, 0)
+
+    def fail_syncs(self, chance, seconds):
+        failure = chance.choice([errno.EIO, errno.ENOSPC])
+        with self.dialled(chance.choice(self.bed.access_points), "sync errno", failure):
+            time.sleep(seconds)
+
+    def slow_syncs(self, chance, seconds):
+        with self.dialled(chance.choice(self.bed.access_points), "sync delay", chance.choice([20, 200, 1500])):
+            time.sleep(seconds)
+
+    def step_clock(self, chance, seconds):
+        step = chance.choice([-1, 1]) * chance.choice([30, 3600, 2 * 86400])
+        with self.dialled(chance.choice(self.hosts), "clock step", step):
+            time.sleep(seconds)
