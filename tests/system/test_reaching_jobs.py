@@ -3,12 +3,10 @@
 import fcntl
 import os
 import pty
-import pwd
 import random
 import select
 import signal
 import struct
-import subprocess
 import termios
 from pathlib import Path
 
@@ -17,17 +15,6 @@ import pytest
 from harness import PATIENCE
 
 RUNNING = 2
-
-
-@pytest.fixture(params=["here", "away"])
-def anywhere(request, stopped_pool):
-    """A pool whose only machine is on the access point's host, or else reaches it over TLS."""
-    if request.param == "away":
-        stopped_pool.main.configure("DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD")
-    stopped_pool.start()
-    if request.param == "away":
-        stopped_pool.add_machine("far")
-    return stopped_pool
 
 
 def submit(pool, body, extra="", transfer="YES"):
@@ -85,8 +72,8 @@ class Terminal:
         return status
 
 
-def test_tail_shows_files_in_the_sandbox_and_none_outside(anywhere):
-    pool = anywhere
+def test_tail_shows_files_in_the_sandbox_and_none_outside(site):
+    pool = site
     secret = pool.write("secret", "hidden")
     job = start(pool, f"seq 1000; echo oops >&2; mkdir d; echo deep >d/f; ln -s d/f in; ln -s {secret} out; mkfifo p")
     assert pool.run("condor_tail", job).stdout == "".join(f"{n}\n" for n in range(1, 1001))[-1024:]
@@ -119,18 +106,20 @@ def test_a_job_that_does_not_run_is_explained(pool):
     assert "not a job's id" in pool.refused("condor_tail", "out")
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="needs a second account")
-def test_another_user_can_neither_tail_nor_enter(pool):
-    job = start(pool, "echo private")
-    other = pwd.getpwnam("daemon")
-    for command in (["condor_tail", str(job)], ["condor_ssh_to_job", str(job), "echo", "private"]):
-        result = subprocess.run(command, env=pool.env, user=other.pw_uid, group=other.pw_gid, cwd="/",
-                                capture_output=True, text=True, check=False)
-        assert (result.returncode, result.stdout) == (1, "") and "permission denied" in result.stderr
+def test_only_the_owner_and_an_administrator_reach_a_job(cluster):
+    alice, bob = cluster.alice, cluster.bob
+    job = start(alice, "echo private; condor_chirp put _condor_stdout sent", extra="want_io_proxy = true")
+    for command in (["condor_tail", job], ["condor_ssh_to_job", job, "cat _condor_stdout"]):
+        refusal = bob.refused(*command)
+        assert "belongs to alice" in refusal and "private" not in refusal
+        assert alice.lines(*command) == cluster.lines(*command) == ["private"]
+    user, config = cluster.lines("condor_ssh_to_job", job, "id -un; echo $_CONDOR_CHIRP_CONFIG")
+    assert user == "alice" and alice.path("sent").stat().st_uid == alice.account.pw_uid
+    assert "Permission denied" in bob.refused("condor_chirp", "whoami", env={"_CONDOR_CHIRP_CONFIG": config})
 
 
-def test_a_command_has_the_jobs_place_its_own_streams_and_a_status(anywhere):
-    pool = anywhere
+def test_a_command_has_the_jobs_place_its_own_streams_and_a_status(site):
+    pool = site
     job = start(pool, "echo $$ >pid", extra="environment = COLOUR=blue")
     result = pool.run("condor_ssh_to_job", job, "test `cat pid` = $_CONDOR_JOB_PIDS &&", "echo $COLOUR; cat >&2; exit 7",
                       input="typed", check=False)
@@ -140,8 +129,8 @@ def test_a_command_has_the_jobs_place_its_own_streams_and_a_status(anywhere):
     assert pool.run("condor_ssh_to_job", job, "cat", input=data, text=False).stdout == data
 
 
-def test_a_reader_that_stalls_holds_back_only_its_own_stream(anywhere):
-    pool = anywhere
+def test_a_reader_that_stalls_holds_back_only_its_own_stream(site):
+    pool = site
     job = start(pool)
     size = 200 << 20
     with pool.spawn("condor_ssh_to_job", job, f"head -c {size} /dev/zero; touch sent", text=False) as slow:
@@ -162,8 +151,8 @@ def test_a_signal_gets_past_input_that_is_not_read(pool):
         assert client.wait(PATIENCE) == 5
 
 
-def test_a_shell_has_a_terminal_with_a_size_and_signals(anywhere):
-    terminal = Terminal(anywhere, "condor_ssh_to_job", start(anywhere))
+def test_a_shell_has_a_terminal_with_a_size_and_signals(site):
+    terminal = Terminal(site, "condor_ssh_to_job", start(site))
     terminal.expect("Welcome to slot1_1@")
     terminal.type("echo $TERM `stty size`\n", "vt100 24 80")
     terminal.resize(50, 132)
@@ -222,8 +211,8 @@ def test_interrupting_the_wait_removes_an_interactive_job(pool):
     assert pool.wait_done(1)[0]["JobStatus"] == 3
 
 
-def test_chirp_reads_and_sets_attributes_and_logs(anywhere):
-    pool = anywhere
+def test_chirp_reads_and_sets_attributes_and_logs(site):
+    pool = site
     job = submit(pool, """
         c=condor_chirp
         $c get_job_attr goal; $c get_job_attr Absent
@@ -243,8 +232,8 @@ def test_chirp_reads_and_sets_attributes_and_logs(anywhere):
     assert codes == ["000", "001", "008", "005"]
 
 
-def test_chirp_works_on_files_at_the_access_point(anywhere):
-    pool = anywhere
+def test_chirp_works_on_files_at_the_access_point(site):
+    pool = site
     data = random.Random(2).randbytes(3 << 20)
     pool.write("big", data)
     pool.write("letters", "abcdefghij")
