@@ -4,9 +4,9 @@
 
 #include "access/agents.h"
 #include "access/attempt.h"
-#include "access/machines.h"
 #include "access/job_ad.h"
 #include "access/journal.h"
+#include "access/machines.h"
 #include "access/outbox.h"
 #include "classad/codec.h"
 #include "classad/print.h"
@@ -54,10 +54,11 @@ static bool get_attribute(struct client *client, struct job *job, char *const *w
 }
 
 /* A job must not widen its own rights. */
-static bool is_protected(const char *name)
+static bool is_protected(const struct access *access, const struct job *job, const char *name)
 {
-    return job_ad_is_protected(attr_of(name)) || text_equal_nocase(name, "WantIOProxy") ||
-           text_equal_nocase(name, "WantRemoteUpdates");
+    return job_ad_is_protected(attr_of(name)) ||
+           job_ad_is_locked(access->service->config, job->ad, attr_of(name), false) ||
+           text_equal_nocase(name, "WantIOProxy") || text_equal_nocase(name, "WantRemoteUpdates");
 }
 
 static bool set_attribute(struct client *client, struct job *job, char *const *words, struct error *err)
@@ -65,8 +66,7 @@ static bool set_attribute(struct client *client, struct job *job, char *const *w
     struct access *access = client->access;
     if (!check_name(words[0], err) || !journal_check_space(access->journal, err))
         return false;
-    if (is_protected(words[0]) ||
-        job_ad_is_locked(access->service->config, job->ad, attr_of(words[0]), false))
+    if (is_protected(access, job, words[0]))
         return error_set(err, ERROR_DENIED, "a job cannot change its %s", words[0]);
     AUTO_BUFFER struct buffer encoded = {0};
     classad_encode(job->ad, &encoded);

@@ -66,6 +66,20 @@ static char *name_image(const struct run *run)
     return xstrdup(job_text(run, has_stayed ? ATTR("ContainerImageFullPath") : ATTR("ContainerImage")));
 }
 
+static enum runtime_kind choose_runtime(const struct run *run, const char *image)
+{
+    bool has_docker = classad_get_bool(run->ad, ATTR("WantDocker"), false) ||
+                      runtime_works(run->claim->slot->execute->runtimes, RUNTIME_DOCKER);
+    return has_docker && job_wants_one(run) && text_after(image, DOCKER_URL) ? RUNTIME_DOCKER
+                                                                             : RUNTIME_APPTAINER;
+}
+
+bool container_needs_host_tmp(const struct run *run)
+{
+    AUTO_FREE char *image = name_image(run);
+    return choose_runtime(run, image) == RUNTIME_DOCKER;
+}
+
 static bool check_image(const char *image, struct error *err)
 {
     const char *name = text_after(image, DOCKER_URL) ?: text_after(image, "oras://");
@@ -119,11 +133,7 @@ bool container_plan(const struct run *run, struct container_plan *plan, struct e
     AUTO_FREE char *image = name_image(run);
     if (!check_image(image, err))
         return false;
-    bool may_use_docker = job_wants_one(run) && text_after(image, DOCKER_URL);
-    bool needs_docker = classad_get_bool(run->ad, ATTR("WantDocker"), false);
-    enum runtime_kind kind = may_use_docker && (needs_docker || runtime_works(runtimes, RUNTIME_DOCKER))
-                                 ? RUNTIME_DOCKER
-                                 : RUNTIME_APPTAINER;
+    enum runtime_kind kind = choose_runtime(run, image);
     if (!runtime_plan(runtimes, kind, slot->ad, run->ad, plan, err)) {
         err->kind = ERROR_SYSTEM;
         return false;

@@ -204,7 +204,8 @@ bool job_order_send(struct run *run, struct error *err)
         !list_variables(run, &variables, &in_sandbox, &order.job, err))
         return false;
     classad_print_long(run->ad, NULL, &job_ad);
-    job_list_private_directories(run, &directories);
+    if (!order.job.is_contained || !container_needs_host_tmp(run))
+        job_list_private_directories(run, &directories);
     order.job.private_directories = buffer_bytes(&directories);
     order.job.hides_gpus = job_list_gpus(run, &gpus);
     order.job.gpus = buffer_bytes(&gpus);

@@ -154,12 +154,12 @@ static struct claim *restore(struct execute *execute, const struct recorded_clai
     run->began_at = began_at;
     run->is_staged = is_staged;
     run->stages = stages;
-    (void)snprintf(run->cookie, sizeof run->cookie, "%s", unpack_text(in));
     run->input_bytes = input_bytes;
     buffer_add(&run->ticket, ticket.data, ticket.size);
     buffer_add(&run->manifest, manifest.data, manifest.size);
     struct bytes volumes = unpack_bytes(in);
     buffer_add(&run->input_volumes, volumes.data, volumes.size);
+    (void)snprintf(run->cookie, sizeof run->cookie, "%s", unpack_text(in));
     slot_job_publish(run);
     slot_settle(slot);
     log_info("took over job " JOB_ID_FORMAT " in %s", JOB_ID_ARGS(job), slot->name);

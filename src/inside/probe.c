@@ -100,8 +100,9 @@ static bool examine(struct container_plan *plan, const char *directory, struct e
     if (plan_get(plan, PLAN_NO_CGROUP))
         (void)puts(WORKS_WITH_NO_CGROUP);
     /* The records of containers whose keepers died would otherwise stay. */
-    const char *const pruning[] = {
-        "container", "prune", "--force", "--filter=until=1h", "--filter=label=" CONTAINER_LABEL, NULL};
+    const char *ours = "label=" CONTAINER_LABEL;
+    const char *const pruning[] = {"container", "prune", "--force", "--filter=until=1h",
+                                   "--filter",  ours,    NULL};
     if (plan_get(plan, PLAN_IS_DOCKER))
         (void)runtime_run(&runtime, pruning, err);
     else

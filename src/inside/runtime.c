@@ -15,9 +15,8 @@
 #include "transfer/layout.h"
 
 /* Each word with a NUL, after a letter that says whose it is. */
-#define COMMAND_FORMAT                                                      \
-    "--format={{range .Config.Entrypoint}}{{printf \"e%s\\x00\" .}}{{end}}" \
-    "{{range .Config.Cmd}}{{printf \"c%s\\x00\" .}}{{end}}"
+static const char command_format[] = "--format={{range .Config.Entrypoint}}{{printf \"e%s\\x00\" .}}{{end}}"
+                                     "{{range .Config.Cmd}}{{printf \"c%s\\x00\" .}}{{end}}";
 
 enum {
     OUTPUT_MAX_BYTES = 1 << 20,
@@ -169,7 +168,7 @@ static bool inspect(struct runtime *runtime, struct error *err)
 {
     const char *image = plan_get(runtime->plan, PLAN_IMAGE),
                *policy = plan_get(runtime->plan, PLAN_PULL) ?: "";
-    const char *const inspection[] = {"image", "inspect", COMMAND_FORMAT, "--", image, NULL};
+    const char *const inspection[] = {"image", "inspect", command_format, "--", image, NULL};
     if (!text_equal(policy, "always") && runtime_run(runtime, inspection, err))
         return true;
     return !text_equal(policy, "never") &&
@@ -209,7 +208,7 @@ static void list_apptainer(const struct runtime *runtime, struct strings *words)
     ADD_ALL(words, "--silent", "exec", "--contain", "--ipc", "--cleanenv", "--no-home", "--pwd=/");
     ADD(words, "--workdir=%s/" SANDBOX_TMP, runtime->sandbox);
     if (plan_get(plan, PLAN_OWN_PIDS))
-        strings_add(words, "--pid");
+        ADD_ALL(words, "--pid", "--no-init");
     if (plan_get(plan, PLAN_UNPACKS))
         strings_add(words, "--unsquash");
     if (plan_get(plan, PLAN_GPUS))

@@ -184,6 +184,8 @@ static void take_signal(struct supervisor *supervisor, int number)
     } else {
         supervisor->verdict = (struct verdict){.outcome = OUTCOME_EXITED, .wait_status = number};
         fd_release(&supervisor->door);
+        if (supervisor->pid && !plan_get(supervisor->plan, PLAN_IS_DOCKER))
+            (void)kill(-supervisor->pid, SIGTERM); /* it may be fetching the image */
     }
 }
 

@@ -246,6 +246,8 @@ class Pool(Workspace):
             UID_DOMAIN = localhost
             FILESYSTEM_DOMAIN = localhost
             SEC_PASSWORD_DIRECTORY = {keys}
+            SINGULARITY =
+            DOCKER =
             NUM_CPUS = 4
             MEMORY = 8192
             """)

@@ -4,6 +4,7 @@ Each runtime is reached through a script, which notes its command line, answers 
 a file named "broken" exists.
 """
 
+import contextlib
 import shutil
 import signal
 import subprocess
@@ -18,8 +19,6 @@ HELD = 5
 BUSYBOX = "/bin/busybox"
 TOOLS = "sh cat dd echo id ls pwd setsid sleep touch tty".split()
 NAME = "localhost/small:1"
-APPTAINER = ["directory"]
-RUNTIMES = APPTAINER + ["podman"]
 
 
 def make_tree(pool):
@@ -67,12 +66,12 @@ def set_up_podman(pool):
         archive.add(pool.path("image"), ".", filter=as_root)
     require(pool, "import", "-c", "ENV FROM_IMAGE=yes", "image.tar", NAME)
     require(pool, "run", "--rm", "--pull=never", "--network=none", NAME, "/bin/echo")
-    pool.main.configure(f"SINGULARITY =\nDOCKER = {runtime}\nDOCKER_DEFAULT_NETWORK = none")
+    pool.main.configure(f"DOCKER = {runtime}\nDOCKER_DEFAULT_NETWORK = none")
     pool.image = f"docker_image = {NAME}"
 
 
 def set_up_apptainer(pool):
-    pool.main.configure(f"DOCKER =\nSINGULARITY = {wrap(pool, 'apptainer')}")
+    pool.main.configure(f"SINGULARITY = {wrap(pool, 'apptainer')}")
     require(pool, "exec", "--contain", "image", "/bin/echo")
     pool.write("image/.singularity.d/env/90-image.sh", "export FROM_IMAGE=yes\n")
     pool.image = f"container_image = {pool.path('image')}\ntransfer_container = false"
@@ -82,7 +81,7 @@ def ability(pool, name):
     return pool.lines("condor_status", "-constraint", "PartitionableSlot", "-af", name)
 
 
-@pytest.fixture(params=RUNTIMES)
+@pytest.fixture(params=["apptainer", "podman"])
 def pool(request, stopped_pool):
     pool = stopped_pool
     pool.is_podman = request.param == "podman"
@@ -94,12 +93,12 @@ def pool(request, stopped_pool):
         yield pool
     finally:
         for pause in pool.root.glob("xdg/libpod/tmp/pause.pid"):
-            pid = int(pause.read_text())
-            if str(pool.root) in Path(f"/proc/{pid}/environ").read_text() if Path(f"/proc/{pid}").exists() else False:
-                send_signal(pid, signal.SIGKILL)
+            with contextlib.suppress(OSError):
+                if str(pool.root) in Path(f"/proc/{int(pause.read_text())}/environ").read_text():
+                    send_signal(int(pause.read_text()), signal.SIGKILL)
 
 
-only_apptainer = pytest.mark.parametrize("pool", APPTAINER, indirect=True)
+only_apptainer = pytest.mark.parametrize("pool", ["apptainer"], indirect=True)
 only_podman = pytest.mark.parametrize("pool", ["podman"], indirect=True)
 
 
@@ -168,7 +167,8 @@ def test_usage_is_measured_and_memory_is_limited(pool):
 
 
 def test_the_soft_signal_reaches_the_job(pool):
-    job, mark = start_sleeping(pool, "trap 'condor_chirp set_job_attr_delayed ChirpHeard 1; exit' USR1", "kill_sig = USR1")
+    trap = "trap 'condor_chirp set_job_attr_delayed ChirpHeard 1; exit' USR1"
+    job, mark = start_sleeping(pool, trap, "kill_sig = USR1")
     pool.run("condor_rm", job)
     assert pool.wait_done(job)[0]["ChirpHeard"] == 1 and not sleepers(mark)
 
@@ -217,7 +217,8 @@ def test_a_broken_runtime_is_the_machines_fault_and_is_withdrawn(pool):
     pool.write("broken", "")
     job = submit(pool, "echo ran")
     pool.eventually(lambda: ability(pool, "HasContainer"), ["undefined"])
-    assert "the runtime is broken" in ability(pool, "DockerOfflineReason" if pool.is_podman else "SingularityOfflineReason")[0]
+    [reason] = ability(pool, "DockerOfflineReason ?: SingularityOfflineReason")
+    assert "the runtime is broken" in reason
     pool.wait_status(job, 1)
     pool.path("broken").unlink()
     pool.run("condor_reconfig")
@@ -275,9 +276,24 @@ def test_the_docker_universe_has_entry_points_volumes_and_networks(pool):
     assert "no such image" in hold_of(pool, submit(pool, "", "docker_pull_policy = always"))[1]
 
 
+def test_a_container_runs_as_its_user_in_a_pool_that_root_started(stopped_cluster):
+    cluster, alice = stopped_cluster, stopped_cluster.alice
+    runtime = shutil.which("apptainer") or pytest.skip("needs apptainer")
+    make_tree(alice)
+    if alice.run(runtime, "exec", "--contain", "image", "/bin/echo", check=False).returncode:
+        pytest.skip("the runtime cannot work here")
+    cluster.main.configure(f"SINGULARITY = {runtime}")
+    if runtime.startswith("/tmp/"):
+        cluster.main.configure("MOUNT_UNDER_SCRATCH =")
+    cluster.start()
+    lines = alice.output_of("cat /marker; id -u; condor_chirp get_job_attr Owner",
+                            "container_image = image\nshould_transfer_files = YES\nwant_io_proxy = true")
+    assert lines == ["inside", str(alice.account.pw_uid), '"alice"']
+
+
 def test_a_runtime_that_hangs_is_not_advertised_and_holds_nothing_up(stopped_pool):
     pool = stopped_pool
-    pool.main.configure(f"DOCKER =\nSINGULARITY = {pool.script('runtime', 'exec sleep 500')}")
+    pool.main.configure(f"SINGULARITY = {pool.script('runtime', 'exec sleep 500')}")
     pool.start()
     assert pool.wait_done(pool.submit("executable = /bin/true\nqueue"))[0]["ExitCode"] == 0
     assert ability(pool, "HasContainer") == ["undefined"]

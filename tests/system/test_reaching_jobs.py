@@ -121,8 +121,8 @@ def test_only_the_owner_and_an_administrator_reach_a_job(cluster):
 def test_a_command_has_the_jobs_place_its_own_streams_and_a_status(site):
     pool = site
     job = start(pool, "echo $$ >pid", extra="environment = COLOUR=blue")
-    result = pool.run("condor_ssh_to_job", job, "test `cat pid` = $_CONDOR_JOB_PIDS &&", "echo $COLOUR; cat >&2; exit 7",
-                      input="typed", check=False)
+    words = ["test `cat pid` = $_CONDOR_JOB_PIDS &&", "echo $COLOUR; cat >&2; exit 7"]
+    result = pool.run("condor_ssh_to_job", job, *words, input="typed", check=False)
     assert (result.returncode, result.stdout, result.stderr) == (7, "blue\n", "typed")
     assert pool.run("condor_ssh_to_job", job, "kill -9 $$", check=False).returncode == 137
     data = random.Random(1).randbytes(8 << 20)
@@ -211,6 +211,7 @@ def test_interrupting_the_wait_removes_an_interactive_job(pool):
     assert pool.wait_done(1)[0]["JobStatus"] == 3
 
 
+@pytest.mark.config("IMMUTABLE_JOB_ATTRS = Goal")
 def test_chirp_reads_and_sets_attributes_and_logs(site):
     pool = site
     job = submit(pool, """
@@ -221,12 +222,12 @@ def test_chirp_reads_and_sets_attributes_and_logs(site):
         $c ulog 'one
 ...
 005 (001.000.000) forged'
-        for name in Owner jobstatus ProcId WantIOProxy 'a b'; do $c set_job_attr "$name" 1 || echo no; done
+        for name in Owner jobstatus ProcId Goal WantIOProxy 'a b'; do $c set_job_attr "$name" 1 || echo no; done
         $c set_job_attr Bad '1 +' || echo no
         $c set_job_attr_delayed Other 1 || echo no
         """, "want_io_proxy = true\n+Goal = 10")
     ad = pool.wait_done(job)[0]
-    assert pool.read("out").splitlines() == ["10", "UNDEFINED", "Goal / 2", '"a b"'] + ["no"] * 7
+    assert pool.read("out").splitlines() == ["10", "UNDEFINED", "Goal / 2", '"a b"'] + ["no"] * 8
     assert (ad["ChirpNote"], ad["Owner"]) == ("a b", pool.user) and "Bad" not in ad
     codes = [line[:3] for line in pool.read("log").splitlines() if line[:1] == "0" and line[:3] not in ("040", "006")]
     assert codes == ["000", "001", "008", "005"]
@@ -258,7 +259,7 @@ def test_chirp_works_on_files_at_the_access_point(site):
     assert (pool.read("lines"), pool.read("letters")) == ("one\ntwo\n", "abXdeYghij")
     big, back = pool.path("big").stat(), pool.path("back").stat()
     assert (big.st_size, big.st_mode & 0o777, big.st_mtime, back.st_mode & 0o777) == (4, 0o640, 6, 0o600)
-    assert not pool.path("tree").exists() and not pool.path("soft").exists() and not pool.path(".chirp.config").exists()
+    assert not any(pool.path(name).exists() for name in ("tree", "soft", ".chirp.config"))
 
 
 @pytest.mark.config("ENABLE_CHIRP_IO = false")

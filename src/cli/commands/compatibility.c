@@ -98,6 +98,8 @@ static void print_tools(void)
 #undef COMMAND
     };
     AUTO_STRINGS struct strings ours = {0}, names = {0};
+    strings_add(&ours, "condor_chirp"); /* a program of its own, since it runs in containers */
+    strings_add(&names, "condor_chirp");
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         if (commands[i]->htcondor_name) {
             strings_add(&ours, commands[i]->htcondor_name);
