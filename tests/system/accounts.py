@@ -40,7 +40,8 @@ def own_accounts():
             mount("--make-rprivate", "/")
             mount("-t", "tmpfs", "-o", "mode=755", "accounts", OUTSIDE_TMP)
             top = Path(OUTSIDE_TMP)
-            homes = top / "pool" / "homes"
+            # Processes are recognised by this path, also those of tests in other namespaces.
+            homes = top / f"pool-{os.getpid()}" / "homes"
             extend("/etc/passwd", [f"{n}:x:{i}:{i}::{homes / n}:/bin/sh" for n, i in ACCOUNTS.items()], top)
             groups = [f"{name}:x:{number}:" for name, number in ACCOUNTS.items()]
             extend("/etc/group", groups + [f"lab:x:{LAB}:alice", "root:x:0:alice"], top)
