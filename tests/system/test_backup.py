@@ -41,6 +41,10 @@ def overwrite(file):
     file.write_bytes(b"not a database" * 1000)
 
 
+def empty(file):
+    file.write_bytes(b"")
+
+
 def spoil_pages(file):
     content = file.read_bytes()
     file.write_bytes(content[:4096] + b"\xff" * (len(content) - 4096))
@@ -53,7 +57,7 @@ def spoil_an_ad(file):
     connection.close()
 
 
-@pytest.mark.parametrize("damage", [overwrite, spoil_pages, spoil_an_ad, lambda file: file.write_bytes(b""), Path.unlink])
+@pytest.mark.parametrize("damage", [overwrite, spoil_pages, spoil_an_ad, empty, Path.unlink])
 def test_a_damaged_database_stops_the_pool_until_it_is_restored(pool, damage):
     pool.wait_done(pool.submit("executable = /bin/true\nqueue"))
     pool.submit(HELD_JOB + "queue 2")
