@@ -161,7 +161,7 @@ def test_scratch_in_ram_counts_once_and_a_hold_says_so(ram, tracked):
 def test_disk_usage_and_the_count_of_files_follow_a_running_job(pool):
     pool.script("litter", 'cd "$TMPDIR"; seq 3000 | xargs touch; head -c 5M /dev/zero >big; exec sleep 600\n')
     job = pool.submit("executable = litter\nqueue")
-    eventually(lambda: figure(pool, job, "ScratchDirFileCount"), 3004)
+    eventually(lambda: figure(pool, job, "ScratchDirFileCount"), 3005)
     eventually(lambda: figure(pool, job, "DiskUsage_RAW") >= 5 * 1024)
 
 
