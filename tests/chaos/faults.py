@@ -24,13 +24,14 @@ class Blow:
 
 # The method of Saboteur, its longest duration, and how many there are in each round of faults.
 DECK = [
-    ("kill_daemon", 0, 13),
+    ("kill_daemon", 0, 11),
     ("kill_helper", 0, 6),
     ("kill_host", 0, 2),
     ("kill_pool", 0, 1),
     ("kill_submitter", 0, 2),
     ("kill_during_submission", 0, 2),
     ("kill_during_sync", 1, 2),
+    ("kill_over_frozen_helper", 3, 2),
     ("restart", 0, 1),
     ("freeze", 4, 5),
     ("freeze", PAST_LEASE, 1),
@@ -147,15 +148,30 @@ class Saboteur:
         with self.noted("restart", [host]):
             host.run("condor_restart")
 
+    @contextlib.contextmanager
+    def frozen(self, host, program, pids):
+        with self.noted("freeze", [host], program or "all", pids):
+            send_all(pids, signal.SIGSTOP)
+            yield
+            send_all(pids, signal.SIGCONT)
+
     def freeze(self, chance, seconds):
         host = chance.choice(self.hosts + self.bed.machines)
         helper = "" if host is self.bed.manager else self.helper_of(host, chance)
         program = chance.choice(["", self.daemon_of(host, chance), helper])
         if pids := self.victims(host, program, chance):
-            with self.noted("freeze", [host], program or "all", pids):
-                send_all(pids, signal.SIGSTOP)
+            with self.frozen(host, program, pids):
                 time.sleep(seconds)
-                send_all(pids, signal.SIGCONT)
+
+    def kill_over_frozen_helper(self, chance, seconds):
+        """The helper wakes with the orders of a daemon that has been replaced."""
+        host = chance.choice(chance.choice([self.bed.access_points, self.bed.machines]))
+        helper, daemon = self.helper_of(host, chance), "execute" if host in self.bed.machines else "access"
+        if pids := self.victims(host, helper, chance):
+            with self.frozen(host, helper, pids):
+                time.sleep(chance.uniform(0, 0.2))
+                self.kill([host], daemon, host.pids(daemon))
+                time.sleep(seconds)
 
     def partition(self, chance, seconds):
         """Cuts one host from one other or from all, in one direction or both."""

@@ -32,6 +32,16 @@ FAILED_START_PATIENCE = 5
 """
 
 
+def program_of(pid):
+    return Path(os.readlink(f"/proc/{pid}/exe")).name
+
+
+def is_job(pid):
+    """Until its exec, a job looks like its keeper."""
+    parent = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1]
+    return program_of(parent) == "kuntur-keeper"
+
+
 class Disk:
     """It is filled by shrinking it to what it holds."""
 
@@ -107,7 +117,7 @@ class Host:
         for pid in filter(str.isdigit, os.listdir("/proc")):
             with contextlib.suppress(OSError):
                 if (os.stat(f"/proc/{pid}/ns/net").st_ino == self.namespace
-                        and Path(os.readlink(f"/proc/{pid}/exe")).name.startswith(f"kuntur-{program}")):
+                        and program_of(pid).startswith(f"kuntur-{program}") and not is_job(pid)):
                     found.append(int(pid))
         return found
 
