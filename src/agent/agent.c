@@ -10,6 +10,7 @@
 #include "agent/log_writer.h"
 #include "agent/mailer.h"
 #include "agent/mover.h"
+#include "agent/succession.h"
 #include "base/clock.h"
 #include "job_files/streams.h"
 
@@ -22,6 +23,8 @@ enum {
 struct agent {
     struct event_base *loop;
     struct conn *daemon;
+    int daemon_fd;
+    struct succession succession;
     struct workers *workers;
     struct log_writer *logs;
     struct file_server *server;
@@ -49,7 +52,8 @@ static bool on_message(struct conn *conn, const struct message *message, void *c
             return message_unexpected(message, err);
         file_server_set_spool(agent->server, message->spool_place.directory);
         agent->janitor = janitor_new(agent->workers, conn, message->spool_place.directory);
-        return true;
+        return succession_take(&agent->succession, message->spool_place.directory, agent->daemon_fd) ||
+               error_set(err, ERROR_UNAVAILABLE, "the access point has gone");
     case MSG_SPOOL_DROP:
         if (!agent->janitor)
             return message_unexpected(message, err);
@@ -124,7 +128,7 @@ static void watch_idleness(struct agent *agent, const struct config *config)
 void agent_serve(const struct config *config, int fd, struct error *err)
 {
     static const struct conn_handler handler = {.on_message = on_message, .on_close = on_close};
-    struct agent agent = {.loop = event_base_new()};
+    struct agent agent = {.loop = event_base_new(), .daemon_fd = fd};
     if (!agent.loop) {
         error_from_errno(err, "cannot create an event loop");
         return;
@@ -143,5 +147,6 @@ void agent_serve(const struct config *config, int fd, struct error *err)
         if (event_base_loop(agent.loop, EVLOOP_ONCE) < 0 || event_base_got_exit(agent.loop))
             _exit(EXIT_FAILURE);
     }
+    succession_release(&agent.succession);
     exit(EXIT_SUCCESS);
 }

@@ -109,3 +109,18 @@ def test_a_submission_revives_a_log_whose_folder_was_gone(pool):
     pool.write("job.sub", job)
     assert pool.run("condor_submit", "job.sub").stderr == ""
     assert events(pool, "run/log")["2.0"] == [0]
+
+
+def test_an_agent_that_outlives_its_daemon_does_not_repeat_events(pool):
+    pool.submit("executable = /bin/true\nrequirements = false\nlog = log\nqueue")
+    frozen = pool.pid("agent")
+    send_signal(frozen, signal.SIGSTOP)
+    pool.run("condor_hold", "1")
+    pool.restart("access")
+    pool.eventually(lambda: events(pool), {"1.0": [0, 12]})
+    outlived = frozen in pool.pids("agent")
+    send_signal(frozen, signal.SIGCONT)
+    assert not outlived
+    pool.run("condor_rm", "1")
+    pool.wait_done(1)
+    assert events(pool) == {"1.0": [0, 12, 9]}

@@ -25,7 +25,7 @@ def await_text(pool, name, text):
 
 
 def spooled(pool):
-    return sorted(path.name for path in pool.main.dir.glob("spool/users/*/*"))
+    return sorted(path.name for path in pool.main.dir.glob("spool/users/*/[0-9]*"))
 
 
 def finish(pool, cluster):
