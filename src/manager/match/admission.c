@@ -59,6 +59,7 @@ void admission_price(struct job_class *class, const struct slot *slot, const str
 {
     follow_limits(class, view);
     class->need.weight = weight_of_fit(slot);
+    class->is_priced = true;
 }
 
 static void skip(struct job_class *class)

@@ -85,33 +85,40 @@ static bool makes_gathering_needless(const struct job_class *class, const struct
     return is_enough(claim->slot, counts_free_room ? claim->slot->view : NULL, claim);
 }
 
+/* Returns false if there is none, or no need to gather. For a narrow job the first one settles that. */
+static bool find_yielding(const struct job_class *class, const struct slot *slot, struct claims *yielding)
+{
+    int64_t seen = 0;
+    bool is_needless = false;
+    for (struct claim *claim = LIST_FIRST(&slot->claims); claim && !is_needless;
+         claim = LIST_NEXT(claim, link)) {
+        seen++;
+        if (standing_of(class, claim) != STAYS) {
+            VEC_PUSH(yielding, claim);
+            is_needless = makes_gathering_needless(class, claim);
+        }
+    }
+    class->access->matchmaker->budget -= seen / CLAIMS_PER_UNIT_OF_WORK;
+    return yielding->count && !is_needless;
+}
+
 /* Finds the claims that must make way, and leaves what the job needs in the matchmaker's amounts. */
 static bool plan(struct job_class *class, struct slot *slot, struct claims *yielding)
 {
     struct matchmaker *matchmaker = class->access->matchmaker;
     if (!slot->is_partitionable || LIST_EMPTY(&slot->claims) || !TAILQ_EMPTY(&slot->reservations) ||
-        !has_come(matchmaker, slot->rests_until))
+        !has_come(matchmaker, slot->rests_until) || !search_measure(class, slot) ||
+        is_enough(slot, slot->view, NULL))
         return false;
-    if (!search_measure(class, slot))
-        return false;
-    admission_price(class, slot, slot->view);
-    int64_t seen = 0;
-    CLAIMS_FOREACH (claim, slot) {
-        seen++;
-        if (standing_of(class, claim) != STAYS)
-            VEC_PUSH(yielding, claim);
-    }
-    matchmaker->budget -= 1 + seen / CLAIMS_PER_UNIT_OF_WORK;
-    if (!yielding->count)
+    if (!class->is_priced)
+        admission_price(class, slot, slot->view);
+    if (!find_yielding(class, slot, yielding))
         return false;
     AUTO_AD struct classad *view = room_without(slot, yielding->items, yielding->count);
-    if (!search_fits(class, slot, view) || is_enough(slot, slot->view, NULL) ||
-        !admission_allows_swap(class, yielding->items, yielding->count, LEDGER_EVICTING))
+    if (!search_fits(class, slot, view))
         return false;
-    VEC_FOREACH (claim, yielding)
-        if (makes_gathering_needless(class, *claim))
-            return false;
-    return true;
+    admission_price(class, slot, view);
+    return admission_allows_swap(class, yielding->items, yielding->count, LEDGER_EVICTING);
 }
 
 bool gather_survey(struct job_class *class, struct slot *slot, struct ladder_key *key)

@@ -96,7 +96,8 @@ void recall_track(struct job_class *class)
     if (class_wanted(class) && !is_tracked) {
         matchmaker->reviewed_classes++;
         *review = (struct review){.next_slot = review->next_slot, .seen_events = UINT64_MAX};
-        schedule(class, 0);
+        /* A newcomer does not wait behind the first reviews of all who came before. */
+        schedule(class, -matchmaker->now);
     } else if (!class_wanted(class) && is_tracked) {
         matchmaker->reviewed_classes--;
         while (!LIST_EMPTY(&review->awaited))
@@ -268,9 +269,12 @@ static void review_claims(struct job_class *class)
     if (is_searching(review))
         return;
     review->slots_left = 0;
+    int64_t rest_ms = review->work * (int64_t)matchmaker->reviewed_classes / WORK_PER_MS_OF_REST;
+    /* Most classes are narrow and never find a place to gather, so that search takes its whole rest. */
+    if (rest_ms > LONGEST_REST_MS && review->survey.gathers && !review->survey.to_gather.count)
+        class->rests_until = matchmaker->now + rest_ms;
     survey_finish(class);
     review->backups = 0;
-    int64_t rest_ms = review->work * (int64_t)matchmaker->reviewed_classes / WORK_PER_MS_OF_REST;
     schedule(class, matchmaker->now + MIN(MAX(rest_ms, SHORTEST_REST_MS), LONGEST_REST_MS));
 }
 

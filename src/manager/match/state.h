@@ -18,7 +18,7 @@
 #include "manager/match/shares.h"
 
 enum {
-    CLAIMS_PER_UNIT_OF_WORK = 16
+    CLAIMS_PER_UNIT_OF_WORK = 8
 };
 
 struct limit {
@@ -190,7 +190,7 @@ struct job_class {
     LIST_HEAD(, grant) grants;
 
     struct charge need; /* as on the slot that was last priced */
-    bool computes_limits;
+    bool is_priced, computes_limits;
     struct meter *held_at, *keeps;
     bool could_be_admitted; /* were nothing in use where it is held */
     bool has_skipped;       /* a slot that cost too much */
