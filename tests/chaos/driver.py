@@ -37,7 +37,7 @@ def options():
     parser.add_argument("--jobs", type=int, default=0, help="go on until so many have been accepted")
     parser.add_argument("--access-points", type=int, default=2, help="how many")
     parser.add_argument("--machines", type=int, default=3, help="how many")
-    parser.add_argument("--slots", type=int, default=6, help="on each machine")
+    parser.add_argument("--slots", type=int, default=12, help="on each machine")
     parser.add_argument("--keep", action="store_true", help="keep the folder of a run that passes too")
     return parser.parse_args()
 
@@ -46,7 +46,7 @@ def wreak_havoc(bed, asked):
     workload = Workload(bed, asked.seed)
     saboteur = faults.Saboteur(bed, workload)
     for host in bed.access_points:
-        workload.submit(host, [OUTLASTS_LEASE_MS] * asked.machines, SHORT_LEASE)
+        workload.submit(host, [OUTLASTS_LEASE_MS] * 2 * asked.machines, SHORT_LEASE)
     began = now()
     with ThreadPoolExecutor(max_workers=200) as threads:
         feeders = [threads.submit(workload.feed, host) for host in bed.access_points]

@@ -28,9 +28,9 @@ DECK = [
     ("kill_helper", 0, 6),
     ("kill_host", 0, 2),
     ("kill_pool", 0, 1),
-    ("kill_submitter", 0, 2),
-    ("kill_during_submission", 0, 2),
-    ("kill_during_sync", 1, 2),
+    ("kill_submitter", 0.03, 2),
+    ("kill_during_submission", 0.03, 2),
+    ("kill_during_sync", 0.5, 2),
     ("kill_over_frozen_helper", 3, 2),
     ("restart", 0, 1),
     ("freeze", 4, 5),
@@ -122,26 +122,25 @@ class Saboteur:
         pids = [pid for host in self.hosts for pid in host.pids() if pid not in spared]
         self.kill(self.hosts, "daemons" if spared else "", pids)
 
-    def during_submission(self, chance, act):
-        def after_a_moment(command):
-            time.sleep(chance.uniform(0, 0.03))
-            act(host, command)
+    def kill_submitting(self, host, program, chance, seconds):
+        def kill_soon(command):
+            time.sleep(seconds)
+            self.kill([host], program, [command.pid] if program == "submit" else host.pids(program))
 
-        host = chance.choice(self.bed.access_points)
-        self.workload.submit(host, [0] * chance.randrange(1, 100), meanwhile=after_a_moment)
+        self.workload.submit(host, [0] * chance.randrange(1, 100), meanwhile=kill_soon)
 
-    def kill_submitter(self, chance, _):
-        self.during_submission(chance, lambda host, command: self.kill([host], "submit", [command.pid]))
+    def kill_submitter(self, chance, seconds):
+        self.kill_submitting(chance.choice(self.bed.access_points), "submit", chance, seconds)
 
-    def kill_during_submission(self, chance, _):
-        self.during_submission(chance, lambda host, _: self.kill([host], "access", host.pids("access")))
+    def kill_during_submission(self, chance, seconds):
+        self.kill_submitting(chance.choice(self.bed.access_points), "access", chance, seconds)
 
     def kill_during_sync(self, chance, seconds):
-        """Much waits for its commit then."""
+        """Submissions, launches and results all wait behind the sync."""
         host = chance.choice(self.bed.access_points)
-        with self.dialled(host, "sync delay", 300):
+        with self.dialled(host, "sync delay", 1000):
             time.sleep(seconds)
-            self.kill([host], "access", host.pids("access"))
+            self.kill_submitting(host, "access", chance, seconds)
 
     def restart(self, chance, _):
         host = chance.choice(self.hosts)
