@@ -18,6 +18,7 @@
 #include <sys/param.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -59,6 +60,17 @@ static bool sign(int fd, const char *name, unsigned long run, long input)
     return dprintf(fd, "%s %lu %ld\n", name, run, input) > 0;
 }
 
+/* As a shell script does, since the kernel ends only a job's first process with its keeper. */
+static void go_on_in_child(void)
+{
+    int status = 0;
+    pid_t child = fork();
+    if (child < 0 || (child > 0 && (waitpid(child, &status, 0) < 0 || !WIFEXITED(status))))
+        abort();
+    if (child > 0)
+        exit(WEXITSTATUS(status));
+}
+
 int main(int argc, char **argv)
 {
     unsigned long run = 0;
@@ -71,6 +83,8 @@ int main(int argc, char **argv)
                   getppid());
 
     long end = now + (attempt > 1 ? MIN(length, LATER_ATTEMPT_MS) : length), input = count_input();
+    if (length > BEAT_MS && run / FAILURE_ODDS % 2)
+        go_on_in_child();
     while (now < end) {
         (void)usleep((useconds_t)(1000 * MIN(end - now, BEAT_MS)));
         if ((now = clock_steady_ms()) < end)
