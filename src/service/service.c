@@ -1,6 +1,7 @@
 /* A daemon's life under its master. */
 #include "service/service.h"
 
+#include <event2/event.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/socket.h>
@@ -65,6 +66,9 @@ static void on_master_lost(struct conn *conn, const struct error *why, void *con
     log_warning("the master is gone (%s); any jobs keep running", why->text);
     life->service.master = NULL;
     service_exit(&life->service, EXIT_FAILURE);
+    /* Whatever else is due would find that no helper starts, and give up a job that the next daemon can save.
+     */
+    (void)event_base_loopbreak(life->service.loop);
 }
 
 /* The daemon of a master that was killed may still be on its way out. */

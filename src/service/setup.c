@@ -190,8 +190,9 @@ int service_run(struct service *service)
 {
     (void)event_base_loop(service->loop, EVLOOP_NO_EXIT_ON_EMPTY);
     struct timeval step = timeval_of_ms(EXIT_POLL_MS);
-    for (int64_t deadline = clock_steady_ms() + EXIT_PATIENCE_MS;
-         conn_any_sending(service->loop) && clock_steady_ms() < deadline;) {
+    for (int64_t deadline = clock_steady_ms() + EXIT_PATIENCE_MS; !event_base_got_break(service->loop) &&
+                                                                  conn_any_sending(service->loop) &&
+                                                                  clock_steady_ms() < deadline;) {
         (void)event_base_loopexit(service->loop, &step);
         (void)event_base_dispatch(service->loop);
     }

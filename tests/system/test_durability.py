@@ -124,3 +124,20 @@ def test_an_agent_that_outlives_its_daemon_does_not_repeat_events(pool):
     pool.run("condor_rm", "1")
     pool.wait_done(1)
     assert events(pool) == {"1.0": [0, 12, 9]}
+
+
+def test_what_a_job_started_is_ended_when_its_keeper_dies_with_the_master(pool):
+    def sleepers():
+        return {process.pid for process in pool.processes() if process.program.endswith("/sleep")}
+
+    pool.script("parent", "sleep 600 &\nwait\n")
+    pool.submit("executable = parent\nshould_transfer_files = NO\nqueue")
+    [first] = pool.eventually(sleepers)
+    execute = pool.pid("execute")
+    send_signal(execute, signal.SIGSTOP)
+    pool.kill("master")
+    pool.kill("keeper")
+    send_signal(execute, signal.SIGCONT)
+    pool.main.start()
+    pool.eventually(lambda: sleepers() - {first})
+    assert first not in sleepers()
