@@ -134,7 +134,7 @@ void run_start(struct claim *claim, const struct msg_run_job *order)
     run->lease_ms = MAX(MIN(order->lease_ms, INT64_MAX / 4), 0);
     run->lease_end = claim->link->confirmed_at + run->lease_ms;
     run->is_staged =
-        !execute_is_local(execute) &&
+        (!execute_is_local(execute) || layout_is_spooled(run->ad)) &&
         layout_needs_transfer(run->ad, classad_get_string(claim->slot->ad, ATTR("FileSystemDomain"), ""));
     run->phase = run->is_staged ? RUN_PREPARING : RUN_EXECUTING;
     if (run->is_staged)
