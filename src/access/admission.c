@@ -107,6 +107,11 @@ void admission_take_cluster(struct admission *admission, struct classad *ad)
     admission->trace.is_open |= !changes;
 }
 
+bool admission_wants_count(const struct admission *admission)
+{
+    return admission->rules->read_count;
+}
+
 struct classad *admission_cluster_as_sent(const struct admission *admission)
 {
     return admission->as_sent;

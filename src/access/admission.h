@@ -11,6 +11,9 @@
 struct admission *admission_new(struct access *access, struct owner *owner);
 void admission_free(struct admission *admission);
 
+/* Whether a cluster's ad must come with TotalSubmitProcs, because a rule reads it. */
+bool admission_wants_count(const struct admission *admission);
+
 /* Changes the ad. */
 void admission_take_cluster(struct admission *admission, struct classad *ad);
 /* That cluster as it came, which is the parent of its jobs as they come. */

@@ -8,6 +8,7 @@
 #include "access/queue_query.h"
 #include "access/spool.h"
 #include "access/streams.h"
+#include "net/account.h"
 
 enum {
     BACKLOG_BYTES = 256 * 1024
@@ -125,12 +126,13 @@ static bool is_super_user(const struct peer *peer, const struct config *config)
     return false;
 }
 
-/* No job runs as root, so root's belong to the pool's own account. */
+/* No job runs as root, nor as the pool's account where there is a choice. */
 static char *owner_of(const struct peer *peer, const struct access *access)
 {
     bool is_ours = is_in_domain(peer, access->service->config);
-    if (peer->is_pools_own || (is_ours && text_equal(peer->user, "root")))
-        return xstrdup(access->account);
+    if (peer->is_pools_own ||
+        (is_ours && (text_equal(peer->user, "root") || text_equal(peer->user, access->account))))
+        return xstrdup(account_can_switch() ? NOBODY : access->account);
     return is_ours ? xstrdup(peer->user) : xasprintf("%s@%s", peer->user, peer->domain);
 }
 

@@ -92,35 +92,28 @@ static bool reserve_cluster(struct intake *intake, struct error *err)
     intake->reserved = queue_next_cluster_id(access->queue);
     if (!intake->reserved)
         return error_set(err, ERROR_LIMIT, "this access point has used up its cluster ids");
-    conn_send(intake->client->conn, MSG(cluster_reserved, .cluster = intake->reserved,
-                                        .owner = intake->owner->name, .max_jobs = intake->jobs_left));
+    conn_send(intake->client->conn,
+              MSG(cluster_reserved, .cluster = intake->reserved, .owner = intake->owner->name,
+                  .max_jobs = intake->jobs_left, .wants_count = admission_wants_count(intake->admission)));
     return true;
-}
-
-/* Where there is a choice, no job runs as root or as the pool's account. */
-static const char *owner_for(const struct client *client)
-{
-    const char *pool = client->access->account;
-    bool is_ours = text_equal(client->user, pool) || text_equal(client->user, "root");
-    return !is_ours ? client->user : account_can_switch() ? NOBODY : pool;
 }
 
 bool intake_start(struct client *client, struct error *err)
 {
     struct access *access = client->access;
-    if (!account_can_switch() && !text_equal(owner_for(client), access->account))
+    if (!account_can_switch() && !text_equal(client->user, access->account))
         return error_set(
             err, ERROR_DENIED,
             "this pool runs as %s, and so cannot run jobs as %s; start your own with 'kuntur up'",
             access->account, client->user);
     const struct peer *peer = conn_peer(client->conn);
-    if (account_can_switch() && peer->is_local && text_equal(peer->user, owner_for(client)) &&
+    if (account_can_switch() && peer->is_local && text_equal(peer->user, client->user) &&
         peer->uid < config_int(access->service->config, KNOB_LOWEST_JOB_UID))
         return error_set(err, ERROR_DENIED, "nothing is run as '%s', whose number %u is below LOWEST_JOB_UID",
                          peer->user, peer->uid);
     struct intake *intake = NEW(struct intake);
     intake->client = client;
-    intake->owner = queue_owner(access->queue, owner_for(client));
+    intake->owner = queue_owner(access->queue, client->user);
     intake->admission = admission_new(access, intake->owner);
     intake->now = clock_wall_seconds();
     intake->jobs_left =
@@ -349,11 +342,26 @@ static void on_committed(struct access *access, uint64_t client_id, uint64_t unu
     intake->joining = sweep_start(access, selection, &visitor, intake);
 }
 
+/* The site's rules have judged each cluster by the size that it claimed. */
+static bool check_counts(const struct intake *intake, struct error *err)
+{
+    VEC_FOREACH (item, &intake->clusters) {
+        const struct classad *ad = (*item)->ad;
+        if (!classad_is_literal(ad, ATTR("TotalSubmitProcs")) ||
+            classad_get_int(ad, ATTR("TotalSubmitProcs"), -1) != (int64_t)(*item)->count)
+            return error_set(err, ERROR_INVALID,
+                             "a cluster's TotalSubmitProcs must be the number of its jobs");
+    }
+    return true;
+}
+
 static bool commit(struct intake *intake, uint64_t nonce, struct error *err)
 {
     struct access *access = intake->client->access;
     if (!intake->rows.size)
         return error_set(err, ERROR_INVALID, "the submission has no jobs");
+    if (admission_wants_count(intake->admission) && !check_counts(intake, err))
+        return false;
     if (nonces_get(access->nonces, nonce) != NONCE_UNKNOWN)
         return error_set(err, ERROR_INVALID, "this submission has been answered already");
     if (!journal_check_space(access->journal, err) || !admission_commit(intake->admission, err))

@@ -2,6 +2,11 @@
 
 DEFINE_CLEANUP(struct site_rules *, site_rules_unref)
 
+static bool names_count(const char *text)
+{
+    return text && strcasestr(text, "TotalSubmitProcs");
+}
+
 static bool add_transform(struct site_rules *rules, const struct config *config, const char *name,
                           struct error *err)
 {
@@ -9,20 +14,22 @@ static bool add_transform(struct site_rules *rules, const struct config *config,
     const char *text = macros_raw(config_macros(config), knob);
     if (!text)
         return error_set(err, ERROR_INVALID, "JOB_TRANSFORM_NAMES lists %s, but %s is not set", name, knob);
+    rules->read_count |= names_count(text) || names_count(config_lookup(config, knob));
     struct transform *transform = transform_new(knob, text, err);
     if (transform)
         VEC_PUSH(&rules->transforms, transform);
     return transform;
 }
 
-static bool parse_setting(const struct config *config, const char *name, const char *suffix,
-                          struct expr **expr, struct error *err)
+static bool parse_setting(struct site_rules *rules, const struct config *config, const char *name,
+                          const char *suffix, struct expr **expr, struct error *err)
 {
     AUTO_FREE char *knob = xasprintf("SUBMIT_REQUIREMENT_%s%s", name, suffix);
     const char *text = config_lookup(config, knob);
     if (!text)
         return *suffix || error_set(err, ERROR_INVALID,
                                     "SUBMIT_REQUIREMENT_NAMES lists %s, but %s is not set", name, knob);
+    rules->read_count |= names_count(text);
     AUTO_FREE char *origin = config_origin(config, knob);
     return (*expr = expr_parse(text, CLASSAD_OLD, err)) || error_prefix(err, "%s: %s", origin, knob);
 }
@@ -33,12 +40,12 @@ static bool add_requirement(struct site_rules *rules, const struct config *confi
     VEC_PUSH(&rules->requirements, (struct submit_requirement){.name = xstrdup(name)});
     struct submit_requirement *requirement = &rules->requirements.items[rules->requirements.count - 1];
     AUTO_EXPR struct expr *warns = NULL;
-    struct value constant;
-    if (!parse_setting(config, name, "", &requirement->condition, err) ||
-        !parse_setting(config, name, "_REASON", &requirement->reason, err) ||
-        !parse_setting(config, name, "_IS_WARNING", &warns, err))
+    if (!parse_setting(rules, config, name, "", &requirement->condition, err) ||
+        !parse_setting(rules, config, name, "_REASON", &requirement->reason, err) ||
+        !parse_setting(rules, config, name, "_IS_WARNING", &warns, err))
         return false;
-    requirement->only_warns = warns && expr_literal(warns, &constant) && value_to_bool(constant, false);
+    CLEANUP(evaluator_free) struct evaluator *evaluator = evaluator_new();
+    requirement->only_warns = warns && value_to_bool(eval_expr(evaluator, warns, NULL, NULL), false);
     return true;
 }
 

@@ -15,6 +15,7 @@ struct site_rules {
     size_t references;
     VEC(struct transform *) transforms;
     VEC(struct submit_requirement) requirements;
+    bool read_count; /* one of them names TotalSubmitProcs */
 };
 
 struct site_rules *site_rules_new(const struct config *config, struct error *err);

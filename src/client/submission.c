@@ -18,6 +18,10 @@ struct submission {
     struct msg_cluster_reserved reserved;
     char *owner; /* what reserved.owner points to */
     struct buffer batch;
+    /* A cluster that must state its size is kept back until it is whole. */
+    struct classad *kept_cluster;
+    VEC(struct buffer) kept_batches;
+    int64_t job_count;
 };
 
 struct submission *submission_open(const struct config *config, const char *pool, const char *name,
@@ -31,12 +35,22 @@ struct submission *submission_open(const struct config *config, const char *pool
     return submission;
 }
 
+static void drop_kept(struct submission *submission)
+{
+    classad_unref(TAKE(submission->kept_cluster));
+    VEC_FOREACH (batch, &submission->kept_batches)
+        buffer_release(batch);
+    submission->kept_batches.count = 0;
+}
+
 void submission_free(struct submission *submission)
 {
     if (!submission)
         return;
     if (submission->channel)
         channel_close(submission->channel);
+    drop_kept(submission);
+    VEC_RELEASE(&submission->kept_batches);
     buffer_release(&submission->batch);
     free(submission->owner);
     free(submission);
@@ -62,14 +76,33 @@ static bool send_batch(struct submission *submission, struct error *err)
 {
     if (!submission->batch.size)
         return true;
+    if (submission->kept_cluster) {
+        VEC_PUSH(&submission->kept_batches, submission->batch);
+        submission->batch = (struct buffer){0};
+        return true;
+    }
     bool sent = send_unless_refused(submission, MSG(submit_jobs, buffer_bytes(&submission->batch)), err);
     buffer_truncate(&submission->batch, 0);
     return sent;
 }
 
+static bool finish_cluster(struct submission *submission, struct error *err)
+{
+    bool sent = send_batch(submission, err);
+    if (submission->kept_cluster) {
+        classad_set_int(submission->kept_cluster, ATTR("TotalSubmitProcs"), submission->job_count);
+        sent = send_unless_refused(submission, MSG(submit_cluster, submission->kept_cluster), err);
+    }
+    VEC_FOREACH (batch, &submission->kept_batches)
+        sent = sent && send_unless_refused(submission, MSG(submit_jobs, buffer_bytes(batch)), err);
+    drop_kept(submission);
+    submission->job_count = 0;
+    return sent;
+}
+
 const struct msg_cluster_reserved *submission_new_cluster(struct submission *submission, struct error *err)
 {
-    if (!send_batch(submission, err))
+    if (!finish_cluster(submission, err))
         return NULL;
     const struct message *answer = client_call(
         submission->channel, &(struct message){.type = MSG_NEW_CLUSTER}, MSG_CLUSTER_RESERVED, err);
@@ -83,12 +116,16 @@ const struct msg_cluster_reserved *submission_new_cluster(struct submission *sub
 
 bool submission_set_cluster(struct submission *submission, struct classad *ad, struct error *err)
 {
-    return send_unless_refused(submission, MSG(submit_cluster, ad), err);
+    if (!submission->reserved.wants_count)
+        return send_unless_refused(submission, MSG(submit_cluster, ad), err);
+    submission->kept_cluster = classad_flat_copy(ad);
+    return true;
 }
 
 bool submission_add_job(struct submission *submission, const struct classad *ad, struct error *err)
 {
     classad_encode(ad, &submission->batch);
+    submission->job_count++;
     return submission->batch.size < BATCH_BYTES || send_batch(submission, err);
 }
 
@@ -128,7 +165,7 @@ bool submission_commit(struct submission *submission, struct strings *warnings, 
     uint64_t nonce;
     if (getrandom(&nonce, sizeof nonce, 0) != sizeof nonce)
         return error_from_errno(err, "cannot draw a random number");
-    if (!send_batch(submission, err))
+    if (!finish_cluster(submission, err))
         return false;
 
     const struct message *answer = ask(submission, MSG(submit_commit, nonce), err);

@@ -344,6 +344,14 @@ def test_a_spool_is_its_users_alone(cluster):
     assert alice.read("out") == f"{ALICE}\n"
 
 
+def test_root_can_spool_and_fetch_what_it_submits(cluster):
+    cluster.dir.chmod(0o777)
+    job = cluster.submit("executable = /usr/bin/id\narguments = -u\noutput = out\nqueue", "-spool")
+    cluster.wait_status(job, COMPLETED)
+    cluster.run("condor_transfer_data", job)
+    assert cluster.read("out") == f"{NOBODY}\n"
+
+
 def test_a_url_plugin_runs_as_the_user(cluster):
     secret = cluster.bob.write("secret", "his")
     more = f"{STAGED}\ntransfer_input_files = file://{secret}"

@@ -64,6 +64,35 @@ def test_a_requirement_sees_the_job_and_the_access_point(pool):
     assert len(pool.jobs()) == 1
 
 
+@pytest.mark.config("""
+    SUBMIT_REQUIREMENT_NAMES = Most Many
+    SUBMIT_REQUIREMENT_Most = TotalSubmitProcs <= 300
+    SUBMIT_REQUIREMENT_Many = TotalSubmitProcs <= 2
+    SUBMIT_REQUIREMENT_Many_IS_WARNING = 1 < 2
+    JOB_TRANSFORM_NAMES = Note
+    JOB_TRANSFORM_Note = EVALSET Siblings TotalSubmitProcs - 1
+    """)
+def test_rules_see_the_size_of_the_cluster(pool):
+    pool.write("job.sub", HELD_JOB + "+TotalSubmitProcs = 1\nqueue 301\n")
+    assert "Submit requirement Most not met" in pool.refused("condor_submit", "job.sub")
+    pool.write("job.sub", HELD_JOB + f"arguments = $(Process) {'x' * 1000}\nqueue 300\n")
+    pool.run("condor_submit", "job.sub")
+    assert pool.lines("condor_q", "-af", "ProcId", "Siblings") == [f"{n} 299" for n in range(300)]
+
+
+@pytest.mark.config("""
+    JOB_TRANSFORM_NAMES = Strip
+    JOB_TRANSFORM_Strip @=end
+      RENAME Owner Former
+      DELETE /^(User|ProcId|Private.*)$/
+    @end
+    """)
+def test_a_transform_cannot_delete_what_the_access_point_sets(pool):
+    pool.submit(HELD_JOB + "+PrivateNote = $(Process)\nqueue 2")
+    found = pool.lines("condor_q", "-af", "ProcId", "Owner", "Former", "isString(User)", "PrivateNote")
+    assert found == [f"{proc} {pool.user} {pool.user} true undefined" for proc in range(2)]
+
+
 def test_accounting_groups_come_from_a_map_that_is_read_again(stopped_pool):
     pool = stopped_pool
     groups = pool.write("groups", f"* {pool.user} optics,acoustics\n")
