@@ -336,12 +336,13 @@ static void print_body(const struct sheet *sheet, struct buffer *out)
 
 void account_table_print(const struct account_ads *ads, struct account_view view, struct buffer *out)
 {
-    if (!ads->count)
-        return;
     view.columns = view.columns ? view.columns : COLUMNS_MOST;
-    struct sheet sheet = {.view = view, .now = classad_get_int(ads->items[0], ATTR("LastUpdate"), 0)};
+    struct sheet sheet = {.view = view};
     VEC_FOREACH (ad, ads)
         VEC_PUSH(&sheet.rows, row_of(*ad, view.active_since));
+    if (!sheet.rows.items)
+        return;
+    sheet.now = classad_get_int(ads->items[0], ATTR("LastUpdate"), 0);
     number_groups(&sheet);
     choose_shape(&sheet);
     sort_rows(&sheet);
