@@ -11,7 +11,8 @@ static bool check_macro(const struct config *config, const struct macro *macro, 
                         struct error *err)
 {
     const char *name = macros_without_prefix(config->macros, macro->name);
-    if (knob_find(name) || !*macro->value)
+    /* A transform has macros of its own and of the job, so it cannot be expanded without one. */
+    if (knob_find(name) || !*macro->value || text_after_nocase(name, "JOB_TRANSFORM_"))
         return true;
     const struct knob *family = knob_find_family(name);
     /* A name with another daemon's prefix is that daemon's to check. */

@@ -93,6 +93,20 @@ def test_a_transform_cannot_delete_what_the_access_point_sets(pool):
     assert found == [f"{proc} {pool.user} {pool.user} true undefined" for proc in range(2)]
 
 
+@pytest.mark.config("""
+    JOB_TRANSFORM_NAMES = Scale
+    JOB_TRANSFORM_Scale @=end
+      twice = $(MY.RequestCpus) * 2
+      SET Threads $INT(twice)
+      SET Label "$INT(MY.RequestCpus,%03d)"
+    @end
+    """)
+def test_a_transform_calculates_with_its_own_macros_and_the_jobs(pool):
+    pool.submit(HELD_JOB + "queue request_cpus in (1, 3)")
+    assert pool.lines("condor_q", "-af", "Threads", "Label") == ["2 001", "6 003"]
+    assert "SET Threads" in pool.run("condor_config_val", "-schedd", "-dump", "JOB_TRANSFORM").stdout
+
+
 def test_accounting_groups_come_from_a_map_that_is_read_again(stopped_pool):
     pool = stopped_pool
     groups = pool.write("groups", f"* {pool.user} optics,acoustics\n")
