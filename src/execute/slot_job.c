@@ -27,9 +27,9 @@ static void publish_seconds(struct slot *slot, attr_id attr, int64_t seconds, in
     if (llabs(classad_get_int(slot->ad, attr, -2) - seconds) <= (direction != 0) &&
         classad_is_literal(slot->ad, attr) == !direction)
         return;
-    int64_t now = clock_wall_seconds();
-    AUTO_FREE char *text = direction > 0   ? xasprintf("time() - %lld", (long long)(now - seconds))
-                           : direction < 0 ? xasprintf("max({0, %lld - time()})", (long long)(now + seconds))
+    long long zero_at = clock_wall_seconds() - direction * seconds;
+    AUTO_FREE char *text = direction > 0   ? xasprintf("time() - %lld", zero_at)
+                           : direction < 0 ? xasprintf("max({0, %lld - time()})", zero_at)
                                            : xasprintf("%lld", (long long)seconds);
     (void)classad_set_parsed(slot->ad, attr, text, &(struct error){0});
     advert_soon(slot);
