@@ -1,7 +1,9 @@
 /* The job's standard streams, and the files that travel with it. */
 #include <ctype.h>
+#include <errno.h>
 
 #include "base/file.h"
+#include "base/job.h"
 #include "classad/eval.h"
 #include "submit/rules/rules.h"
 #include "submit/size.h"
@@ -124,6 +126,13 @@ static void check_input(struct draft *draft, enum submit_command_id command, con
     report(draft, command, files_examine(&draft->files, path), "read", path);
 }
 
+/* Output that is transferred gets the directories that it needs. */
+static bool makes_directories(struct draft *draft)
+{
+    return transfer_mode_of(draft) == TRANSFER_YES &&
+           !universe_is_local(classad_get_int(draft->ad, ATTR("JobUniverse"), 0));
+}
+
 static void check_output(struct draft *draft, enum submit_command_id command, const char *name)
 {
     if (!is_checked(draft, name) || text_after(name, "/dev/") ||
@@ -134,6 +143,8 @@ static void check_output(struct draft *draft, enum submit_command_id command, co
     const char *directory = above ? draft_path(draft, above) : draft_directory(draft);
     struct file_facts *facts = files_examine_destination(&draft->files, directory);
     if (!facts->problem || facts->reported)
+        return;
+    if (facts->problem == ENOENT && command != CMD_log && is_lenient(draft) && makes_directories(draft))
         return;
     AUTO_FREE char *path = path_join(draft_directory(draft), name);
     if (!files_may_overwrite(&draft->files, path))

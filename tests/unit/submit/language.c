@@ -193,6 +193,8 @@ static void files(void **state)
          "'/no/2': No such file or directory; the job will be held unless "
          "that is put right in time (further warnings");
     warn("output = /no/out\nqueue", "cannot write '/no/out'");
+    warn("output = no/out\nshould_transfer_files = YES\nqueue", "");
+    warn("universe = local\noutput = no/out\nshould_transfer_files = YES\nqueue", "cannot write");
     warn("input = /no/in\nskip_filechecks = true\nqueue", "");
     warn("input = /no/$$(OpSys)\nqueue", "");
     refuse_with("SUBMIT_SKIP_FILECHECKS = false", "log = /no/log\nqueue", "cannot write '/no/log'");
