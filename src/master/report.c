@@ -75,12 +75,21 @@ struct classad *report_daemons(const struct daemons *daemons, bool master_restar
     return ad;
 }
 
+static void set_number(struct classad *ad, attr_id attr, const char *text)
+{
+    int64_t number = 0;
+    if (text && text_to_int(text, &number))
+        classad_set_int(ad, attr, number);
+}
+
 struct classad *report_master(const struct daemons *daemons)
 {
     const struct service *service = daemons->service;
     struct classad *ad = classad_new(NULL);
     service_describe(service, "DaemonMaster", ad);
     classad_set_string(ad, ATTR("MasterIpAddr"), net_address(service->net));
+    set_number(ad, ATTR("DetectedCpus"), config_lookup(service->config, "DETECTED_CPUS"));
+    set_number(ad, ATTR("DetectedMemory"), config_lookup(service->config, "DETECTED_MEMORY"));
     classad_set_int(ad, ATTR("RealUid"), getuid());
     classad_set_int(ad, ATTR("MASTER_StartTime"), service->started_at);
     DAEMONS_FOREACH (daemon, daemons) {

@@ -166,3 +166,8 @@ def test_history_of_the_pool(pool):
     assert pool.lines("condor_history", "-since", 1, "-af", "ClusterId") == ["2"]
     [row] = rows(pool, "condor_history", 2)
     assert re.fullmatch(rf"2\.0 {pool.user} WHEN 0\+00:00:\d\d C WHEN sh -c exit' '3", row)
+
+
+def test_a_master_tells_its_hosts_size(pool):
+    detected = " ".join(pool.lines("condor_config_val", "DETECTED_CPUS", "DETECTED_MEMORY"))
+    pool.eventually(lambda: pool.lines("condor_status", "-master", "-af", "DetectedCpus", "DetectedMemory"), [detected])
