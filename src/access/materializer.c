@@ -117,6 +117,31 @@ void materializer_finish_submission(struct cluster *cluster)
         classad_set_int(cluster->ad, ATTR("JobMaterializeLimit"), total_of(cluster));
 }
 
+static int64_t count_latent(const struct cluster *cluster)
+{
+    return cluster->materializer ? (int64_t)cluster->count - cluster->materializer->present : 0;
+}
+
+bool materializer_check_limit(const struct access *access, struct cluster *const *clusters, size_t count,
+                              struct error *err)
+{
+    int64_t arriving = 0, waiting = 0;
+    for (size_t i = 0; i < count; i++)
+        arriving += count_latent(clusters[i]);
+    if (!arriving)
+        return true;
+    for (const struct cluster *cluster = queue_cluster_from(access->queue, 0); cluster;
+         cluster = queue_cluster_from(access->queue, (int64_t)cluster->id + 1))
+        if (cluster->owner == clusters[0]->owner)
+            waiting += count_latent(cluster);
+    int64_t limit = config_int(access->service->config, KNOB_MAX_JOBS_TO_MATERIALIZE_PER_OWNER);
+    return waiting + arriving <= limit ||
+           error_set(err, ERROR_LIMIT,
+                     "the number of jobs yet to materialize would exceed MAX_JOBS_TO_MATERIALIZE_PER_OWNER, "
+                     "which is %lld: you have %lld; submit fewer, or wait",
+                     (long long)limit, (long long)waiting);
+}
+
 void materializer_count(const struct job *job, int change)
 {
     if (!job->cluster->materializer)

@@ -22,6 +22,10 @@ void materializer_take_stored(struct job *job);
 /* Completes the cluster's ad, once TotalSubmitProcs is set. */
 void materializer_finish_submission(struct cluster *cluster);
 
+/* Whether the owner may have these clusters' latent jobs, as well as those in the queue. */
+bool materializer_check_limit(const struct access *access, struct cluster *const *clusters, size_t count,
+                              struct error *err);
+
 /* From the queue: "change" is 1 or -1. */
 void materializer_count(const struct job *job, int change);
 void materializer_note_retired(const struct job *job);

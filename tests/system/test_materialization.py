@@ -65,3 +65,13 @@ def test_no_job_slips_past_the_removal_of_a_large_cluster(pool):
 def test_jobs_to_come_do_not_count_against_a_limit(pool):
     pool.submit(STUCK + "max_materialize = 3\nqueue 100")
     assert re.search(r" _ +_ +3 +100 1\.0-2", pool.run("condor_q").stdout)
+
+
+@pytest.mark.config("MAX_JOBS_TO_MATERIALIZE_PER_OWNER = 10")
+def test_jobs_to_come_have_a_limit_of_their_own(pool):
+    first = pool.submit(STUCK + "max_materialize = 2\nqueue 8")
+    pool.write("more.sub", STUCK + "max_materialize = 2\nqueue 7")
+    assert "which is 10: you have 6" in pool.refused("condor_submit", "more.sub")
+    pool.submit(STUCK + "queue 20")
+    pool.run("condor_rm", first)
+    pool.eventually(lambda: pool.run("condor_submit", "more.sub", check=False).returncode, 0)
