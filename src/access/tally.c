@@ -121,12 +121,22 @@ static attr_id statistic(const char *protocol, const char *what)
     return attr_of(name);
 }
 
+/* What the cache supplied comes from the access point too. */
+static attr_id scheme_of(const char *protocol)
+{
+    char name[LONGEST_PROTOCOL + 1] = "";
+    for (size_t i = 0; protocol[i]; i++)
+        name[i] = (char)toupper((unsigned char)protocol[i]);
+    return text_equal(name, "CACHE") ? ATTR("CEDAR") : attr_of(name);
+}
+
 void tally_volumes(struct classad *job, bool is_output, struct bytes volumes)
 {
     if (!volumes.size)
         return;
     attr_id attr = is_output ? ATTR("TransferOutputStats") : ATTR("TransferInputStats"), known = 0;
     AUTO_AD struct classad *stats = nested_copy(job, attr);
+    AUTO_AD struct classad *counts = is_output ? NULL : classad_new(NULL);
     for (size_t at = 0; (known = classad_next(stats, &at));)
         if (strstr(attr_name(known), "LastRun"))
             classad_set_int(stats, known, 0);
@@ -139,6 +149,10 @@ void tally_volumes(struct classad *job, bool is_output, struct bytes volumes)
         classad_set_int(stats, statistic(volume.protocol, "SizeBytesLastRun"), volume.bytes);
         job_ad_add_int(stats, statistic(volume.protocol, "FilesCountTotal"), volume.files);
         job_ad_add_int(stats, statistic(volume.protocol, "SizeBytesTotal"), volume.bytes);
+        if (counts)
+            job_ad_add_int(counts, scheme_of(volume.protocol), volume.files);
     }
+    if (counts)
+        nested_set(job, ATTR("TransferInputFileCounts"), counts);
     nested_set(job, attr, stats);
 }
