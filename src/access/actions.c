@@ -42,7 +42,10 @@ static enum result hold(struct access *access, struct job *job, const struct ord
     struct hold why = {order->reason, HOLD_USER_REQUEST, order->subcode};
     if (job->latent)
         return latent_hold(access, job, why) ? DONE : ALREADY_DONE;
-    if (job->status == JOB_HELD)
+    /* The user's hold replaces any other, so that no policy releases the job. */
+    if (job->status == JOB_HELD &&
+        (classad_get_int(job->ad, ATTR("HoldReasonCode"), 0) == HOLD_USER_REQUEST ||
+         job_ad_awaits_input(job->ad)))
         return ALREADY_DONE;
     if (job_is_finished(job))
         return WRONG_STATE;
@@ -54,7 +57,7 @@ static enum result release(struct access *access, struct job *job, const struct 
 {
     if (job->latent)
         return latent_release(access, job) ? DONE : WRONG_STATE;
-    if (job->status != JOB_HELD)
+    if (job->status != JOB_HELD || job_ad_awaits_input(job->ad))
         return WRONG_STATE;
     job_release(access, job, order->reason);
     return DONE;

@@ -2,6 +2,7 @@
 
 #include <assert.h>
 
+#include "base/job.h"
 #include "classad/codec.h"
 #include "classad/print.h"
 
@@ -145,4 +146,10 @@ int64_t job_ad_seconds(const struct classad *ad, attr_id attr)
 {
     int64_t seconds = classad_get_int(ad, attr, 0);
     return MAX(MIN(seconds, INT64_MAX / 4), 0);
+}
+
+bool job_ad_awaits_input(const struct classad *job)
+{
+    return classad_get_int(job, ATTR("JobStatus"), 0) == JOB_HELD &&
+           classad_get_int(job, ATTR("HoldReasonCode"), 0) == HOLD_SPOOLING_INPUT;
 }

@@ -43,3 +43,6 @@ void job_ad_rename(struct classad *ad, attr_id from, attr_id to);
 
 /* A time or duration, which is its user's to set: never negative, and small enough to add to. */
 int64_t job_ad_seconds(const struct classad *ad, attr_id attr);
+
+/* Whether the job is held until its spooled input has arrived. */
+bool job_ad_awaits_input(const struct classad *job);

@@ -229,6 +229,8 @@ struct verdict policy_periodic(struct policy *policy, const struct classad *job,
     if ((status == JOB_COMPLETED || status == JOB_REMOVED) &&
         !attr_is_true(policy, ATTR("LeaveJobInQueue"), job, false, &verdict))
         return (struct verdict){.leaves = true};
+    if (status == JOB_HELD && job_ad_awaits_input(job))
+        return verdict;
     if (is_on_a_machine(status)) {
         check_duration(policy, job, ATTR("AllowedExecuteDuration"), ATTR("JobCurrentStartExecutingDate"),
                        HOLD_EXECUTE_DURATION_EXCEEDED, now, &verdict);

@@ -81,17 +81,11 @@ void spool_review(struct spool *spool, struct conn *agent, const struct owner *o
         conn_send(agent, MSG(spool_drop, buffer_bytes(&gone)));
 }
 
-static bool awaits_input(const struct classad *job)
-{
-    return classad_get_int(job, ATTR("JobStatus"), 0) == JOB_HELD &&
-           classad_get_int(job, ATTR("HoldReasonCode"), 0) == HOLD_SPOOLING_INPUT;
-}
-
 /* A log on another host is out of reach, so its events gather in the spool and are fetched with the results.
  */
 void spool_adopt(const struct client *client, const struct job *job)
 {
-    if (!awaits_input(job->ad))
+    if (!job_ad_awaits_input(job->ad))
         return;
     classad_set_int(job->ad, ATTR("StageInStart"), clock_wall_seconds());
     if (conn_peer(client->conn)->is_local || !job_log_path(job))
@@ -133,7 +127,7 @@ bool spool_allows(const struct access *access, const char *machine, const struct
         *machine == SPOOL_CLIENT_MARK ? clients_find(access, strtoull(machine + 1, NULL, 10)) : NULL;
     AUTO_FREE char *name = client && client->spool_pass ? name_of_client(client) : NULL;
     return name && text_equal(name, machine) && job->departure == DEPARTURE_NONE &&
-           (sends ? awaits_input(job->ad) : layout_is_spooled(job->ad));
+           (sends ? job_ad_awaits_input(job->ad) : layout_is_spooled(job->ad));
 }
 
 bool spool_open(struct client *client, struct error *err)
@@ -170,7 +164,7 @@ void spool_await_log(struct client *client, struct job_id id)
 
 static void note_done(struct access *access, struct job *job, bool fetched)
 {
-    if (job->departure != DEPARTURE_NONE || (!fetched && !awaits_input(job->ad)))
+    if (job->departure != DEPARTURE_NONE || (!fetched && !job_ad_awaits_input(job->ad)))
         return;
     if (fetched) {
         int64_t since = classad_get_int(job->ad, ATTR("EnteredCurrentStatus"), 0);

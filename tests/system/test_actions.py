@@ -112,3 +112,18 @@ def test_the_machines_policy_sees_edits_of_a_running_job(pool):
     pool.run("condor_qedit", 1, "Wish", '"leave"')
     assert pool.wait_status(1, 1)[0]["VacateReasonCode"] == 1011
     pool.eventually(lambda: events(pool), ["001", "010", "011", "004"])
+
+
+def test_the_users_hold_replaces_another_and_outlasts_periodic_release(pool):
+    pool.submit("hold = true\nperiodic_release = MY.Go =?= true\n" + IDLE)
+    assert pool.lines("condor_hold", "1.1") == ["Job 1.1 held"]
+    assert pool.lines("condor_q", "-af", "HoldReasonCode") == ["15", "1", "15"]
+    pool.run("condor_qedit", 1, "Go", "true")
+    pool.eventually(lambda: states(pool), "151")
+
+
+def test_only_its_input_releases_a_job_that_awaits_it(pool):
+    pool.submit("hold = true\n+HoldReasonCode = 16\nperiodic_release = true\nperiodic_remove = true\n" + IDLE)
+    assert "not held to be released" in pool.refused("condor_release", "1.0")
+    assert "already held" in pool.refused("condor_hold", "1.0")
+    assert states(pool) == "555"

@@ -119,3 +119,16 @@ def test_each_user_has_a_spool_of_their_own(cluster):
     alice.run("condor_transfer_data", job)
     assert alice.read("out") == "alice\n"
     cluster.eventually(lambda: spooled(cluster), ["2.0"])
+
+
+def test_policy_leaves_a_job_alone_while_its_input_is_spooled(pool):
+    pool.write("data", "spooled\n")
+    cluster = pool.submit(
+        """executable = /bin/cat\narguments = data\ntransfer_input_files = data\noutput = out
+        periodic_release = true\nperiodic_remove = JobStatus == 5\nqueue""",
+        "-spool",
+    )
+    pool.wait_status(cluster, 4)
+    assert pool.lines("condor_q", "-af", "TransferInputFileCounts.CEDAR") == ["2"]
+    pool.run("condor_transfer_data", cluster)
+    assert pool.read("out") == "spooled\n"
