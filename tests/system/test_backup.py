@@ -1,6 +1,5 @@
 """What is stored: backups, damage, the size of history, and the databases of earlier formats."""
 
-import shutil
 import sqlite3
 from pathlib import Path
 
@@ -115,13 +114,13 @@ def test_the_databases_of_every_format_open_whole(stopped_pool, fixture):
     pool = stopped_pool
     spool = pool.mkdir(database(pool).parent)
     for file in fixture.glob("*.db"):
-        pool.give(shutil.copy(file, spool))
+        pool.write(spool / file.name, file.read_bytes())
     pool.start()
     for command, listing in (["condor_q", "-allusers"], "queue.txt"), (["condor_history"], "history.txt"):
         ads = [set(ad.splitlines()) for ad in pool.run(*command, "-long").stdout.split("\n\n") if ad.strip()]
         wanted = [set(ad.splitlines()) for ad in (fixture / listing).read_text().split("\n\n") if ad.strip()]
         assert len(ads) == len(wanted) > 0
         assert [then - now for then, now in zip(wanted, ads)] == [set()] * len(wanted)
-    assert pool.lines("condor_userprio", "-allusers", "-af", "Name", "PriorityFactor") >= (
-        (fixture / "accounting.txt").read_text().splitlines())
+    [account] = (fixture / "accounts.txt").read_text().splitlines()
+    assert account in pool.lines("condor_userprio", "-allusers", "-af", "Name", "PriorityFactor")
     assert pool.submit(HELD_JOB + "queue") == rows(fixture / "queue.db", "SELECT seq + 1 FROM sqlite_sequence")[0][0]
