@@ -17,6 +17,7 @@ struct access {
     struct expr *memory_usage; /* every job's MemoryUsage */
     char *account;             /* that the daemon runs as */
     char ticket_secret[STORE_SECRET_BYTES];
+    uint64_t last_agent_id;
 
     int64_t arriving; /* the sum of its owners' */
 

@@ -3,6 +3,7 @@
 #include <openssl/hmac.h>
 
 #include "access/attempt.h"
+#include "access/journal.h"
 #include "access/lifecycle.h"
 #include "access/machines.h"
 #include "access/match_expansion.h"
@@ -16,6 +17,7 @@
 
 struct agent {
     struct access *access;
+    uint64_t id;
     struct owner *owner;
     struct conn *conn;
     struct agent_use use;
@@ -56,6 +58,15 @@ static bool is_wanted(const struct job *job, const struct msg_transfer_ask *ask)
            (ask->purpose == PURPOSE_SAVE && job->status != JOB_REMOVED);
 }
 
+static void refuse(struct access *access, uint64_t agent_id, uint64_t ask)
+{
+    const struct owner *owner = NULL;
+    for (size_t at = 0; (owner = strmap_next(queue_owners(access->queue), &at, NULL));)
+        if (owner->agent && owner->agent->id == agent_id)
+            conn_send(owner->agent->conn, MSG(transfer_answer, .ask = ask, .allowed = false));
+}
+
+/* A machine drops a result that is refused, so the end of its attempt must be on disk first. */
 static void answer(struct agent *agent, const struct msg_transfer_ask *ask)
 {
     struct job *job = job_of(agent, job_id_key(ask->job));
@@ -66,6 +77,10 @@ static void answer(struct agent *agent, const struct msg_transfer_ask *ask)
         AUTO_AD struct classad *ad = match_expanded_ad(job->ad, &job->cluster->templates);
         conn_send(agent->conn, MSG(transfer_answer, .ask = ask->ask, .allowed = true,
                                    .cluster = job->cluster->ad, .ad = ad));
+        return;
+    }
+    if (!allowed && ask->purpose != PURPOSE_SPOOL) {
+        journal_after_commit(agent->access->journal, refuse, agent->id, ask->ask);
         return;
     }
     if (allowed) {
@@ -155,7 +170,7 @@ struct conn *agents_connection(struct access *access, struct owner *owner)
             return NULL;
         }
         owner->agent = NEW(struct agent);
-        *owner->agent = (struct agent){.access = access, .owner = owner};
+        *owner->agent = (struct agent){.access = access, .id = ++access->last_agent_id, .owner = owner};
         owner->agent->conn = conn_adopt(access->service->loop, fd, &handler, owner->agent);
         AUTO_FREE char *spool = spool_directory(access->spool, owner);
         conn_send(owner->agent->conn, MSG(spool_place, spool));

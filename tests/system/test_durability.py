@@ -1,8 +1,11 @@
 """Streams of jobs under crashes and users' actions, and failures that must not repeat at full speed."""
 
+import contextlib
 import random
 import re
 import signal
+import sqlite3
+import time
 
 import pytest
 
@@ -141,3 +144,19 @@ def test_what_a_job_started_is_ended_when_its_keeper_dies_with_the_master(pool):
     pool.main.start()
     pool.eventually(lambda: sleepers() - {first})
     assert first not in sleepers()
+
+
+def test_a_result_outlasts_a_crash_at_each_end_before_its_commit(pool):
+    pool.script("gate", f"until [ -e {pool.path('go')} ]; do sleep 0.05; done\necho done\n")
+    pool.submit("executable = gate\nshould_transfer_files = YES\noutput = out\nlog = log\nqueue")
+    pool.eventually(lambda: 1 in events(pool)["1.0"])
+    pool.main.kills += 1  # on a slow machine, the access point may tire of the lock first
+    with contextlib.closing(sqlite3.connect(pool.main.dir / "spool/queue.db")) as rival:
+        rival.execute("BEGIN IMMEDIATE")
+        pool.write("go", "")
+        pool.wait_status(1, COMPLETED)
+        pool.restart("execute")
+        time.sleep(1)  # for the new daemon to offer the output again, which shows nowhere
+        pool.kill("access")
+    assert [ad["NumJobStarts"] for ad in pool.wait_done(1)] == [1]
+    assert pool.read("out") == "done\n"
