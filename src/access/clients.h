@@ -16,7 +16,7 @@ struct client {
     struct conn *conn;     /* NULL once it has gone */
     char *user;            /* whose jobs are the caller's; USER@DOMAIN, who has none, outside UID_DOMAIN */
     bool is_administrator; /* may change anyone's jobs */
-    uint64_t spool_pass; /* 0 until it has been given a ticket */
+    uint64_t spool_pass;   /* 0 until it has been given a ticket */
     const struct request_kind *kind;
     void *request;
 };

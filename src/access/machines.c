@@ -194,8 +194,10 @@ bool machines_greet(struct machines *machines, struct conn *conn, const struct m
         return error_set(err, ERROR_INVALID, "a machine's name must not begin with '%c'", SPOOL_CLIENT_MARK);
     if (!peer_check_daemon(conn_peer(conn), ROLE_EXECUTE, hello->name, err))
         return false;
-    if (text_equal(hello->name, LOCAL_MACHINE_NAME) && !(conn_peer(conn)->is_local && conn_peer(conn)->is_pools_own))
-        return error_set(err, ERROR_DENIED, "'%s' is the name of this access point's own daemon", hello->name);
+    if (text_equal(hello->name, LOCAL_MACHINE_NAME) &&
+        !(conn_peer(conn)->is_local && conn_peer(conn)->is_pools_own))
+        return error_set(err, ERROR_DENIED, "'%s' is the name of this access point's own daemon",
+                         hello->name);
     struct machine *machine = machines_get(machines, hello->name);
     if (machine->conn && !peer_may_replace(conn_peer(conn), conn_peer(machine->conn)))
         return error_set(err, ERROR_DENIED, "the machine '%s' is connected already, under another identity",

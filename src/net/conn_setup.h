@@ -13,7 +13,7 @@ struct conn_owner {
     const struct conn_handler *handler;
     void *context;
     struct conn_first_look first_look; /* may be zero */
-    const struct gate *gate; /* decides the peer's permissions; with NULL they are as given */
+    const struct gate *gate;           /* decides the peer's permissions; with NULL they are as given */
 };
 
 /* The callers who have yet to prove who they are. A real one is quick, so at the limit the oldest goes. */

@@ -38,7 +38,8 @@ bool keyring_hand_over(const struct config *config, const char *path, struct err
 {
     struct account pool;
     return geteuid() != 0 || (account_of_pool(config, &pool, err) &&
-            (lchown(path, pool.uid, pool.gid) == 0 || error_from_errno(err, "cannot give '%s' to %s", path, pool.name)));
+                              (lchown(path, pool.uid, pool.gid) == 0 ||
+                               error_from_errno(err, "cannot give '%s' to %s", path, pool.name)));
 }
 
 bool keyring_create(const struct config *config, struct error *err)

@@ -8,7 +8,8 @@ bool peer_check_permission(const struct peer *peer, enum permission needed, cons
     if (peer->permissions & 1U << needed)
         return true;
     AUTO_FREE char *identity = xasprintf("%s@%s", peer->user, peer->domain);
-    permission_explain(needed == PERMISSION_ADVERTISE ? PERMISSION_DAEMON : needed, identity, peer->scope, deed, err);
+    permission_explain(needed == PERMISSION_ADVERTISE ? PERMISSION_DAEMON : needed, identity, peer->scope,
+                       deed, err);
     return false;
 }
 

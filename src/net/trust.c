@@ -74,11 +74,13 @@ unsigned scope_limit(const char *scope, enum role role)
     return limit & PERMISSION_BIT(DAEMON) ? limit | PERMISSIONS_TO_ADVERTISE : limit;
 }
 
-void permission_explain(enum permission level, const char *identity, const char *scope, const char *deed, struct error *err)
+void permission_explain(enum permission level, const char *identity, const char *scope, const char *deed,
+                        struct error *err)
 {
-    AUTO_FREE char *cause = scope_limit(scope, ROLE_ACCESS) & 1U << level
-                                ? xasprintf("the daemon's ALLOW_%s and DENY_* decide that", levels[level].name)
-                                : xasprintf("its token is limited to '%.300s'", scope);
+    AUTO_FREE char *cause =
+        scope_limit(scope, ROLE_ACCESS) & 1U << level
+            ? xasprintf("the daemon's ALLOW_%s and DENY_* decide that", levels[level].name)
+            : xasprintf("its token is limited to '%.300s'", scope);
     error_set(err, ERROR_DENIED, "permission denied: '%s' needs %s permission, which %s lacks; %s", deed,
               levels[level].name, identity, cause);
 }

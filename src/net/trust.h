@@ -27,7 +27,8 @@ char *scope_of_levels(unsigned chosen);
 unsigned scope_limit(const char *scope, enum role role);
 
 /* Says that the deed needs a level which the identity lacks, and what withholds it. "scope" may be NULL. */
-void permission_explain(enum permission level, const char *identity, const char *scope, const char *deed, struct error *err);
+void permission_explain(enum permission level, const char *identity, const char *scope, const char *deed,
+                        struct error *err);
 
 /* Whether a daemon that runs as this user may be given our jobs and files. May block. */
 bool trust_local_server(const struct config *config, uid_t uid);

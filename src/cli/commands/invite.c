@@ -25,7 +25,8 @@ static bool apply(void *context, const struct option_use *use, struct error *err
     else if (use->id == OPTION_NAME)
         request->host = use->arguments[0];
     else if (use->id != OPTION_LIFETIME)
-        return error_set(err, ERROR_INVALID, "unexpected '%s': give the new host's name with -name", use->typed);
+        return error_set(err, ERROR_INVALID, "unexpected '%s': give the new host's name with -name",
+                         use->typed);
     else if (option_number(use, 1, &seconds, err))
         request->lifetime = (uint64_t)seconds;
     else
@@ -41,7 +42,8 @@ static bool check_listening(const struct config *config, struct error *err)
     return error_set(err, ERROR_UNAVAILABLE,
                      "your personal pool listens only on this host. To open it to others, put these lines in "
                      "~/.condor/user_config, and run 'kuntur down' and 'kuntur up':\n"
-                     "    NETWORK_INTERFACE = *\n    SHARED_PORT_PORT = %d", DEFAULT_PORT);
+                     "    NETWORK_INTERFACE = *\n    SHARED_PORT_PORT = %d",
+                     DEFAULT_PORT);
 }
 
 static bool invite(const struct msg_invite *request, struct error *err)
@@ -49,7 +51,8 @@ static bool invite(const struct msg_invite *request, struct error *err)
     CLEANUP(config_free) struct config *config = config_load("TOOL", err);
     AUTO_CHANNEL struct channel *manager =
         config && check_listening(config, err) ? client_open_manager(config, NULL, err) : NULL;
-    const struct message *answer = manager ? client_call(manager, MSG_FROM(invite, *request), MSG_INVITED, err) : NULL;
+    const struct message *answer =
+        manager ? client_call(manager, MSG_FROM(invite, *request), MSG_INVITED, err) : NULL;
     struct address address;
     if (!answer || !address_parse(answer->invited.address, &address, err))
         return false;
@@ -57,7 +60,8 @@ static bool invite(const struct msg_invite *request, struct error *err)
         (void)fputs("WARNING: the manager listens only on its own host; see NETWORK_INTERFACE\n", stderr);
     /* On standard error, so that the output is the command alone. */
     (void)fprintf(stderr, "Run this on the new %s. It works once, within %llu seconds:\n",
-                  request->is_for_access_point ? "access point" : "machine", (unsigned long long)request->lifetime);
+                  request->is_for_access_point ? "access point" : "machine",
+                  (unsigned long long)request->lifetime);
     const char *quote = strchr(address.host, ':') ? "'" : "";
     (void)printf("kuntur join %s%s%s %s\n", quote, answer->invited.address, quote, answer->invited.secret);
     return true;
@@ -75,7 +79,8 @@ static int run(int argc, char **argv)
     struct msg_invite request = {.lifetime = USUAL_SECONDS};
     struct error err;
     bool answered;
-    bool done = options_parse(&parser, argc, argv, &request, &answered, &err) && (answered || invite(&request, &err));
+    bool done =
+        options_parse(&parser, argc, argv, &request, &answered, &err) && (answered || invite(&request, &err));
     return done ? 0 : command_fail(&err);
 }
 

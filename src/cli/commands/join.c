@@ -48,9 +48,11 @@ static bool apply(void *context, const struct option_use *use, struct error *err
 
 static bool refuse_configured(const char *file, struct error *err)
 {
-    return error_set(err, ERROR_INVALID,
-                     "this host has a configuration already, '%s'. Move it away, or keep it and give the host a "
-                     "token from 'condor_token_create -machine HOST'", file);
+    return error_set(
+        err, ERROR_INVALID,
+        "this host has a configuration already, '%s'. Move it away, or keep it and give the host a "
+        "token from 'condor_token_create -machine HOST'",
+        file);
 }
 
 static bool choose_home(struct home *home, struct error *err)
@@ -60,16 +62,19 @@ static bool choose_home(struct home *home, struct error *err)
         AUTO_FREE char *here = getcwd(NULL, 0);
         home->config_file = path_join(here ?: "/", chosen);
         AUTO_FREE char *copy = xstrdup(home->config_file);
-        home->local_dir = xstrdup(geteuid() == 0 && text_after(copy, "/etc/") ? knob_get(KNOB_LOCAL_DIR)->fallback : dirname(copy));
+        home->local_dir = xstrdup(
+            geteuid() == 0 && text_after(copy, "/etc/") ? knob_get(KNOB_LOCAL_DIR)->fallback : dirname(copy));
         return access(chosen, F_OK) < 0 || refuse_configured(chosen, err);
     }
     CLEANUP(config_free) struct config *present = config_load("TOOL", err);
     if (!present)
         return false;
     if (!config_is_personal(present))
-        return refuse_configured(config_sources(present)->count ? config_sources(present)->items[0] : "", err);
+        return refuse_configured(config_sources(present)->count ? config_sources(present)->items[0] : "",
+                                 err);
     if (local_lock_holder(present, ROLE_MASTER))
-        return error_set(err, ERROR_INVALID, "your personal pool is running here; stop it first, with 'kuntur down'");
+        return error_set(err, ERROR_INVALID,
+                         "your personal pool is running here; stop it first, with 'kuntur down'");
     home->config_file = config_usual_file();
     AUTO_FREE char *copy = xstrdup(home->config_file);
     home->local_dir = xstrdup(geteuid() == 0 ? knob_get(KNOB_LOCAL_DIR)->fallback : dirname(copy));
@@ -98,8 +103,8 @@ static bool add_setting(struct buffer *text, const char *name, const char *value
            error_set(err, ERROR_INVALID, "'%.300s' cannot be written as %s", value, name);
 }
 
-static bool compose(const struct request *request, const struct home *home, const struct msg_enrolled *welcome,
-                    struct buffer *text, struct error *err)
+static bool compose(const struct request *request, const struct home *home,
+                    const struct msg_enrolled *welcome, struct buffer *text, struct error *err)
 {
     struct address manager;
     buffer_add_text(text, "# Written by 'kuntur join'.\n");
@@ -112,18 +117,22 @@ static bool compose(const struct request *request, const struct home *home, cons
            add_setting(text, "UID_DOMAIN", welcome->uid_domain, err) &&
            add_setting(text, "LOCAL_DIR", home->local_dir, err) &&
            (buffer_add_text(text, "SEC_PASSWORD_DIRECTORY = $(LOCAL_DIR)/passwords.d\n"
-                                  "SEC_TOKEN_SYSTEM_DIRECTORY = $(LOCAL_DIR)/tokens.d\n"), true);
+                                  "SEC_TOKEN_SYSTEM_DIRECTORY = $(LOCAL_DIR)/tokens.d\n"),
+            true);
 }
 
-static bool store_credential(const struct config *config, const struct msg_enrolled *welcome, struct error *err)
+static bool store_credential(const struct config *config, const struct msg_enrolled *welcome,
+                             struct error *err)
 {
     AUTO_FREE char *line = xasprintf("%s\n", welcome->token);
-    AUTO_FREE char *path = *welcome->token ? path_join(config_string(config, KNOB_SEC_TOKEN_SYSTEM_DIRECTORY), "pool")
-                                           : xstrdup(config_string(config, KNOB_SEC_TOKEN_POOL_SIGNING_KEY_FILE));
+    AUTO_FREE char *path = *welcome->token
+                               ? path_join(config_string(config, KNOB_SEC_TOKEN_SYSTEM_DIRECTORY), "pool")
+                               : xstrdup(config_string(config, KNOB_SEC_TOKEN_POOL_SIGNING_KEY_FILE));
     AUTO_FREE char *copy = xstrdup(path);
     const char *directory = dirname(copy);
     return directory_make(directory, 0700, err) &&
-           file_replace(path, *welcome->token ? (struct bytes){line, strlen(line)} : welcome->key_file, 0600, err) &&
+           file_replace(path, *welcome->token ? (struct bytes){line, strlen(line)} : welcome->key_file, 0600,
+                        err) &&
            keyring_hand_over(config, path, err) && keyring_hand_over(config, directory, err);
 }
 
@@ -135,7 +144,8 @@ static bool enrol(const struct request *request, const struct home *home, struct
         return false;
     AUTO_CHANNEL struct channel *manager = channel_open_invited(request->manager, &invitation, err);
     const char *name = request->name ?: config_string(detected, KNOB_FULL_HOSTNAME);
-    const struct message *answer = manager ? client_call(manager, MSG(enrol, .host = name), MSG_ENROLLED, err) : NULL;
+    const struct message *answer =
+        manager ? client_call(manager, MSG(enrol, .host = name), MSG_ENROLLED, err) : NULL;
     AUTO_BUFFER struct buffer text = {0};
     if (!answer || !compose(request, home, &answer->enrolled, &text, err))
         return false;
@@ -167,7 +177,8 @@ static int run(int argc, char **argv)
     if (answered)
         return 0;
     if (!request.secret)
-        error_set(&err, ERROR_INVALID, "run 'kuntur invite' on the manager, and then here the line that it prints");
+        error_set(&err, ERROR_INVALID,
+                  "run 'kuntur invite' on the manager, and then here the line that it prints");
     if (!request.secret || !choose_home(&home, &err) || !enrol(&request, &home, &err))
         return command_fail(&err);
     return request.is_not_to_start ? 0 : host_start_master();

@@ -56,17 +56,20 @@ static bool apply(void *context, const struct option_use *use, struct error *err
     else
         request->style = use->id;
     return request->role < ROLE_PORT ||
-           error_set(err, ERROR_INVALID, "%s must be SCHEDD, COLLECTOR, NEGOTIATOR, STARTD or MASTER", use->typed);
+           error_set(err, ERROR_INVALID, "%s must be SCHEDD, COLLECTOR, NEGOTIATOR, STARTD or MASTER",
+                     use->typed);
 }
 
-static bool report(const struct request *request, enum permission level, const struct msg_pong *pong, bool is_local)
+static bool report(const struct request *request, enum permission level, const struct msg_pong *pong,
+                   bool is_local)
 {
     const char *method = is_local ? "FS" : "IDTOKENS", *cipher = is_local ? "none" : "AES";
     const char *name = permission_name(level), *place = request->address ?: request->name;
     AUTO_FREE char *daemon = xstrdup(role_names(request->role)->subsystem);
     for (char *letter = daemon; *letter; letter++)
         *letter |= 'a' - 'A';
-    AUTO_FREE char *target = place ? xasprintf("%s %s", daemon, place) : xasprintf("%s%s", is_local ? "local " : "", daemon);
+    AUTO_FREE char *target =
+        place ? xasprintf("%s %s", daemon, place) : xasprintf("%s%s", is_local ? "local " : "", daemon);
     bool is_held = pong->permissions & 1U << level;
     struct error why;
     if (!is_held)
@@ -74,12 +77,13 @@ static bool report(const struct request *request, enum permission level, const s
     if (request->style == OPTION_TABLE)
         (void)printf(TABLE_FORMAT, name, method, cipher, cipher, is_held ? "ALLOW" : "DENY", pong->identity);
     else if (request->style == OPTION_VERBOSE)
-        (void)printf("%-28s %s\n%-28s %s\n%-28s %s\n%-28s %s\n%-28s %s\n%-28s %s\n%-28s %s\n\n", "Destination:", target,
-                     "Instruction:", name, "Encryption:", cipher, "Integrity:", cipher, "Authenticated using:", method,
-                     "Remote Mapping:", pong->identity, "Authorized:", is_held ? "TRUE" : "FALSE");
+        (void)printf("%-28s %s\n%-28s %s\n%-28s %s\n%-28s %s\n%-28s %s\n%-28s %s\n%-28s %s\n\n",
+                     "Destination:", target, "Instruction:", name, "Encryption:", cipher,
+                     "Integrity:", cipher, "Authenticated using:", method, "Remote Mapping:", pong->identity,
+                     "Authorized:", is_held ? "TRUE" : "FALSE");
     else if (!request->style && is_held)
-        (void)printf("%s command using (%s, %s, and %s) succeeded as %s to %s.\n", name, cipher, cipher, method,
-                     pong->identity, target);
+        (void)printf("%s command using (%s, %s, and %s) succeeded as %s to %s.\n", name, cipher, cipher,
+                     method, pong->identity, target);
     if (!is_held && request->style != OPTION_QUIET && request->style != OPTION_TABLE)
         (void)printf("%s failed!\n%s\n", name, why.text);
     return is_held;
@@ -97,7 +101,8 @@ static int ping(const struct request *request)
     if (!answer)
         return request->style == OPTION_QUIET ? 1 : command_fail(&err);
     if (request->style == OPTION_TABLE)
-        (void)printf(TABLE_FORMAT, "Instruction", "Authentication", "Encryption", "Integrity", "Decision", "Identity");
+        (void)printf(TABLE_FORMAT, "Instruction", "Authentication", "Encryption", "Integrity", "Decision",
+                     "Identity");
     int status = 0;
     VEC_FOREACH (level, &request->levels)
         status |= !report(request, *level, &answer->pong, channel_is_local(channel));

@@ -33,10 +33,12 @@ static bool apply(void *context, const struct option_use *use, struct error *err
         request->input = use->arguments[0];
     else if (use->id == OPTION_PASSWORD)
         request->password = use->arguments[0];
-    else if (text_equal(use->typed, "add") || text_equal(use->typed, "delete") || text_equal(use->typed, "query"))
+    else if (text_equal(use->typed, "add") || text_equal(use->typed, "delete") ||
+             text_equal(use->typed, "query"))
         request->action = use->typed;
     else
-        return error_set(err, ERROR_UNSUPPORTED, "'%s' is not supported: the actions are add, delete and query", use->typed);
+        return error_set(err, ERROR_UNSUPPORTED,
+                         "'%s' is not supported: the actions are add, delete and query", use->typed);
     return true;
 }
 
@@ -47,8 +49,9 @@ static bool read_password(const struct request *request, struct buffer *password
         buffer_add_text(password, request->password);
     else if (!request->input && isatty(STDIN_FILENO))
         buffer_add_text(password, getpass("Enter password: ") ?: "");
-    else if (!(text_equal(input, "-") ? fd_read_all(STDIN_FILENO, "the password", MAX_PASSWORD_BYTES, password, err)
-                                      : file_read(input, MAX_PASSWORD_BYTES, password, err)))
+    else if (!(text_equal(input, "-")
+                   ? fd_read_all(STDIN_FILENO, "the password", MAX_PASSWORD_BYTES, password, err)
+                   : file_read(input, MAX_PASSWORD_BYTES, password, err)))
         return false;
     while (password->size && strchr("\r\n", password->data[password->size - 1]))
         buffer_truncate(password, password->size - 1);
@@ -58,7 +61,8 @@ static bool read_password(const struct request *request, struct buffer *password
 static bool perform(const struct request *request, struct error *err)
 {
     if (!request->is_pools && !request->path)
-        return error_set(err, ERROR_UNSUPPORTED, "only signing keys are stored: give -c for the pool's, or -f FILE");
+        return error_set(err, ERROR_UNSUPPORTED,
+                         "only signing keys are stored: give -c for the pool's, or -f FILE");
     CLEANUP(config_free) struct config *config = config_load("TOOL", err);
     if (!config)
         return false;
@@ -87,7 +91,8 @@ static int run(int argc, char **argv)
     struct request request = {.action = "add"};
     struct error err;
     bool answered;
-    if (!options_parse(&parser, argc, argv, &request, &answered, &err) || (!answered && !perform(&request, &err)))
+    if (!options_parse(&parser, argc, argv, &request, &answered, &err) ||
+        (!answered && !perform(&request, &err)))
         return command_fail(&err);
     if (!answered)
         (void)puts("Operation succeeded.");

@@ -35,7 +35,8 @@ static bool create(const struct request *request, struct error *err)
     struct token_terms terms = request->terms;
     const struct token_order *order = &request->order;
     if (!terms.identity && !terms.machine)
-        return error_set(err, ERROR_INVALID, "say whose token it is, with -identity USER@DOMAIN or -machine HOST");
+        return error_set(err, ERROR_INVALID,
+                         "say whose token it is, with -identity USER@DOMAIN or -machine HOST");
     CLEANUP(config_free) struct config *config = config_load("TOOL", err);
     if (!config)
         return false;
@@ -59,11 +60,13 @@ static int run(int argc, char **argv)
         {"key", 1, OPTION_KEY, "NAME", "sign it with this file of SEC_PASSWORD_DIRECTORY"},
         {0},
     };
-    static const struct option_parser parser = {"-identity USER@DOMAIN [OPTION]...", {options, token_options}, apply};
+    static const struct option_parser parser = {
+        "-identity USER@DOMAIN [OPTION]...", {options, token_options}, apply};
     struct request request = {0};
     struct error err;
     bool answered;
-    bool done = options_parse(&parser, argc, argv, &request, &answered, &err) && (answered || create(&request, &err));
+    bool done =
+        options_parse(&parser, argc, argv, &request, &answered, &err) && (answered || create(&request, &err));
     return done ? 0 : command_fail(&err);
 }
 

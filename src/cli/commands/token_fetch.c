@@ -26,7 +26,8 @@ static bool apply(void *context, const struct option_use *use, struct error *err
 static bool fetch(const struct request *request, struct error *err)
 {
     CLEANUP(config_free) struct config *config = config_load("TOOL", err);
-    AUTO_CHANNEL struct channel *channel = config ? client_open_daemon(config, request->role, NULL, NULL, err) : NULL;
+    AUTO_CHANNEL struct channel *channel =
+        config ? client_open_daemon(config, request->role, NULL, NULL, err) : NULL;
     const struct message *order =
         MSG(token_fetch, .levels = request->order.levels, .lifetime = (uint64_t)request->order.lifetime);
     const struct message *answer = channel ? client_call(channel, order, MSG_TOKEN_ISSUED, err) : NULL;
@@ -47,7 +48,8 @@ static int run(int argc, char **argv)
     struct request request = {.role = ROLE_ACCESS};
     struct error err;
     bool answered;
-    bool done = options_parse(&parser, argc, argv, &request, &answered, &err) && (answered || fetch(&request, &err));
+    bool done =
+        options_parse(&parser, argc, argv, &request, &answered, &err) && (answered || fetch(&request, &err));
     return done ? 0 : command_fail(&err);
 }
 

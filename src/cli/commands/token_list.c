@@ -15,7 +15,8 @@ static bool apply(void *directory, const struct option_use *use, struct error *e
     if (use->id != OPTION_DIRECTORY)
         return error_set(err, ERROR_INVALID, "unexpected '%s': name a directory with -dir", use->typed);
     *(const char **)directory = use->arguments[0];
-    return access(use->arguments[0], R_OK | X_OK) == 0 || error_from_errno(err, "cannot read '%s'", use->arguments[0]);
+    return access(use->arguments[0], R_OK | X_OK) == 0 ||
+           error_from_errno(err, "cannot read '%s'", use->arguments[0]);
 }
 
 static bool print(const char *path, struct token *token, const struct error *fault, void *status)

@@ -1,4 +1,4 @@
-/* token_order.h: what condor_token_create and condor_token_fetch share: a token's limits, and where it goes. */
+/* token_order.h: what condor_token_create and _fetch share: a token's limits, and where it goes. */
 #pragma once
 
 #include "cli/options/option_table.h"

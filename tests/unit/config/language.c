@@ -166,7 +166,8 @@ static void every_template_gives_a_valid_configuration(void **state)
         VEC_FOREACH (name, &names) {
             const char *arguments =
                 strstr(*name, "_If") && strlen(strstr(*name, "_If")) == 3                   ? "MINUTE, 1, why"
-                : strstr(*name, "Assign") ? "groups" : strstr(*name, "Cron") || strstr(*name, "Monitor") || strstr(*name, "Map") ? "a, b, 3, d, e"
+                : strstr(*name, "Assign")                                                   ? "groups"
+                : strstr(*name, "Cron") || strstr(*name, "Monitor") || strstr(*name, "Map") ? "a, b, 3, d, e"
                                                                                             : "";
             AUTO_FREE char *text = xasprintf("use %s : %s(%s)", *category, *name, arguments);
             AUTO_STRINGS struct strings warnings = {0};
