@@ -41,7 +41,7 @@ static void expect_table(struct layout *layout, struct table_style style, const 
     expect_rows(table, layout->has_headings, wanted);
     sorter_free(sorter);
     table_free(table);
-    layout_release_files(layout);
+    layout_release(layout);
 }
 
 static bool read_format(struct layout *layout, const char *text, struct error *err)
@@ -152,7 +152,7 @@ static void print_format_errors_name_the_line(void **state)
         struct error err;
         assert_false(read_format(&layout, cases[i][0], &err));
         assert_non_null(text_after(err.text, cases[i][1]));
-        layout_release_files(&layout);
+        layout_release(&layout);
     }
 }
 
@@ -235,7 +235,7 @@ static void batches_count_folded_rows_and_join_by_name(void **state)
     batches_visit(batches, add_row, table);
     expect_rows(table, false, "fit 2 1 998 0 1001 1.2 ... 3.0\nID: 2 0 0 0 2 2 2.0-1\n");
     table_free(table);
-    layout_release_files(&layout);
+    layout_release(&layout);
 }
 
 int main(void)

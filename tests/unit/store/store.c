@@ -33,7 +33,8 @@ static int tear_down(void **state)
     AUTO_FREE struct fixture *fixture = *state;
     AUTO_FREE char *path = fixture->path;
     store_close(fixture->store);
-    return unlink(path) || rmdir(fixture->folder);
+    AUTO_FREE char *mark = xasprintf("%s-made", path);
+    return unlink(path) || unlink(mark) || rmdir(fixture->folder);
 }
 
 static void note_nonce(uint64_t nonce, void *context)
