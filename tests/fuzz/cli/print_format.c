@@ -40,7 +40,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     print_twice(&layout, size % 50);
     print_twice(&summary, 0);
     selection_release(&selection);
-    layout_release_files(&layout);
-    layout_release_files(&summary);
+    layout_release(&layout);
+    layout_release(&summary);
     return 0;
 }
