@@ -82,12 +82,11 @@ def test_a_job_that_is_always_requeued_is_paced(pool):
     assert ad["JobCurrentStartDate"] - ad["JobStartDate"] >= 4
 
 
-@pytest.mark.config("NUM_CPUS = 1")
+@pytest.mark.config("NUM_CPUS = 1\nUSER_JOB_WRAPPER = @ROOT@/work/wrapper")
 def test_a_machine_that_fails_every_start_is_tried_ever_more_slowly(pool):
-    pool.main.dir.joinpath("execute").chmod(0o555)
     pool.submit("executable = /bin/true\nlog = log\nqueue 50")
     pool.eventually(lambda: sum(story.count(7) for story in events(pool).values()) >= 9)
-    pool.main.dir.joinpath("execute").chmod(0o755)
+    pool.script("mended", 'exec "$@"').rename(pool.path("wrapper"))
     ended = pool.wait_done(1)
     assert {ad["JobStatus"] for ad in ended} == {COMPLETED}
     assert ended[0]["JobCurrentStartDate"] - ended[0]["JobStartDate"] >= 5
