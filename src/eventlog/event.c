@@ -396,7 +396,7 @@ static void add_body(const struct log_event *event, struct buffer *out)
         add_image_size(event, out);
         break;
     case EVENT_GENERIC:
-        add_plain(out, event->reason);
+        add_plain(out, event->reason ?: "");
         buffer_add_char(out, '\n');
         break;
     case EVENT_EXCEPTION:
