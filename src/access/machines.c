@@ -15,6 +15,8 @@
 /* Time for the kill itself, and for clocks that run at slightly different rates. */
 enum {
     LEASE_MARGIN_MS = 2000,
+    FIRST_SUMMONS_PAUSE_MS = 250,
+    LONGEST_SUMMONS_PAUSE_MS = 30000,
     LEASE_MARGIN_DIVISOR = 1000,
     LONGEST_NAME = 300
 };
@@ -61,6 +63,19 @@ static int64_t lease_left(const struct attempt *attempt, int64_t now)
            LEASE_MARGIN_MS - now;
 }
 
+/* A summons may go to a daemon that is dying, so it is repeated, ever less often. */
+static void summon_if_absent(const struct machine *machine)
+{
+    if (machine->is_local) {
+        local_jobs_review(machine->access->local_jobs);
+    } else if (!machine->conn && !LIST_EMPTY(&machine->attempts)) {
+        int64_t absent_ms = clock_steady_ms() - machine->last_heard;
+        demand_summon(machine->access->demand, machine->name);
+        alarm_within(machine->lease_check,
+                     MAX(MIN(absent_ms / 4, LONGEST_SUMMONS_PAUSE_MS), FIRST_SUMMONS_PAUSE_MS));
+    }
+}
+
 static void check_leases(void *context)
 {
     struct machine *machine = context;
@@ -73,6 +88,8 @@ static void check_leases(void *context)
             attempt_write_off(machine->access, attempt,
                               "the machine was silent until the job's lease ran out");
     }
+    if (!machine->is_local)
+        summon_if_absent(machine);
     if (machine->conn || !LIST_EMPTY(&machine->attempts))
         return;
     struct machines *machines = machine->access->machines;
@@ -159,14 +176,6 @@ static bool on_message(struct conn *conn, const struct message *message, void *c
     default:
         return message_unexpected(message, err);
     }
-}
-
-static void summon_if_absent(const struct machine *machine)
-{
-    if (machine->is_local)
-        local_jobs_review(machine->access->local_jobs);
-    else if (!machine->conn && !LIST_EMPTY(&machine->attempts))
-        demand_summon(machine->access->demand, machine->name);
 }
 
 static void on_close(struct conn *conn, const struct error *why, void *context)

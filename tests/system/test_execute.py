@@ -139,6 +139,18 @@ def test_a_job_whose_slot_is_gone_after_a_restart_runs_again(pool):
     assert pool.wait_done(1)[0]["LastRemoteHost"] in ("slot1@main", "slot2@main")
 
 
+def test_a_machine_is_summoned_again_if_its_daemon_died_with_the_first_summons(pool):
+    pool.submit(gated(pool) + "queue")
+    pool.eventually(lambda: began(pool))
+    send_signal(pool.pid("execute"), signal.SIGSTOP)
+    pool.restart("access")
+    pool.eventually(lambda: pool.main.log("CollectorLog").count("access point main has joined"), 2)
+    pool.eventually(lambda: pool.lines("condor_status", "-schedd", "-af", "TotalRunningJobs"), ["1"])
+    pool.main.configure("NUM_SLOTS = 2")
+    pool.restart("execute")
+    pool.eventually(lambda: len(began(pool)), 2)
+
+
 def test_a_dead_keeper_takes_its_job_with_it_and_the_job_runs_again(pool):
     pool.script("job", f"""
         [ -e {pool.dir}/began ] && exit 0
