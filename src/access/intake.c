@@ -364,7 +364,7 @@ static bool commit(struct intake *intake, uint64_t nonce, struct error *err)
         return false;
     if (nonces_get(access->nonces, nonce) != NONCE_UNKNOWN)
         return error_set(err, ERROR_INVALID, "this submission has been answered already");
-    if (!journal_check_space(access->journal, err) ||
+    if (!journal_check_room(access->journal, intake->bytes, err) ||
         !materializer_check_limit(access, intake->clusters.items, intake->clusters.count, err) ||
         !admission_commit(intake->admission, err))
         return false;

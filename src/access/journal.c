@@ -1,5 +1,7 @@
 #include "access/journal.h"
 
+#include <sys/statvfs.h>
+
 #include "access/attempt.h"
 #include "access/demand.h"
 #include "access/history_index.h"
@@ -13,6 +15,7 @@
 
 enum {
     RETRY_MS = 500,
+    SPARE_BYTES = 1 << 20,
     TRIM_DELAY_MS = 1000,
     TRIM_INTERVAL_MS = 3600 * 1000,
     SECONDS_A_DAY = 24 * 3600,
@@ -239,11 +242,25 @@ bool journal_is_idle(const struct journal *journal)
     return !journal->wanted && !journal->full && !workers_are_busy(journal->writer);
 }
 
-bool journal_check_space(const struct journal *journal, struct error *err)
+static bool refuse_for_space(const struct journal *journal, struct error *err)
 {
-    return !journal->full ||
-           error_set(err, ERROR_LIMIT,
+    return error_set(err, ERROR_LIMIT,
                      "the access point cannot save anything because the disk of SPOOL (%s) is full; "
                      "try again once there is space",
                      config_string(journal->access->service->config, KNOB_SPOOL));
+}
+
+bool journal_check_space(const struct journal *journal, struct error *err)
+{
+    return !journal->full || refuse_for_space(journal, err);
+}
+
+/* Everything is written twice: to the write-ahead log, and then to the database. */
+bool journal_check_room(const struct journal *journal, size_t bytes, struct error *err)
+{
+    struct statvfs disk;
+    bytes += journal->open.batch.size + journal->sealed.batch.size;
+    bool is_short = statvfs(config_string(journal->access->service->config, KNOB_SPOOL), &disk) == 0 &&
+                    disk.f_blocks && disk.f_bavail * disk.f_frsize < 2 * bytes + SPARE_BYTES;
+    return is_short ? refuse_for_space(journal, err) : journal_check_space(journal, err);
 }

@@ -28,3 +28,6 @@ bool journal_check_space(const struct journal *journal, struct error *err);
 
 /* Holds history to its configured size. That also happens by itself, when jobs leave and as time passes. */
 void journal_trim_soon(struct journal *journal);
+/* As journal_check_space, but foresees that so much more would not fit: a commit once begun cannot be
+ * withdrawn. */
+bool journal_check_room(const struct journal *journal, size_t bytes, struct error *err);

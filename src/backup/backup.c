@@ -35,7 +35,10 @@ static bool copy_database(const char *from, const char *to, const struct stat *o
     if (fd < 0)
         return error_from_errno(err, "cannot create '%s'", to);
     CLEANUP(sqlite3_close) sqlite3 *db = database_open_for_reading(from, err);
-    AUTO_STATEMENT sqlite3_stmt *vacuum = db ? database_prepare(db, "VACUUM INTO ?", err) : NULL;
+    int version = 0;
+    bool is_sound = db && database_read_version(db, &version, err) &&
+                    (version || database_damaged(from, "it is empty", err));
+    AUTO_STATEMENT sqlite3_stmt *vacuum = is_sound ? database_prepare(db, "VACUUM INTO ?", err) : NULL;
     bool is_copied = vacuum && ((sqlite3_bind_text(vacuum, 1, to, -1, SQLITE_STATIC) == SQLITE_OK &&
                                  sqlite3_step(vacuum) == SQLITE_DONE) ||
                                 database_error(db, err));
@@ -66,7 +69,11 @@ bool backup_take(const struct config *config, const char *folder, struct buffer 
         AUTO_FREE char *from = path_join(spool, databases[i].name),
                        *to = path_join(folder, databases[i].name);
         AUTO_FREE char *staged = xasprintf("%s.%d.part", to, getpid());
-        if (access(from, R_OK) < 0 && errno == ENOENT)
+        AUTO_FREE char *mark = database_mark_path(from);
+        bool is_missing = access(from, R_OK) < 0 && errno == ENOENT;
+        if (is_missing && access(mark, F_OK) == 0)
+            return database_damaged(from, "it is missing", err);
+        if (is_missing)
             continue;
         if (access(from, R_OK) < 0)
             return error_from_errno(
@@ -98,7 +105,8 @@ static bool skip_used_cluster_ids(const char *old, const char *restored, struct 
                                   struct error *err)
 {
     int64_t in_old = last_cluster_in(old), in_copy = last_cluster_in(restored);
-    int64_t last = in_old >= in_copy ? in_old : in_copy + CLUSTERS_SKIPPED;
+    int64_t known = MAX(in_copy, database_marked_cluster(old));
+    int64_t last = in_old >= known ? in_old : known + CLUSTERS_SKIPPED;
     CLEANUP(sqlite3_close) sqlite3 *db = NULL;
     AUTO_FREE char *sql = xasprintf("BEGIN; DELETE FROM sqlite_sequence WHERE name = 'clusters';"
                                     "INSERT INTO sqlite_sequence VALUES ('clusters', %lld); COMMIT",
@@ -135,8 +143,10 @@ static bool restore_one(const char *copy, const char *spool, size_t index, struc
     AUTO_FREE char *staged = xasprintf("%s.%d.part", path, getpid());
     if (!copy_database(copy, staged, &owner, err) ||
         (databases[index].role == ROLE_ACCESS && !skip_used_cluster_ids(path, staged, report, err)) ||
-        !move_aside(path, report, err) || !put_in_place(staged, path, spool, err))
+        !move_aside(path, report, err) || !put_in_place(staged, path, spool, err)) {
+        (void)unlink(staged);
         return false;
+    }
     buffer_printf(report, "Restored %s from %s\n", path, copy);
     return true;
 }

@@ -2,12 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 
 #include "base/file.h"
 
 enum {
     SCHEMA_VERSION = 1,
-    BUSY_TIMEOUT_MS = 10000
+    BUSY_TIMEOUT_MS = 10000,
+    MARK_BYTES = 32
 };
 
 /* Ads are in the form of classad/codec.h, and job ids are the keys of base/job.h. */
@@ -37,7 +39,7 @@ bool database_damaged(const char *path, const char *how, struct error *err)
     return error_set(
         err, ERROR_SYSTEM,
         "the database '%s' is damaged: %s. To go back to a copy, stop the pool on this host and run "
-        "'kuntur backup -restore FOLDER'; to start empty, move '%s*' away",
+        "'kuntur backup -restore FOLDER'; to start empty, with cluster 1, move '%s*' away",
         path, cause, path);
 }
 
@@ -45,12 +47,13 @@ bool database_error(sqlite3 *db, struct error *err)
 {
     int code = sqlite3_extended_errcode(db), cause = sqlite3_system_errno(db);
     /* A failed sync is never counted as a full disk: what the file then holds is unknown. */
-    bool full = code == SQLITE_FULL || (code == SQLITE_IOERR_WRITE && (cause == ENOSPC || cause == EDQUOT));
+    bool full = code == SQLITE_FULL || code == SQLITE_IOERR_SHMSIZE ||
+                (code == SQLITE_IOERR_WRITE && (cause == ENOSPC || cause == EDQUOT));
     const char *path = sqlite3_db_filename(db, "main");
     if (sqlite3_errcode(db) == SQLITE_CORRUPT || sqlite3_errcode(db) == SQLITE_NOTADB)
         return database_damaged(path ? path : "", sqlite3_errmsg(db), err);
     return error_set(err, full ? ERROR_UNAVAILABLE : ERROR_SYSTEM, "database '%s': %s", path ? path : "",
-                     sqlite3_errmsg(db));
+                     full ? "its disk is full" : sqlite3_errmsg(db));
 }
 
 bool database_run(sqlite3 *db, const char *sql, struct error *err)
@@ -78,7 +81,29 @@ static sqlite3 *open_with(const char *path, int flags, struct error *err)
     return db;
 }
 
-static bool read_version(sqlite3 *db, int *version, struct error *err)
+char *database_mark_path(const char *path)
+{
+    return xasprintf("%s-made", path);
+}
+
+int64_t database_marked_cluster(const char *path)
+{
+    AUTO_FREE char *mark = database_mark_path(path);
+    AUTO_BUFFER struct buffer text = {0};
+    (void)file_read(mark, MARK_BYTES, &text, &(struct error){0});
+    return strtoll(buffer_text(&text), NULL, 10);
+}
+
+/* It is not synced, and a failure is passed over: a mark that lags only proves less. */
+void database_mark_cluster(int mark_fd, int64_t cluster)
+{
+    char text[MARK_BYTES];
+    int size = snprintf(text, sizeof text, "%20lld\n", (long long)cluster);
+    if (pwrite(mark_fd, text, (size_t)size, 0) < 0)
+        return;
+}
+
+bool database_read_version(sqlite3 *db, int *version, struct error *err)
 {
     AUTO_STATEMENT sqlite3_stmt *query = database_prepare(db, "PRAGMA user_version", err);
     if (!query || sqlite3_step(query) != SQLITE_ROW)
@@ -90,14 +115,13 @@ static bool read_version(sqlite3 *db, int *version, struct error *err)
 static bool set_up(sqlite3 *db, const char *path, const char *schema, int known_version, struct error *err)
 {
     int version = 0;
-    if (!read_version(db, &version, err))
+    if (!database_read_version(db, &version, err))
         return false;
     if (version > known_version)
         return error_set(err, ERROR_UNSUPPORTED,
                          "database '%s' has format %d, and this Kuntur reads up to %d; run the newer Kuntur",
                          path, version, known_version);
-    /* An empty file beside the database tells its loss from a first start. */
-    AUTO_FREE char *mark = xasprintf("%s-made", path);
+    AUTO_FREE char *mark = database_mark_path(path);
     bool was_made = access(mark, F_OK) == 0;
     if (!version && was_made)
         return database_damaged(path, "it is missing or empty", err);

@@ -17,6 +17,15 @@ bool database_error(sqlite3 *db, struct error *err);
 /* Returns false, and says how to restore it. */
 bool database_damaged(const char *path, const char *how, struct error *err);
 
+/* 0 in a database that is empty. */
+bool database_read_version(sqlite3 *db, int *version, struct error *err);
+
+/* A file beside each database, its mark, tells its loss from a first start. The queue's also holds the last
+ * cluster that was committed, since SQLite silently drops all that follows damage in its write-ahead log. */
+char *database_mark_path(const char *path) NEVER_NULL;
+int64_t database_marked_cluster(const char *path);
+void database_mark_cluster(int mark_fd, int64_t cluster);
+
 bool database_run(sqlite3 *db, const char *sql, struct error *err);
 sqlite3_stmt *database_prepare(sqlite3 *db, const char *sql, struct error *err);
 DEFINE_CLEANUP(sqlite3_stmt *, sqlite3_finalize)

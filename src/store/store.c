@@ -1,7 +1,9 @@
 #include "store/store.h"
 
 #include <assert.h>
+#include <fcntl.h>
 
+#include "base/file.h"
 #include "base/pack.h"
 #include "store/database.h"
 
@@ -123,6 +125,8 @@ void batch_trim_history(struct buffer *batch, int64_t kept, int64_t finished_bef
 struct store {
     sqlite3 *db;
     bool has_more_to_trim;
+    int mark_fd;
+    int64_t marked_cluster, last_cluster; /* the second counts the commit under way */
     sqlite3_stmt *statements[CHANGE_COUNT];
 };
 
@@ -133,6 +137,9 @@ struct store *store_open(const char *path, struct error *err)
         return NULL;
     struct store *store = NEW(struct store);
     store->db = db;
+    AUTO_FREE char *mark = database_mark_path(path);
+    store->mark_fd = open(mark, O_WRONLY | O_CLOEXEC);
+    store->marked_cluster = database_marked_cluster(path);
     for (size_t i = 0; i < CHANGE_COUNT; i++) {
         store->statements[i] = database_prepare(db, changes[i].sql, err);
         if (!store->statements[i]) {
@@ -150,6 +157,7 @@ void store_close(struct store *store)
     for (size_t i = 0; i < CHANGE_COUNT; i++)
         sqlite3_finalize(store->statements[i]);
     sqlite3_close(store->db);
+    fd_release(&store->mark_fd);
     free(store);
 }
 
@@ -196,17 +204,28 @@ static bool apply(struct store *store, uint64_t change, struct unpacker *in, str
         return trim(store, statement, err);
     bool done = step == SQLITE_DONE || database_error(store->db, err);
     sqlite3_reset(statement);
+    if (done && change == CHANGE_PUT_CLUSTER)
+        store->last_cluster = MAX(store->last_cluster, sqlite3_last_insert_rowid(store->db));
     return done;
+}
+
+static void mark(struct store *store, int64_t cluster)
+{
+    if (cluster > store->marked_cluster)
+        database_mark_cluster(store->mark_fd, store->marked_cluster = cluster);
 }
 
 bool store_commit(struct store *store, struct bytes batch, struct error *err)
 {
     struct unpacker in = unpacker_of(batch);
+    store->last_cluster = 0;
     bool good = apply(store, CHANGE_BEGIN, &in, err);
     while (good && unpacker_has_more(&in))
         good = apply(store, unpack_uint(&in), &in, err);
-    if (good && apply(store, CHANGE_COMMIT, &in, err))
+    if (good && apply(store, CHANGE_COMMIT, &in, err)) {
+        mark(store, store->last_cluster);
         return true;
+    }
     if (!sqlite3_get_autocommit(store->db))
         (void)database_run(store->db, "ROLLBACK", err);
     return false;
@@ -278,11 +297,20 @@ static bool load_jobs(sqlite3 *db, const struct store_visitor *visitor, void *co
     return step == SQLITE_DONE || database_error(db, err);
 }
 
+static bool check_against_mark(struct store *store, int32_t last_cluster, struct error *err)
+{
+    mark(store, last_cluster);
+    return last_cluster >= store->marked_cluster ||
+           error_set(err, ERROR_INVALID, "it ends at cluster %d, and cluster %lld was committed",
+                     last_cluster, (long long)store->marked_cluster);
+}
+
 bool store_load(struct store *store, const struct store_visitor *visitor, void *context,
                 struct store_summary *summary, struct error *err)
 {
-    if (load_summary(store->db, summary, err) && load_nonces(store->db, visitor, context, err) &&
-        load_events(store->db, visitor, context, err) && load_jobs(store->db, visitor, context, err))
+    if (load_summary(store->db, summary, err) && check_against_mark(store, summary->last_cluster, err) &&
+        load_nonces(store->db, visitor, context, err) && load_events(store->db, visitor, context, err) &&
+        load_jobs(store->db, visitor, context, err))
         return true;
     return err->kind == ERROR_INVALID &&
            database_damaged(sqlite3_db_filename(store->db, "main"), err->text, err);

@@ -68,6 +68,8 @@ def test_a_damaged_database_stops_the_pool_until_it_is_restored(pool, damage):
     connection.close()
     damage(database(pool))
 
+    if damage is not spoil_an_ad:
+        assert "is damaged" in pool.refused("kuntur", "backup", "copy")
     pool.main.kills = 1
     said = pool.refused("condor_master")
     assert "is damaged" in said and "kuntur backup -restore" in said
@@ -77,6 +79,22 @@ def test_a_damaged_database_stops_the_pool_until_it_is_restored(pool, damage):
     assert pool.lines("condor_q", "-af:j", "JobStatus") == ["2.0 5", "2.1 5"]
     assert pool.lines("condor_history", "-af:j", "ExitCode") == ["1.0 0"]
     assert pool.submit(HELD_JOB + "queue") > lost
+
+
+def test_a_database_that_has_lost_its_last_commits_is_damaged_and_ids_never_repeat(pool):
+    pool.submit(HELD_JOB + "queue")
+    pool.run("kuntur", "backup", "copy")
+    pool.main.kills = 2
+    used = []
+    for _ in range(2):
+        used.append(pool.submit(HELD_JOB + "queue"))
+        pool.main.stop()
+        pool.write(database(pool), pool.path("copy/queue.db").read_bytes())
+        assert f"cluster {used[-1]} was committed" in pool.refused("condor_master")
+        pool.eventually(lambda: pool.pids("master"), [])
+        pool.run("kuntur", "backup", "-restore", "copy")
+        pool.start()
+    assert pool.submit(HELD_JOB + "queue") > used[1] > used[0]
 
 
 @pytest.mark.config("MAX_HISTORY_JOBS = 10")

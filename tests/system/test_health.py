@@ -134,3 +134,18 @@ def test_stray_files_come_off_memory_once_and_beyond_the_reserve(stopped_pool, m
 def test_ramfs_has_room_though_it_counts_no_blocks(stopped_pool, mount):
     start_on(stopped_pool, mount("ram", "ramfs", "mode=755"))
     assert machine(stopped_pool, "ExecuteDirInRam", "Healthy", "Disk > 4096") == ["true true true"]
+
+
+def test_a_submission_that_would_not_fit_the_spool_is_refused_whole(stopped_pool, mount):
+    pool, disk = stopped_pool, mount("ram", "tmpfs", "size=8m")
+    pool.main.configure(f"SPOOL = {disk}/spool")
+    pool.start()
+    small = "executable = /bin/true\nhold = true\nqueue\n"
+    pool.write("small.sub", small)
+    pool.write("large.sub", f"arguments = $(Process){'x' * 1000}\n" + small.replace("queue", "queue 15000"))
+    assert "is full" in pool.refused("condor_submit", "large.sub")
+    fill(disk / "runaway")
+    assert "is full" in pool.refused("condor_submit", "small.sub")
+    (disk / "runaway").unlink()
+    pool.eventually(lambda: pool.run("condor_submit", "small.sub", check=False).returncode == 0)
+    assert len(pool.jobs()) == 1
