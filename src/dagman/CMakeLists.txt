@@ -1,0 +1,1 @@
+kuntur_module(dagman kuntur_dag kuntur_client kuntur_submit)

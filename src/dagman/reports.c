@@ -1,0 +1,1 @@
+#include "dagman/reports.h"

@@ -1,0 +1,31 @@
+/* rescue.h: what one submission of a workflow leaves for the next: rescue files, save points and its nodes'
+ * log. */
+#pragma once
+
+#include "dag/options.h"
+#include "dag/progress.h"
+
+struct rescue_plan {
+    char *file;          /* to start from; NULL if none. The caller frees it */
+    int64_t number;      /* of that file; 0 if it is none, or not numbered */
+    int64_t next_number; /* of the one to write; 0 if none may be */
+};
+
+/* For a new submission. Renames the rescue files that it passes over. Doing it again gives the same plan. */
+bool rescue_choose(const struct dag_settings *settings, struct rescue_plan *plan, struct error *err);
+/* Durably. */
+bool rescue_write(const struct dag_settings *settings, const struct dag_progress *progress, int64_t number,
+                  struct error *err);
+bool rescue_write_save_point(const struct dag_settings *settings, const struct dag_progress *progress,
+                             uint32_t node, struct error *err);
+
+/* After a submission that left no rescue file, be it HTCondor's: visits the nodes that the log shows to have
+ * succeeded. */
+bool rescue_read_log(const struct dag_settings *settings, const struct dag *dag,
+                     void (*visit)(uint32_t node, void *context), void *context, struct error *err);
+/* Append the events that only the engine can add to that log. "job" is the node's last, or 0.0. */
+void rescue_print_post_event(const struct dag_node *node, struct job_id job, int32_t value,
+                             struct buffer *out);
+void rescue_print_skip_event(const struct dag_node *node, struct buffer *out);
+/* Submit and terminate. "serial" tells a run's no-op nodes apart. */
+void rescue_print_noop_events(const struct dag_node *node, uint32_t serial, struct buffer *out);
