@@ -48,6 +48,27 @@ void text_make_printable(char *text)
             *text = ' ';
 }
 
+static size_t control_length(const unsigned char *text, size_t size)
+{
+    if (*text < 0x80)
+        return *text < ' ' || *text == 0x7f;
+    if (size >= 2 && text[0] == 0xc2 && (text[1] & 0xe0) == 0x80)
+        return 2;
+    return size >= 3 && text[0] == 0xe2 && text[1] == 0x80 && (text[2] & 0xfe) == 0xa8 ? 3 : 0;
+}
+
+void text_add_harmless(struct buffer *out, struct bytes text)
+{
+    char *to = buffer_reserve(out, text.size);
+    size_t written = 0;
+    for (size_t i = 0; i < text.size; written++) {
+        size_t skipped = control_length((const unsigned char *)text.data + i, text.size - i);
+        to[written] = (char)(skipped ? ' ' : text.data[i]);
+        i += skipped ? skipped : 1;
+    }
+    buffer_commit(out, written);
+}
+
 bool text_to_int(const char *text, int64_t *value)
 {
     char *end = NULL;

@@ -33,6 +33,14 @@ bool text_is_name(const char *text);
  * printable ASCII. */
 void text_make_name(char *text);
 void text_make_printable(char *text);
+/* Appends the text with a blank for whatever a reader might take for the end of a line, or a terminal for a
+ * command: control characters, U+2028 and U+2029. */
+void text_add_harmless(struct buffer *out, struct bytes text);
+
+static inline struct bytes text_bytes(const char *text)
+{
+    return (struct bytes){text, strlen(text)};
+}
 
 /* The whole text must be one decimal integer. */
 bool text_to_int(const char *text, int64_t *value);

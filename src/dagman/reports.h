@@ -9,6 +9,8 @@ struct reports;
 
 /* Opens .dagman.out, so that a fault in the DAG can be told there. Borrows the settings. */
 struct reports *reports_new(const struct dag_settings *settings, struct job_id dag_job);
+/* Of a sub-DAG: the cluster of the DAG that it is a node of. */
+void reports_set_parent(struct reports *reports, int32_t cluster);
 /* A line of .dagman.out. The text may hold newlines. */
 void reports_say(struct reports *reports, const char *format, ...) PRINTF_LIKE(2);
 

@@ -14,31 +14,14 @@ enum {
     MAX_RESOURCES = 32,
 };
 
-/* The length of what any reader might take for the end of a line: a control character, NEL, U+2028 or U+2029.
- */
-static size_t break_length(const char *text)
-{
-    if ((unsigned char)*text < 0x80)
-        return *text < ' ' || *text == 0x7f;
-    return text_after(text, "\xc2\x85")                                           ? 2
-           : text_after(text, "\xe2\x80\xa8") || text_after(text, "\xe2\x80\xa9") ? 3
-                                                                                  : 0;
-}
-
 /* Others' text, on one line. No caller puts it first on a line, which is where separators and headers stand.
  */
 static void add_plain(struct buffer *out, const char *text)
 {
-    size_t length = strnlen(text, MAX_TEXT_BYTES), written = 0;
+    size_t length = strnlen(text, MAX_TEXT_BYTES);
     while (length && (text[length] & 0xc0) == 0x80)
         length--;
-    char *to = buffer_reserve(out, length);
-    for (size_t i = 0; i < length; written++) {
-        size_t skipped = break_length(text + i);
-        to[written] = (char)(skipped ? ' ' : text[i]);
-        i += skipped ? skipped : 1;
-    }
-    buffer_commit(out, written);
+    text_add_harmless(out, (struct bytes){text, length});
 }
 
 /* Nothing if there is no text. */
@@ -99,16 +82,24 @@ static void add_run_bytes(const struct log_event *event, struct buffer *out)
     add_count(out, event->input_bytes, "Run Bytes Received By Job");
 }
 
-static void add_exit(const struct classad *ad, struct buffer *out)
+/* Returns whether it was by a signal. */
+static bool add_termination(const struct classad *ad, struct buffer *out)
 {
-    if (!classad_get_bool(ad, ATTR("ExitBySignal"), false))
+    bool by_signal = classad_get_bool(ad, ATTR("ExitBySignal"), false);
+    if (by_signal)
+        buffer_printf(out, "\t(0) Abnormal termination (signal %lld)\n",
+                      (long long)classad_get_int(ad, ATTR("ExitSignal"), 0));
+    else
         buffer_printf(out, "\t(1) Normal termination (return value %lld)\n",
                       (long long)classad_get_int(ad, ATTR("ExitCode"), 0));
-    else
-        buffer_printf(out, "\t(0) Abnormal termination (signal %lld)\n\t%s\n",
-                      (long long)classad_get_int(ad, ATTR("ExitSignal"), 0),
-                      classad_get_bool(ad, ATTR("JobCoreDumped"), false) ? "(1) Corefile in: core"
-                                                                         : "(0) No core file");
+    return by_signal;
+}
+
+static void add_exit(const struct classad *ad, struct buffer *out)
+{
+    if (add_termination(ad, out))
+        buffer_add_text(out, classad_get_bool(ad, ATTR("JobCoreDumped"), false) ? "\t(1) Corefile in: core\n"
+                                                                                : "\t(0) No core file\n");
 }
 
 /* Something that the slot provided: the job has <name>Provisioned. */
@@ -258,14 +249,19 @@ static void add_host(const struct log_event *event, const char *label, struct bu
     add_line(out, label, event->host && *event->host ? event->host : "<unknown>");
 }
 
+/* Returns whether the job is a node's. */
+static bool add_node(const struct log_event *event, struct buffer *out)
+{
+    const char *node = classad_get_string(event->ad, ATTR("DAGNodeName"), "");
+    add_line(out, "    DAG Node: ", node);
+    return *node;
+}
+
 static void add_submit(const struct log_event *event, struct buffer *out)
 {
     add_host(event, "Job submitted from host: ", out);
-    const char *notes = classad_get_string(event->ad, ATTR("SubmitEventNotes"), "");
-    if (*notes)
-        add_line(out, "    ", notes);
-    else
-        add_line(out, "    DAG Node: ", classad_get_string(event->ad, ATTR("DAGNodeName"), ""));
+    if (!add_node(event, out))
+        add_line(out, "    ", classad_get_string(event->ad, ATTR("SubmitEventNotes"), ""));
     add_line(out, "    ", classad_get_string(event->ad, ATTR("SubmitEventUserNotes"), ""));
 }
 
@@ -376,6 +372,17 @@ static void add_remote_error(const struct log_event *event, const char *reason, 
     buffer_add_char(out, '\n');
 }
 
+static void add_script(const struct log_event *event, struct buffer *out)
+{
+    if (event->type == EVENT_PRE_SKIP) {
+        buffer_add_text(out, "PRE script return value is PRE_SKIP value\n");
+    } else {
+        buffer_add_text(out, "POST Script terminated.\n");
+        add_termination(event->ad, out);
+    }
+    add_node(event, out);
+}
+
 static void add_body(const struct log_event *event, struct buffer *out)
 {
     const char *required_reason = event->reason && *event->reason ? event->reason : "Reason unspecified";
@@ -420,6 +427,10 @@ static void add_body(const struct log_event *event, struct buffer *out)
         add_codes(out, "\t", event->ad, ATTR("HoldReasonCode"), ATTR("HoldReasonSubCode"));
         buffer_add_char(out, '\n');
         break;
+    case EVENT_POST_SCRIPT:
+    case EVENT_PRE_SKIP:
+        add_script(event, out);
+        break;
     case EVENT_INFORMATION:
         add_information(event, out);
         break;
@@ -448,7 +459,7 @@ void log_event_print(const struct log_event *event, struct event_clock *clock, s
         (void)strftime(clock->text, sizeof clock->text, "%Y-%m-%d %H:%M:%S", &local);
         clock->time = event->time;
     }
-    buffer_printf(out, "%03d (%03d.%03d.000) %s ", (int)event->type, JOB_ID_ARGS(event->job), clock->text);
+    buffer_printf(out, "%03d (%03d.%03d.%03d) %s ", (int)event->type, JOB_ID_ARGS(event->job), event->subproc, clock->text);
     add_body(event, out);
     buffer_add_text(out, "...\n");
 }

@@ -18,12 +18,17 @@ enum log_event_type {
     EVENT_UNSUSPENDED = 11,
     EVENT_HELD = 12,
     EVENT_RELEASED = 13,
+    EVENT_POST_SCRIPT = 16,
     EVENT_REMOTE_ERROR = 21,
     EVENT_INFORMATION = 28,
+    EVENT_PRE_SKIP = 34,
     EVENT_CLUSTER_SUBMIT = 35,
     EVENT_CLUSTER_REMOVE = 36,
     EVENT_FILE_TRANSFER = 40,
 };
+
+/* In the events of a DAG's nodes that have no job. */
+#define NO_JOB ((struct job_id){0, INT32_MAX})
 
 enum transfer_event {
     TRANSFER_INPUT_STARTED,
@@ -35,6 +40,7 @@ enum transfer_event {
 struct log_event {
     enum log_event_type type;
     struct job_id job;
+    int32_t subproc; /* 0, but for what a DAG writes of nodes that have no job */
     int64_t time;
     /* The job as it stands after the event. The rest comes from here, under HTCondor's names: ExitCode,
      * ExitBySignal, ExitSignal, JobCoreDumped, HoldReasonCode, HoldReasonSubCode, RemoteUserCpu,

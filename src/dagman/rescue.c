@@ -1,0 +1,141 @@
+/* Rescue files and save points. The nodes' log is in rescue_log.c. */
+#include "dagman/rescue.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+
+static char *rescue_path(const struct dag_settings *settings, int64_t number)
+{
+    return xasprintf("%s.rescue%03lld", settings->rescue_stem, (long long)number);
+}
+
+static int64_t find_last(const struct dag_settings *settings, int64_t most)
+{
+    for (int64_t number = most; number > 0; number--) {
+        AUTO_FREE char *path = rescue_path(settings, number);
+        if (access(path, F_OK) == 0)
+            return number;
+    }
+    return 0;
+}
+
+/* 0 unless the file is one of this DAG's numbered ones. */
+static int64_t number_of(const struct dag_settings *settings, const char *file)
+{
+    const char *digits = text_after(strrchr(file, '.') ?: "", ".rescue");
+    int64_t number = 0;
+    if (!digits || !text_to_int(digits, &number) || number <= 0)
+        return 0;
+    AUTO_FREE char *path = rescue_path(settings, number);
+    struct stat given, numbered;
+    bool is_same = stat(file, &given) == 0 && stat(path, &numbered) == 0 && given.st_dev == numbered.st_dev &&
+                   given.st_ino == numbered.st_ino;
+    return is_same ? number : 0;
+}
+
+static bool set_aside(const char *path, struct error *err)
+{
+    AUTO_FREE char *old = xasprintf("%s.old", path);
+    return rename(path, old) == 0 || errno == ENOENT ||
+           error_from_errno(err, "cannot rename '%s' to '%s'", path, old);
+}
+
+bool rescue_choose(const struct dag_settings *settings, struct rescue_plan *plan, struct error *err)
+{
+    int64_t most = config_int(settings->config, KNOB_DAGMAN_MAX_RESCUE_NUM);
+    int64_t last = find_last(settings, most), number = 0;
+    if (settings->rescue_file)
+        number = number_of(settings, settings->rescue_file);
+    else if (settings->rescue_number)
+        number = settings->rescue_number;
+    else if (settings->auto_rescues && !settings->forces)
+        number = last;
+
+    AUTO_FREE char *file = settings->rescue_file ? xstrdup(settings->rescue_file)
+                           : number              ? rescue_path(settings, number)
+                                                 : NULL;
+    if (file && access(file, R_OK) < 0)
+        return error_from_errno(err, "cannot start from '%s'", file);
+    for (; (number || settings->forces) && last > number; last--) {
+        AUTO_FREE char *newer = rescue_path(settings, last);
+        if (!set_aside(newer, err))
+            return false;
+    }
+    *plan = (struct rescue_plan){TAKE(file), number, MIN(MAX(last, number) + 1, most)};
+    return true;
+}
+
+static void add_heading(const struct dag_progress *progress, struct buffer *out)
+{
+    struct tm utc = {0};
+    (void)gmtime_r(&(time_t){clock_wall_seconds()}, &utc);
+    buffer_printf(out,
+                  "# Created %d/%d/%d %02d:%02d:%02d UTC\n# Rescue DAG version: 2.1.0\n#\n"
+                  "# Total number of Nodes: %lld\n# Nodes premarked DONE: %lld\n# Nodes that failed: %lld\n#   ",
+                  utc.tm_mon + 1, utc.tm_mday, utc.tm_year + 1900, utc.tm_hour, utc.tm_min, utc.tm_sec,
+                  (long long)progress->total, (long long)progress->in_state[NODE_DONE],
+                  (long long)progress->in_state[NODE_FAILED]);
+    for (uint32_t i = 0; i < progress->dag->nodes.count; i++)
+        if (progress->nodes[i].state == NODE_FAILED && progress->dag->nodes.items[i].kind != NODE_SERVICE)
+            buffer_printf(out, "%s,", progress->dag->nodes.items[i].name);
+    buffer_add_text(out, "<ENDLIST>\n\n");
+}
+
+/* Final, service and provisioner nodes belong to every run. */
+static void add_node(const struct dag_progress *progress, uint32_t index, bool keeps_retries, struct buffer *out)
+{
+    const struct dag_node *node = &progress->dag->nodes.items[index];
+    if (node->kind != NODE_JOB && node->kind != NODE_SUBDAG)
+        return;
+    bool is_excused = dag_progress_is_excused(progress, index);
+    if (is_excused)
+        buffer_add_text(out, "# The next one failed, but its children do not need it to succeed.\n");
+    if (is_excused || progress->nodes[index].state == NODE_DONE)
+        buffer_printf(out, "DONE %s\n", node->name);
+    if (!keeps_retries || node->retries <= 0)
+        return;
+    buffer_printf(out, "RETRY %s %d", node->name, MAX(node->retries - progress->nodes[index].retry, 0));
+    if (node->has_unless_exit)
+        buffer_printf(out, " UNLESS-EXIT %d", node->unless_exit);
+    buffer_add_char(out, '\n');
+}
+
+static bool write_progress(const char *path, const char *title, const struct dag_progress *progress,
+                           bool keeps_retries, struct error *err)
+{
+    AUTO_BUFFER struct buffer text = {0};
+    buffer_add_text(&text, "# ");
+    text_add_harmless(&text, text_bytes(title));
+    buffer_add_text(&text, ".\n");
+    add_heading(progress, &text);
+    for (uint32_t i = 0; i < progress->dag->nodes.count; i++)
+        add_node(progress, i, keeps_retries, &text);
+    mode_t mask = umask(0077);
+    (void)umask(mask);
+    return file_replace(path, buffer_bytes(&text), 0666 & ~mask, err);
+}
+
+bool rescue_write(const struct dag_settings *settings, const struct dag_progress *progress, int64_t number,
+                  struct error *err)
+{
+    AUTO_FREE char *path = rescue_path(settings, number);
+    AUTO_FREE char *title = xasprintf("Rescue DAG file: what is done of %s", settings->primary);
+    return write_progress(path, title, progress,
+                          !config_bool(settings->config, KNOB_DAGMAN_RESET_RETRIES_UPON_RESCUE), err);
+}
+
+bool rescue_write_save_point(const struct dag_settings *settings, const struct dag_progress *progress,
+                             uint32_t node, struct error *err)
+{
+    const struct dag_node *starting = &progress->dag->nodes.items[node];
+    AUTO_FREE char *folder = xstrdup(starting->save_point);
+    AUTO_FREE char *title =
+        xasprintf("Save file: what was done of %s when node %s started", settings->primary, starting->name);
+    return directory_make(dirname(folder), 0777, err) && set_aside(starting->save_point, err) &&
+           write_progress(starting->save_point, title, progress, false, err);
+}

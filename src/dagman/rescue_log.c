@@ -1,0 +1,156 @@
+/* The nodes' log: the events that the engine adds, and what the whole says of each node's last try. */
+#include <errno.h>
+
+#include "base/clock.h"
+#include "dagman/rescue.h"
+#include "eventlog/details.h"
+#include "eventlog/follower.h"
+
+static void print_event(const struct dag_node *node, struct log_event event, int32_t value, struct buffer *out)
+{
+    AUTO_CLASSAD struct classad *ad = classad_new(NULL);
+    bool by_signal = value < 0 && value > RETURN_NOT_SUBMITTED;
+    classad_set_string(ad, ATTR("DAGNodeName"), node->name);
+    classad_set_bool(ad, ATTR("ExitBySignal"), by_signal);
+    classad_set_int(ad, by_signal ? ATTR("ExitSignal") : ATTR("ExitCode"), by_signal ? -value : value);
+    event.ad = ad;
+    event.time = clock_wall_seconds();
+    log_event_print(&event, &(struct event_clock){0}, out);
+}
+
+void rescue_print_post_event(const struct dag_node *node, struct job_id job, int32_t value,
+                             struct buffer *out)
+{
+    print_event(node, (struct log_event){.type = EVENT_POST_SCRIPT, .job = job.cluster > 0 ? job : NO_JOB}, value,
+                out);
+}
+
+void rescue_print_skip_event(const struct dag_node *node, struct buffer *out)
+{
+    print_event(node, (struct log_event){.type = EVENT_PRE_SKIP, .job = NO_JOB}, 0, out);
+}
+
+void rescue_print_noop_events(const struct dag_node *node, uint32_t serial, struct buffer *out)
+{
+    struct log_event event = {
+        .type = EVENT_SUBMIT, .job = NO_JOB, .subproc = (int32_t)serial, .host = "<dummy-submit-for-noop-job>"};
+    print_event(node, event, 0, out);
+    event.type = EVENT_TERMINATED;
+    print_event(node, event, 0, out);
+}
+
+struct last_try {
+    int32_t cluster;
+    uint32_t submitted, ended, failed;
+    bool is_approved; /* by its POST script, or by PRE_SKIP */
+};
+
+struct log_reading {
+    const struct dag *dag;
+    struct last_try *tries;
+    struct intmap queued;  /* from a job to its node's try */
+    struct intmap growing; /* the clusters of which more jobs may yet be made */
+};
+
+/* HTCondor's newer submit events have it in an ad. */
+static char *node_name(const struct log_record *record)
+{
+    char *name = log_record_text(record, "\n    DAG Node: ");
+    if (name || !(name = log_record_text(record, " DAGNodeName = \"")))
+        return name;
+    char *to = name;
+    for (const char *from = name; *from && *from != '"'; from++) {
+        from += *from == '\\' && from[1];
+        *to++ = *from;
+    }
+    *to = '\0';
+    return name;
+}
+
+static struct last_try *named_try(const struct log_reading *reading, const struct log_record *record)
+{
+    AUTO_FREE char *name = node_name(record);
+    const struct dag_node *node = name ? dag_find(reading->dag, name) : NULL;
+    return node ? &reading->tries[dag_index(reading->dag, node)] : NULL;
+}
+
+static uint64_t key_of(const struct log_record *record)
+{
+    return job_id_key(record->job.cluster ? record->job : (struct job_id){0, record->subproc});
+}
+
+static bool shows_success(const struct log_record *record)
+{
+    int64_t code = 0;
+    return record->type != EVENT_ABORTED &&
+           log_record_number(record, "\n\t(1) Normal termination (return value", &code) && !code;
+}
+
+static void note_event(const struct log_record *record, void *context)
+{
+    struct log_reading *reading = context;
+    struct last_try *try = NULL;
+    switch (record->type) {
+    case EVENT_SUBMIT:
+        if (!(try = named_try(reading, record)))
+            break;
+        if (try->cluster != record->job.cluster || !try->cluster)
+            *try = (struct last_try){.cluster = record->job.cluster};
+        try->submitted += !intmap_put(&reading->queued, key_of(record), try) || !try->submitted;
+        break;
+    case EVENT_TERMINATED:
+    case EVENT_ABORTED:
+        try = intmap_remove(&reading->queued, key_of(record));
+        if (try && try->cluster == record->job.cluster) {
+            try->ended++;
+            try->failed += !shows_success(record);
+        }
+        break;
+    case EVENT_POST_SCRIPT:
+    case EVENT_PRE_SKIP:
+        if ((try = named_try(reading, record)))
+            try->is_approved = record->type == EVENT_PRE_SKIP || shows_success(record);
+        break;
+    case EVENT_CLUSTER_SUBMIT:
+        intmap_put(&reading->growing, (uint32_t)record->job.cluster, reading);
+        break;
+    case EVENT_CLUSTER_REMOVE:
+        if (memmem(record->text.data, record->text.size, "\tComplete", strlen("\tComplete")))
+            intmap_remove(&reading->growing, (uint32_t)record->job.cluster);
+        break;
+    default:
+        break;
+    }
+}
+
+static bool has_succeeded(const struct dag_settings *settings, const struct log_reading *reading, uint32_t index)
+{
+    const struct dag_node *node = &reading->dag->nodes.items[index];
+    const struct last_try *try = &reading->tries[index];
+    if (try->is_approved || node->scripts[SCRIPT_POST])
+        return try->is_approved;
+    int64_t tolerance = node->tolerance < 0 ? config_int(settings->config, KNOB_DAGMAN_NODE_JOB_FAILURE_TOLERANCE)
+                        : node->tolerance_is_percent ? (int64_t)node->tolerance * try->submitted / 100
+                                                     : node->tolerance;
+    return try->submitted && try->ended == try->submitted && try->failed <= tolerance &&
+           try->failed < try->submitted && !intmap_get(&reading->growing, (uint32_t)try->cluster);
+}
+
+bool rescue_read_log(const struct dag_settings *settings, const struct dag *dag,
+                     void (*visit)(uint32_t node, void *context), void *context, struct error *err)
+{
+    CLEANUP(log_follower_free) struct log_follower *log = log_follower_open(settings->nodes_log, err);
+    if (!log)
+        return err->os_errno == ENOENT;
+    struct log_reading reading = {.dag = dag, .tries = xcalloc(dag->nodes.count + 1, sizeof *reading.tries)};
+    bool ok = log_follower_drain(log, note_event, &reading, err);
+    for (uint32_t i = 0; ok && i < dag->nodes.count; i++) {
+        enum node_kind kind = dag->nodes.items[i].kind;
+        if ((kind == NODE_JOB || kind == NODE_SUBDAG) && has_succeeded(settings, &reading, i))
+            visit(i, context);
+    }
+    free(reading.tries);
+    intmap_release(&reading.queued);
+    intmap_release(&reading.growing);
+    return ok;
+}
