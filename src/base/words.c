@@ -74,16 +74,31 @@ static bool add_variable(const char *entry, struct strings *environment, struct 
     return true;
 }
 
-bool environment_parse_plain(const char *text, struct strings *environment, struct error *err)
+static bool parse_separated(const char *text, char separator, struct strings *environment, struct error *err)
 {
+    const char separators[] = {separator, '\n', '\0'};
     AUTO_FREE char *copy = xstrdup(text);
     char *rest = copy;
-    for (char *entry; (entry = strsep(&rest, ";\n"));) {
+    for (char *entry; (entry = strsep(&rest, separators));) {
         entry += strspn(entry, BLANKS);
         if (*entry && !add_variable(entry, environment, err))
             return false;
     }
     return true;
+}
+
+bool environment_parse_plain(const char *text, struct strings *environment, struct error *err)
+{
+    return parse_separated(text, ';', environment, err);
+}
+
+bool environment_parse_delimited(const char *text, struct strings *environment, struct error *err)
+{
+    text += strspn(text, BLANKS);
+    if (*text == '"')
+        return environment_parse_setting(text, environment, err);
+    return strspn(text, "!#$%&*+,-/:<>?@^`|~\x1F") ? parse_separated(text, *text, environment, err)
+                                                   : environment_parse_plain(text, environment, err);
 }
 
 bool environment_parse_quoted(const char *text, struct strings *environment, struct error *err)
@@ -107,6 +122,19 @@ static char *inside_quotes(const char *text)
     for (size_t i = 1; i < length - 1; i += text[i] == '"' ? 2 : 1)
         buffer_add_char(&inner, text[i]);
     return buffer_take(&inner);
+}
+
+void words_print_setting(const struct strings *words, struct buffer *out)
+{
+    AUTO_BUFFER struct buffer inner = {0};
+    words_print_quoted(words, &inner);
+    buffer_add_char(out, '"');
+    for (const char *at = buffer_text(&inner); *at; at++) {
+        if (*at == '"')
+            buffer_add_char(out, '"');
+        buffer_add_char(out, *at);
+    }
+    buffer_add_char(out, '"');
 }
 
 bool words_parse_setting(const char *text, struct strings *words, struct error *err)

@@ -19,5 +19,9 @@ bool environment_parse_quoted(const char *text, struct strings *environment, str
 /* For a knob, which has the quoted syntax if it is in double quotes, within which "" is one of them. */
 bool words_parse_setting(const char *text, struct strings *words, struct error *err);
 bool environment_parse_setting(const char *text, struct strings *environment, struct error *err);
+void words_print_setting(const struct strings *words, struct buffer *out);
+/* As environment_parse_setting for text in double quotes. Otherwise the plain syntax, in which a first
+ * character such as '|' takes the place of ';'. */
+bool environment_parse_delimited(const char *text, struct strings *environment, struct error *err);
 /* Leaves each name once, in its first place and with its last value. */
 void environment_merge_repeats(struct strings *environment);

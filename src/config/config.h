@@ -20,6 +20,7 @@ struct config_options {
     const char *subsystem;
     const char *local_name; /* may be NULL */
     const char *root_file;  /* in place of CONDOR_CONFIG; may be NULL */
+    const char *last_file;  /* overrides even the environment; may be NULL */
 };
 
 struct config *config_load_with(const struct config_options *options, struct error *err);

@@ -338,8 +338,9 @@ struct config *config_load_with(const struct config_options *options, struct err
     bool begun = root ? read_root_file(config, root, err) && read_local_sources(config, err)
                       : describe_personal_pool(config, err);
     bool is_local = text_equal(config->subsystem, LOCAL_SUBSYSTEM);
-    return begun && read_user_file(config, err) && read_environment(config, err) && finish(config, err) &&
-                   (!is_local || local_universe_configure(config->macros, err))
+    return begun && read_user_file(config, err) && read_environment(config, err) &&
+                   (!options->last_file || read_file(config, options->last_file, err)) &&
+                   finish(config, err) && (!is_local || local_universe_configure(config->macros, err))
                ? TAKE(config)
                : NULL;
 }

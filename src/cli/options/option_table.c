@@ -44,9 +44,12 @@ static void print_help(const struct option_parser *parser, const char *command)
     (void)puts("\nAn option may be shortened, and may start with two dashes.");
 }
 
-static const struct option_row *find_row(const struct option_parser *parser, const char *typed,
+static const struct option_row *find_row(const struct option_parser *parser, const char *typed, bool any_case,
                                          struct error *err)
 {
+    AUTO_FREE char *spelling = xstrdup(typed);
+    for (char *letter = spelling; any_case && *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
     const char *nearest = NULL;
     size_t least = 3;
     FOREACH_ROW(row, parser)
@@ -54,7 +57,7 @@ static const struct option_row *find_row(const struct option_parser *parser, con
         if (row->id == OPTION_OPERAND && isdigit((unsigned char)typed[1]))
             return row;
         bool takes_modifiers = !row->syntax || row->syntax[0] == '[';
-        if (option_modifiers(typed, row->name, (size_t)row->shortest) &&
+        if (option_modifiers(spelling, row->name, (size_t)row->shortest) &&
             (takes_modifiers || !strchr(typed, ':')))
             return row;
         size_t distance = row->help ? text_distance(typed + strspn(typed, "-"), row->name) : least;
@@ -95,14 +98,14 @@ static int take_arguments(const struct option_row *row, int available, struct op
     return count + has_terminator;
 }
 
-bool options_parse(const struct option_parser *parser, int argc, char **argv, void *context, bool *answered,
-                   struct error *err)
+static bool parse(const struct option_parser *parser, bool any_case, int argc, char **argv, void *context,
+                  bool *answered, struct error *err)
 {
     *answered = false;
     for (int i = 1; i < argc && !*answered; i++) {
         struct option_use use = {OPTION_OPERAND, argv[i], "", &argv[i + 1], 0};
         if (argv[i][0] == '-' && argv[i][1]) {
-            const struct option_row *row = find_row(parser, argv[i], err);
+            const struct option_row *row = find_row(parser, argv[i], any_case, err);
             if (!row)
                 return false;
             if (row->id == OPTION_UNSUPPORTED)
@@ -111,7 +114,8 @@ bool options_parse(const struct option_parser *parser, int argc, char **argv, vo
             if (used < 0)
                 return false;
             use.id = row->id;
-            use.modifiers = option_modifiers(argv[i], row->name, 1);
+            const char *colon = strchr(argv[i], ':');
+            use.modifiers = colon ? colon + 1 : "";
             i += used;
         }
         *answered = use.id == OPTION_HELP || use.id == OPTION_VERSION;
@@ -125,6 +129,18 @@ bool options_parse(const struct option_parser *parser, int argc, char **argv, vo
             return false;
     }
     return true;
+}
+
+bool options_parse(const struct option_parser *parser, int argc, char **argv, void *context, bool *answered,
+                   struct error *err)
+{
+    return parse(parser, false, argc, argv, context, answered, err);
+}
+
+bool options_parse_nocase(const struct option_parser *parser, int argc, char **argv, void *context,
+                          bool *answered, struct error *err)
+{
+    return parse(parser, true, argc, argv, context, answered, err);
 }
 
 bool option_number(const struct option_use *use, int64_t least, int64_t *number, struct error *err)

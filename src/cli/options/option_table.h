@@ -47,6 +47,9 @@ struct option_parser {
 /* "answered" says that -help or -version has printed its answer, so that nothing is left to do. */
 bool options_parse(const struct option_parser *parser, int argc, char **argv, void *context, bool *answered,
                    struct error *err);
+/* The same for options that may be typed in any letter case. The rows have them in lower case. */
+bool options_parse_nocase(const struct option_parser *parser, int argc, char **argv, void *context,
+                          bool *answered, struct error *err);
 
 /* The option's argument as a whole number. */
 bool option_number(const struct option_use *use, int64_t least, int64_t *number, struct error *err);
