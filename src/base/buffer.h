@@ -12,6 +12,11 @@ struct bytes {
     size_t size;
 };
 
+static inline struct bytes bytes_of_text(const char *text)
+{
+    return (struct bytes){text, strlen(text)};
+}
+
 struct buffer {
     char *data; /* NULL until something is added: read it through buffer_text() */
     size_t size, capacity;

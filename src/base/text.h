@@ -37,11 +37,6 @@ void text_make_printable(char *text);
  * command: control characters, U+2028 and U+2029. */
 void text_add_harmless(struct buffer *out, struct bytes text);
 
-static inline struct bytes text_bytes(const char *text)
-{
-    return (struct bytes){text, strlen(text)};
-}
-
 /* The whole text must be one decimal integer. */
 bool text_to_int(const char *text, int64_t *value);
 

@@ -55,11 +55,6 @@ static inline const char *call_string_or(const struct call *call, size_t index, 
                                                                          : fallback;
 }
 
-static inline struct bytes bytes_of_text(const char *text)
-{
-    return (struct bytes){text, strlen(text)};
-}
-
 /* A list of unknown length. A zeroed one is empty. */
 struct list_builder {
     struct node *items;

@@ -89,7 +89,8 @@ static void write_snapshot(struct reports *reports, enum snapshot_kind kind)
     snapshot->is_failing = !ok;
     snapshot->is_stale = snapshot->repeats;
     int64_t now = clock_steady_ms();
-    snapshot->not_before_ms = now + MAX(MAX(snapshot->pause_ms, LEAST_PAUSE_MS), (now - began) * PAUSE_PER_WORK);
+    snapshot->not_before_ms =
+        now + MAX(MAX(snapshot->pause_ms, LEAST_PAUSE_MS), (now - began) * PAUSE_PER_WORK);
 }
 
 void reports_begin(struct reports *reports, const struct dag_progress *progress, int64_t rescue_number,

@@ -74,12 +74,13 @@ static void add_heading(const struct dag_progress *progress, struct buffer *out)
 {
     struct tm utc = {0};
     (void)gmtime_r(&(time_t){clock_wall_seconds()}, &utc);
-    buffer_printf(out,
-                  "# Created %d/%d/%d %02d:%02d:%02d UTC\n# Rescue DAG version: 2.1.0\n#\n"
-                  "# Total number of Nodes: %lld\n# Nodes premarked DONE: %lld\n# Nodes that failed: %lld\n#   ",
-                  utc.tm_mon + 1, utc.tm_mday, utc.tm_year + 1900, utc.tm_hour, utc.tm_min, utc.tm_sec,
-                  (long long)progress->total, (long long)progress->in_state[NODE_DONE],
-                  (long long)progress->in_state[NODE_FAILED]);
+    buffer_printf(
+        out,
+        "# Created %d/%d/%d %02d:%02d:%02d UTC\n# Rescue DAG version: 2.1.0\n#\n"
+        "# Total number of Nodes: %lld\n# Nodes premarked DONE: %lld\n# Nodes that failed: %lld\n#   ",
+        utc.tm_mon + 1, utc.tm_mday, utc.tm_year + 1900, utc.tm_hour, utc.tm_min, utc.tm_sec,
+        (long long)progress->total, (long long)progress->in_state[NODE_DONE],
+        (long long)progress->in_state[NODE_FAILED]);
     for (uint32_t i = 0; i < progress->dag->nodes.count; i++)
         if (progress->nodes[i].state == NODE_FAILED && progress->dag->nodes.items[i].kind != NODE_SERVICE)
             buffer_printf(out, "%s,", progress->dag->nodes.items[i].name);
@@ -87,7 +88,8 @@ static void add_heading(const struct dag_progress *progress, struct buffer *out)
 }
 
 /* Final, service and provisioner nodes belong to every run. */
-static void add_node(const struct dag_progress *progress, uint32_t index, bool keeps_retries, struct buffer *out)
+static void add_node(const struct dag_progress *progress, uint32_t index, bool keeps_retries,
+                     struct buffer *out)
 {
     const struct dag_node *node = &progress->dag->nodes.items[index];
     if (node->kind != NODE_JOB && node->kind != NODE_SUBDAG)
@@ -110,7 +112,7 @@ static bool write_progress(const char *path, const char *title, const struct dag
 {
     AUTO_BUFFER struct buffer text = {0};
     buffer_add_text(&text, "# ");
-    text_add_harmless(&text, text_bytes(title));
+    text_add_harmless(&text, bytes_of_text(title));
     buffer_add_text(&text, ".\n");
     add_heading(progress, &text);
     for (uint32_t i = 0; i < progress->dag->nodes.count; i++)

@@ -6,9 +6,10 @@
 #include "eventlog/details.h"
 #include "eventlog/follower.h"
 
-static void print_event(const struct dag_node *node, struct log_event event, int32_t value, struct buffer *out)
+static void print_event(const struct dag_node *node, struct log_event event, int32_t value,
+                        struct buffer *out)
 {
-    AUTO_CLASSAD struct classad *ad = classad_new(NULL);
+    AUTO_AD struct classad *ad = classad_new(NULL);
     bool by_signal = value < 0 && value > RETURN_NOT_SUBMITTED;
     classad_set_string(ad, ATTR("DAGNodeName"), node->name);
     classad_set_bool(ad, ATTR("ExitBySignal"), by_signal);
@@ -21,8 +22,8 @@ static void print_event(const struct dag_node *node, struct log_event event, int
 void rescue_print_post_event(const struct dag_node *node, struct job_id job, int32_t value,
                              struct buffer *out)
 {
-    print_event(node, (struct log_event){.type = EVENT_POST_SCRIPT, .job = job.cluster > 0 ? job : NO_JOB}, value,
-                out);
+    print_event(node, (struct log_event){.type = EVENT_POST_SCRIPT, .job = job.cluster > 0 ? job : NO_JOB},
+                value, out);
 }
 
 void rescue_print_skip_event(const struct dag_node *node, struct buffer *out)
@@ -32,8 +33,10 @@ void rescue_print_skip_event(const struct dag_node *node, struct buffer *out)
 
 void rescue_print_noop_events(const struct dag_node *node, uint32_t serial, struct buffer *out)
 {
-    struct log_event event = {
-        .type = EVENT_SUBMIT, .job = NO_JOB, .subproc = (int32_t)serial, .host = "<dummy-submit-for-noop-job>"};
+    struct log_event event = {.type = EVENT_SUBMIT,
+                              .job = NO_JOB,
+                              .subproc = (int32_t)serial,
+                              .host = "<dummy-submit-for-noop-job>"};
     print_event(node, event, 0, out);
     event.type = EVENT_TERMINATED;
     print_event(node, event, 0, out);
@@ -123,13 +126,15 @@ static void note_event(const struct log_record *record, void *context)
     }
 }
 
-static bool has_succeeded(const struct dag_settings *settings, const struct log_reading *reading, uint32_t index)
+static bool has_succeeded(const struct dag_settings *settings, const struct log_reading *reading,
+                          uint32_t index)
 {
     const struct dag_node *node = &reading->dag->nodes.items[index];
     const struct last_try *try = &reading->tries[index];
     if (try->is_approved || node->scripts[SCRIPT_POST])
         return try->is_approved;
-    int64_t tolerance = node->tolerance < 0 ? config_int(settings->config, KNOB_DAGMAN_NODE_JOB_FAILURE_TOLERANCE)
+    int64_t tolerance = node->tolerance < 0
+                            ? config_int(settings->config, KNOB_DAGMAN_NODE_JOB_FAILURE_TOLERANCE)
                         : node->tolerance_is_percent ? (int64_t)node->tolerance * try->submitted / 100
                                                      : node->tolerance;
     return try->submitted && try->ended == try->submitted && try->failed <= tolerance &&

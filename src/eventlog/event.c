@@ -459,7 +459,8 @@ void log_event_print(const struct log_event *event, struct event_clock *clock, s
         (void)strftime(clock->text, sizeof clock->text, "%Y-%m-%d %H:%M:%S", &local);
         clock->time = event->time;
     }
-    buffer_printf(out, "%03d (%03d.%03d.%03d) %s ", (int)event->type, JOB_ID_ARGS(event->job), event->subproc, clock->text);
+    buffer_printf(out, "%03d (%03d.%03d.%03d) %s ", (int)event->type, JOB_ID_ARGS(event->job), event->subproc,
+                  clock->text);
     add_body(event, out);
     buffer_add_text(out, "...\n");
 }

@@ -36,7 +36,8 @@ bool drawing_write(const struct dag_progress *progress, uint32_t *serial, struct
     bool has_header = !file->header_path || source_from_file(&header, file->header_path, err);
     struct drawing drawing = {progress, {"", 0}};
     if (has_header)
-        drawing.header = (struct bytes){buffer_text(&header.text) + header.next, header.text.size - header.next};
+        drawing.header =
+            (struct bytes){buffer_text(&header.text) + header.next, header.text.size - header.next};
     AUTO_FREE char *path = choose_path(file, serial);
     return file_print_anew(path, print_drawing, &drawing, err) && has_header;
 }

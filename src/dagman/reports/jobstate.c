@@ -50,7 +50,7 @@ static char *read_tag(const struct dag_node *node)
     AUTO_FREE char *name = find_setting(buffer_bytes(&text), "+job_tag_name");
     AUTO_FREE char *value = find_setting(buffer_bytes(&text), name ?: "+pegasus_site");
     struct buffer tag = {0};
-    text_add_harmless(&tag, text_bytes(value ?: "-"));
+    text_add_harmless(&tag, bytes_of_text(value ?: "-"));
     for (size_t i = 0; i < tag.size; i++)
         if (tag.data[i] == ' ')
             tag.data[i] = '_';
@@ -121,8 +121,8 @@ static void add_event(struct jobstate *log, uint32_t index, const char *event, c
         logged->tag = read_tag(node);
     if (!logged->sequence)
         logged->sequence = ++log->last_sequence;
-    buffer_printf(&log->file.pending, "%lld %s %s %s %s - %lld\n", (long long)clock_wall_seconds(), node->name,
-                  event, subject, logged->tag ?: "-", (long long)logged->sequence);
+    buffer_printf(&log->file.pending, "%lld %s %s %s %s - %lld\n", (long long)clock_wall_seconds(),
+                  node->name, event, subject, logged->tag ?: "-", (long long)logged->sequence);
 }
 
 static void add_script_event(struct jobstate *log, const struct step *step, const char *job)
@@ -133,7 +133,11 @@ static void add_script_event(struct jobstate *log, const struct step *step, cons
     if (step->script == SCRIPT_HOLD)
         return;
     bool is_pre = step->script == SCRIPT_PRE, has_ended = step->kind == STEP_SCRIPT_ENDED;
-    add_event(log, step->node, events[step->script][!has_ended ? 0 : step->value ? 2 : 1], is_pre ? "-" : job);
+    add_event(log, step->node,
+              events[step->script][!has_ended    ? 0
+                                   : step->value ? 2
+                                                 : 1],
+              is_pre ? "-" : job);
     if (is_pre && has_ended && step->value &&
         step->value == log->run->progress->dag->nodes.items[step->node].pre_skip)
         add_event(log, step->node, "PRESKIP", job);

@@ -62,7 +62,8 @@ void narrative_open(struct narrative *narrative)
     static const char rule[] = "******************************************************";
     const struct reported_run *run = narrative->run;
     narrative_say(narrative, SAY_ERRORS, "%s", rule);
-    narrative_say(narrative, SAY_ERRORS, "** condor_scheduniv_exec." JOB_ID_FORMAT " (CONDOR_DAGMAN) STARTING UP",
+    narrative_say(narrative, SAY_ERRORS,
+                  "** condor_scheduniv_exec." JOB_ID_FORMAT " (CONDOR_DAGMAN) STARTING UP",
                   JOB_ID_ARGS(run->job));
     narrative_say(narrative, SAY_ERRORS, "** " CONDOR_VERSION_STRING);
     narrative_say(narrative, SAY_ERRORS, "** PID = %d", (int)getpid());
@@ -93,8 +94,8 @@ static struct outcome outcome_of(int32_t value)
     if (value == RETURN_REMOVED)
         return (struct outcome){"was removed"};
     if (value)
-        (void)snprintf(outcome.text, sizeof outcome.text, "failed with %s %d", is_signal ? "signal" : "status",
-                       is_signal ? -value : value);
+        (void)snprintf(outcome.text, sizeof outcome.text, "failed with %s %d",
+                       is_signal ? "signal" : "status", is_signal ? -value : value);
     return outcome;
 }
 
@@ -106,8 +107,8 @@ static const char *failure_of(const struct node_progress *node)
 static void say_state(struct narrative *narrative, uint32_t index)
 {
     static const char *const states[NODE_STATE_COUNT] = {
-        "waits for its parents",  "is ready", "is at its PRE script", "is at its jobs", "is at its POST script",
-        "is done", "has failed", "will not run"};
+        "waits for its parents", "is ready", "is at its PRE script", "is at its jobs",
+        "is at its POST script", "is done",  "has failed",           "will not run"};
     const struct dag_progress *progress = narrative->run->progress;
     const struct node_progress *node = &progress->nodes[index];
     const char *name = progress->dag->nodes.items[index].name;
@@ -129,8 +130,9 @@ void narrative_step(struct narrative *narrative, const struct step *step)
         narrative_say(narrative, SAY_STEPS, "Submitting HTCondor Node %s job(s)...", node->name);
     const char *event = step_event_name(step);
     if (event)
-        narrative_say(narrative, SAY_STEPS, "Event: ULOG_%s for HTCondor Node %s (" JOB_ID_FORMAT ".0) {%.17s}",
-                      event, node->name, JOB_ID_ARGS(job), stamp(narrative));
+        narrative_say(narrative, SAY_STEPS,
+                      "Event: ULOG_%s for HTCondor Node %s (" JOB_ID_FORMAT ".0) {%.17s}", event, node->name,
+                      JOB_ID_ARGS(job), stamp(narrative));
     switch (step->kind) {
     case STEP_SCRIPT_STARTED:
         narrative_say(narrative, SAY_STEPS, "Running %s script of Node %s...", script_names[step->script],
@@ -172,8 +174,10 @@ void narrative_table(struct narrative *narrative)
     narrative_say(narrative, SAY_STEPS, "DAG status: %d (DAG_STATUS_%s)", (int)progress->status,
                   statuses[progress->status]);
     narrative_say(narrative, SAY_STEPS, "Of %lld nodes total:", (long long)progress->total);
-    narrative_say(narrative, SAY_STEPS, " Done     Pre   Queued    Post   Ready   Un-Ready   Failed   Futile");
-    narrative_say(narrative, SAY_STEPS, "  ===     ===      ===     ===     ===        ===      ===      ===");
+    narrative_say(narrative, SAY_STEPS,
+                  " Done     Pre   Queued    Post   Ready   Un-Ready   Failed   Futile");
+    narrative_say(narrative, SAY_STEPS,
+                  "  ===     ===      ===     ===     ===        ===      ===      ===");
     narrative_say(narrative, SAY_STEPS, "%5lld %7lld %8lld %7lld %7lld %10lld %8lld %8lld",
                   (long long)in[NODE_DONE], (long long)in[NODE_PRERUN], (long long)in[NODE_SUBMITTED],
                   (long long)in[NODE_POSTRUN], (long long)in[NODE_READY], (long long)in[NODE_UNREADY],
@@ -196,7 +200,8 @@ static void list_failures(struct narrative *narrative)
                           failure_of(&progress->nodes[i]));
     }
     if (count > MOST_FAILURES_LISTED)
-        narrative_say(narrative, SAY_ERRORS, "  and %zu more, each named above", count - MOST_FAILURES_LISTED);
+        narrative_say(narrative, SAY_ERRORS, "  and %zu more, each named above",
+                      count - MOST_FAILURES_LISTED);
     if (count)
         narrative_say(narrative, SAY_ERRORS, "To see what they wrote to stderr: kuntur dag status %d",
                       narrative->run->job.cluster);
@@ -214,6 +219,7 @@ void narrative_close(struct narrative *narrative)
     else if (run->progress && !run->exit_code && run->progress->status != DAG_ABORTED)
         narrative_say(narrative, SAY_ERRORS, "All jobs Completed!");
     narrative_say(narrative, SAY_ERRORS,
-                  "**** condor_scheduniv_exec." JOB_ID_FORMAT " (condor_DAGMAN) pid %d EXITING WITH STATUS %d",
+                  "**** condor_scheduniv_exec." JOB_ID_FORMAT
+                  " (condor_DAGMAN) pid %d EXITING WITH STATUS %d",
                   JOB_ID_ARGS(run->job), (int)getpid(), run->exit_code);
 }

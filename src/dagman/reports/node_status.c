@@ -168,11 +168,13 @@ static void put_node(struct writer *writer, const struct reported_run *run, uint
     const struct node_progress *progress = &run->progress->nodes[index];
     bool was_cut_short = run->is_over && is_under_way(progress->state);
     enum node_state state = was_cut_short ? NODE_FAILED : progress->state;
-    struct job_counts jobs = progress->jobs && !run->is_over ? progress->jobs->counts : (struct job_counts){0};
+    struct job_counts jobs =
+        progress->jobs && !run->is_over ? progress->jobs->counts : (struct job_counts){0};
     begin_ad(writer, "NodeStatus");
     put_text(writer, ATTR("Node"), node->name);
     put_number(writer, ATTR("NodeStatus"), state, state_names[state]);
-    put_text(writer, ATTR("StatusDetails"), was_cut_short ? "The DAG ended first" : node_details(node, progress));
+    put_text(writer, ATTR("StatusDetails"),
+             was_cut_short ? "The DAG ended first" : node_details(node, progress));
     put_number(writer, ATTR("RetryCount"), progress->retry, NULL);
     put_number(writer, ATTR("JobProcsQueued"), jobs.submitted - jobs.succeeded - jobs.failed, NULL);
     put_number(writer, ATTR("JobProcsHeld"), jobs.held, NULL);
@@ -183,10 +185,10 @@ void node_status_print(const void *context, FILE *out)
 {
     const struct reported_run *run = context;
     const struct dag *dag = run->progress->dag;
-    struct writer writer = {
-        .form = &dag->status_file,
-        .listing.format = dag->status_file.is_compact ? CLASSAD_FORMAT_JSON_LINES : CLASSAD_FORMAT_JSON,
-        .out = out};
+    struct writer writer = {.form = &dag->status_file,
+                            .listing.format =
+                                dag->status_file.is_compact ? CLASSAD_FORMAT_JSON_LINES : CLASSAD_FORMAT_JSON,
+                            .out = out};
     put_dag(&writer, run, clock_wall_seconds());
     for (uint32_t i = 0; i < dag->nodes.count; i++)
         if (dag->nodes.items[i].kind != NODE_SERVICE)
