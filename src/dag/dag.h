@@ -10,6 +10,12 @@
 #include "base/pack.h"
 #include "base/text.h"
 
+enum {
+    DAG_MAX_NODES = 10 * 1000 * 1000,
+    DAG_MAX_ENDS = 50 * 1000 * 1000, /* parents and children, summed over the dependencies */
+    DAG_MAX_NAME_BYTES = 1024,       /* with its splices' prefixes */
+};
+
 enum node_kind {
     NODE_JOB,
     NODE_SUBDAG,
@@ -23,6 +29,12 @@ enum script_kind {
     SCRIPT_POST,
     SCRIPT_HOLD,
     SCRIPT_KIND_COUNT
+};
+
+/* A line of a DAG file. */
+struct dag_place {
+    const char *file;
+    int32_t line;
 };
 
 struct dag_script {
@@ -70,7 +82,8 @@ struct dag_node {
     const struct dag_script *scripts[SCRIPT_KIND_COUNT];
     const struct dag_category *category;
     const char *save_point; /* a path from the DAG's directory, with every default applied; or NULL */
-    struct dag_var_link *vars;
+    const struct dag_var_link *vars, *shared_vars; /* see dag_visit_vars */
+    struct dag_place place;
 
     int32_t priority;
     int32_t retries, unless_exit;
@@ -130,14 +143,24 @@ static inline uint32_t dag_index(const struct dag *dag, const struct dag_node *n
     return (uint32_t)(node - dag->nodes.items);
 }
 
+/* Only these have dependencies, and only these are meant by ALL_NODES. */
+static inline bool dag_is_ordinary(const struct dag_node *node)
+{
+    return node->kind == NODE_JOB || node->kind == NODE_SUBDAG;
+}
+
 /* The dependencies in which the node is a child, and those in which it is a parent. */
 struct dag_indexes dag_waits_for(const struct dag *dag, uint32_t node);
 struct dag_indexes dag_holds_up(const struct dag *dag, uint32_t node);
 
+/* For each node, the number of nodes on the longest path that ends with it; 0 if it is in or below a cycle.
+ * The caller owns the result. */
+uint32_t *dag_levels(const struct dag *dag) NEVER_NULL;
+
 /* Appends each parent once, between commas. Returns false, quickly, if that takes more than "limit" bytes. */
 bool dag_print_parents(const struct dag *dag, uint32_t node, size_t limit, struct buffer *out);
 
-/* In the order in which they apply, those of ALL_NODES included. */
+/* In the order in which they apply, those of ALL_NODES included. Of several with one name, only the last. */
 void dag_visit_vars(const struct dag *dag, const struct dag_node *node,
                     void (*visit)(const struct dag_var *var, void *context), void *context);
 
