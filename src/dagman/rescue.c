@@ -9,21 +9,6 @@
 #include "base/clock.h"
 #include "base/file.h"
 
-static char *rescue_path(const struct dag_settings *settings, int64_t number)
-{
-    return xasprintf("%s.rescue%03lld", settings->rescue_stem, (long long)number);
-}
-
-static int64_t find_last(const struct dag_settings *settings, int64_t most)
-{
-    for (int64_t number = most; number > 0; number--) {
-        AUTO_FREE char *path = rescue_path(settings, number);
-        if (access(path, F_OK) == 0)
-            return number;
-    }
-    return 0;
-}
-
 /* 0 unless the file is one of this DAG's numbered ones. */
 static int64_t number_of(const struct dag_settings *settings, const char *file)
 {
@@ -31,7 +16,7 @@ static int64_t number_of(const struct dag_settings *settings, const char *file)
     int64_t number = 0;
     if (!digits || !text_to_int(digits, &number) || number <= 0)
         return 0;
-    AUTO_FREE char *path = rescue_path(settings, number);
+    AUTO_FREE char *path = dag_rescue_path(settings, number);
     struct stat given, numbered;
     bool is_same = stat(file, &given) == 0 && stat(path, &numbered) == 0 && given.st_dev == numbered.st_dev &&
                    given.st_ino == numbered.st_ino;
@@ -45,28 +30,23 @@ static bool set_aside(const char *path, struct error *err)
            error_from_errno(err, "cannot rename '%s' to '%s'", path, old);
 }
 
+/* -force is the submitter's to act on: it stays in FILE.condor.sub, which may be submitted again. */
 bool rescue_choose(const struct dag_settings *settings, struct rescue_plan *plan, struct error *err)
 {
-    int64_t most = config_int(settings->config, KNOB_DAGMAN_MAX_RESCUE_NUM);
-    int64_t last = find_last(settings, most), number = 0;
+    int64_t last = dag_last_rescue(settings), number = settings->rescue_number;
     if (settings->rescue_file)
         number = number_of(settings, settings->rescue_file);
-    else if (settings->rescue_number)
-        number = settings->rescue_number;
-    else if (settings->auto_rescues && !settings->forces)
+    else if (!number && settings->auto_rescues)
         number = last;
 
     AUTO_FREE char *file = settings->rescue_file ? xstrdup(settings->rescue_file)
-                           : number              ? rescue_path(settings, number)
+                           : number              ? dag_rescue_path(settings, number)
                                                  : NULL;
     if (file && access(file, R_OK) < 0)
         return error_from_errno(err, "cannot start from '%s'", file);
-    for (; (number || settings->forces) && last > number; last--) {
-        AUTO_FREE char *newer = rescue_path(settings, last);
-        if (!set_aside(newer, err))
-            return false;
-    }
-    *plan = (struct rescue_plan){TAKE(file), number, MIN(MAX(last, number) + 1, most)};
+    if (number && !dag_retire_rescues(settings, number, err))
+        return false;
+    *plan = (struct rescue_plan){TAKE(file), number, MIN((number ?: last) + 1, dag_rescue_limit(settings))};
     return true;
 }
 
@@ -125,7 +105,7 @@ static bool write_progress(const char *path, const char *title, const struct dag
 bool rescue_write(const struct dag_settings *settings, const struct dag_progress *progress, int64_t number,
                   struct error *err)
 {
-    AUTO_FREE char *path = rescue_path(settings, number);
+    AUTO_FREE char *path = dag_rescue_path(settings, number);
     AUTO_FREE char *title = xasprintf("Rescue DAG file: what is done of %s", settings->primary);
     return write_progress(path, title, progress,
                           !config_bool(settings->config, KNOB_DAGMAN_RESET_RETRIES_UPON_RESCUE), err);
