@@ -270,6 +270,7 @@ static bool show(struct q *q, struct error *err)
         !listing_load(listing, err))
         return false;
     request->all_users |= !config_bool(listing->config, KNOB_CONDOR_Q_ONLY_MY_JOBS);
+    request->with_nodes = q->dag;
     request->view = choose_view(q);
     return (listing->output != OUTPUT_STANDARD || job_view_apply(listing, request->view, q->clock, err)) &&
            listing_append_columns(listing, err) && queue_show(request, err);

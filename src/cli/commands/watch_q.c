@@ -19,6 +19,24 @@ static void add_log(struct tracker *tracker, const char *path)
         (void)fprintf(stderr, "WARNING: %s\n", err.text);
 }
 
+/* A DAG's nodes come and go, so they are found by its log of them, which lies beside its own. */
+static void track_nodes(struct watched_cluster *cluster, const struct classad *job)
+{
+    static const char suffix[] = ".dagman.log";
+    AUTO_FREE char *log =
+        path_join(classad_get_string(job, ATTR("Iwd"), "."), classad_get_string(job, ATTR("UserLog"), ""));
+    int stem = (int)strlen(log) - (int)strlen(suffix);
+    if (classad_get_int(job, ATTR("JobUniverse"), 0) != UNIVERSE_SCHEDULER || stem < 0 ||
+        !text_equal(log + stem, suffix))
+        return;
+    cluster->nodes_log = xasprintf("%.*s.nodes.log", stem, log);
+    cluster->dag_nodes = (size_t)MAX(classad_get_int(job, ATTR("DAG_NodesTotal"), 0), 0);
+    cluster->is_hidden = !classad_get_string(job, ATTR("DAGManNodesLog"), NULL);
+    log[stem] = '\0';
+    if (!cluster->batch_name)
+        cluster->batch_name = xasprintf("%s+%d", basename(log), cluster->id);
+}
+
 static bool track_job(struct classad *job, void *context)
 {
     struct tracker *tracker = context;
@@ -36,6 +54,8 @@ static bool track_job(struct classad *job, void *context)
     }
     if (batch_name && !cluster->batch_name)
         cluster->batch_name = xstrdup(batch_name);
+    if (!cluster->is_named) /* as in HTCondor, -clusters shows a DAG as the one job that it is */
+        track_nodes(cluster, job);
     cluster->is_named = true;
     cluster->submitted = (size_t)classad_get_int(job, ATTR("TotalSubmitProcs"), 1);
     return true;
@@ -57,7 +77,8 @@ static bool find_logs(struct watch_request *request, struct error *err)
     struct msg_query query = {.source = QUERY_QUEUE,
                               .constraint = request->constraint.data,
                               .projection =
-                                  "ClusterId Iwd UserLog DAGManNodesLog JobBatchName TotalSubmitProcs",
+                                  "ClusterId Iwd UserLog DAGManNodesLog JobBatchName TotalSubmitProcs "
+                                  "JobUniverse DAG_NodesTotal",
                               .fold = true};
     CLEANUP(config_free) struct config *config = config_load("TOOL", err);
     AUTO_CHANNEL struct channel *channel =

@@ -52,7 +52,6 @@ static bool fetch_tree(const struct listing *listing, struct fetch fetch, struct
 {
     CLEANUP(job_tree_free) struct job_tree *tree = job_tree_new();
     fetch.also_reads = JOB_TREE_READS;
-    fetch.with_nodes = true;
     fetch.visit = job_tree_add;
     fetch.context = tree;
     if (!listing_fetch(listing, &fetch, summary, err))
@@ -119,6 +118,7 @@ static bool fetch_rows(const struct queue_request *request, const char *name, st
         .query.only_mine = !request->all_users && !listing->selection.targets.count,
         .query.only_totals = request->only_totals,
         .query.factories = request->view == JOB_VIEW_FACTORIES,
+        .with_nodes = request->with_nodes,
         .visit = printer_add,
         .context = printer,
     };

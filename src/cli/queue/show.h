@@ -9,7 +9,7 @@ struct queue_request {
     struct strings access_points; /* by name; none is our own */
     bool global;                  /* all those that "access_selection" selects */
     struct selection access_selection;
-    bool all_users, only_totals;
+    bool all_users, only_totals, with_nodes;
     enum job_view view; /* when the output is standard, or its rows are not jobs */
     struct analyze_request analysis;
 };

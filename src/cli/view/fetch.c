@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "cli/view/ad_file.h"
+#include "cli/view/dag_selection.h"
 #include "client/client.h"
 
 /* Daemons leave the time out of their ads, where HTCondor's put it under this name. */
@@ -51,7 +52,8 @@ static bool query_daemon(const struct listing *listing, const struct fetch *fetc
                                                               : fetch->name ? ROLE_EXECUTE
                                                                             : ROLE_MANAGER,
                                                               listing->pool, fetch->name, err);
-    if (!channel)
+    AUTO_BUFFER struct buffer with_nodes = {0};
+    if (!channel || (fetch->with_nodes && !dag_selection_widen(channel, &query, &with_nodes, err)))
         return false;
 
     AUTO_REFERENCES struct references read = {0};

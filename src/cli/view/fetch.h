@@ -11,7 +11,7 @@ struct fetch {
     struct msg_query query;
     const char *also_reads; /* attributes beside those that the output reads; may be NULL */
     bool whole_ads;
-    bool with_nodes; /* in a file, a DAG's id also selects its nodes */
+    bool with_nodes; /* a DAG's id also selects its nodes */
     classad_visitor *visit;
     void *context;
 };

@@ -21,7 +21,7 @@ enum {
 
 struct row {
     char *cells[COLUMN_COUNT];
-    size_t counts[WATCHED_STATE_COUNT], total, active;
+    size_t counts[WATCHED_STATE_COUNT], total, active, dag_nodes;
     uint64_t first_active, last_active;
     int32_t first_cluster;
     int64_t changed_at;
@@ -250,15 +250,22 @@ void screen_print(const struct tracker *tracker, const struct screen_style *styl
     static const char label[] = "Total Progress: ";
     __attribute__((cleanup(rows_release))) struct rows rows = {0};
     VEC_FOREACH (cluster, &tracker->clusters) {
-        if (!(*cluster)->log)
+        if (!(*cluster)->log || ((*cluster)->is_hidden && style->grouping != GROUP_BY_BATCH))
             continue;
         struct row *row = row_of(&rows, *cluster, style);
+        row->dag_nodes += style->grouping == GROUP_BY_BATCH ? (*cluster)->dag_nodes : 0;
+        if ((*cluster)->is_hidden)
+            continue;
         add_counts(row, *cluster);
         add_active_jobs(row, *cluster);
         add_counts(&rows.all, *cluster);
     }
-    VEC_FOREACH (row, &rows.list)
+    VEC_FOREACH (row, &rows.list) {
+        size_t still_to_come = MAX((*row)->dag_nodes, (*row)->total) - (*row)->total;
+        (*row)->total += still_to_come;
+        rows.all.total += still_to_come;
         fill_cells(*row);
+    }
     if (rows.list.items)
         qsort(rows.list.items, rows.list.count, sizeof(struct row *), compare_rows);
 

@@ -12,6 +12,7 @@ void tracker_release(struct tracker *tracker)
             free(job);
         intmap_release(&cluster->jobs);
         free(cluster->batch_name);
+        free(cluster->nodes_log);
         free(cluster);
     }
     VEC_FOREACH (log, &tracker->logs) {
@@ -45,7 +46,7 @@ bool tracker_add_log(struct tracker *tracker, const char *path, struct error *er
         return true;
     struct log_follower *follower = log_follower_open(real, err);
     if (follower)
-        VEC_PUSH(&tracker->logs, (struct watched_log){TAKE(real), follower});
+        VEC_PUSH(&tracker->logs, (struct watched_log){TAKE(real), follower, NULL});
     return follower;
 }
 
@@ -67,9 +68,14 @@ static void note(const struct log_record *record, void *context)
     enum watched_state state = WATCHED_IDLE;
     if (record->job.cluster < tracker->first_cluster || !state_after(record, &state))
         return;
-    struct watched_cluster *cluster = tracker_cluster(tracker, record->job.cluster);
-    if (tracker->only_named && !cluster->is_named)
+    const struct watched_cluster *dag = tracker->reading->dag;
+    if (dag && record->job.cluster < dag->id) /* of an earlier run */
         return;
+    struct watched_cluster *cluster = tracker_cluster(tracker, record->job.cluster);
+    if (tracker->only_named && !cluster->is_named && !dag)
+        return;
+    if (dag && dag->batch_name && !cluster->batch_name)
+        cluster->batch_name = xstrdup(dag->batch_name);
     struct watched_job *job = intmap_get(&cluster->jobs, (uint64_t)record->job.proc);
     if (job) {
         cluster->counts[job->state]--;
@@ -79,16 +85,33 @@ static void note(const struct log_record *record, void *context)
     }
     *job = (struct watched_job){record->job.proc, state};
     cluster->counts[state]++;
-    cluster->log = cluster->log ? cluster->log : tracker->reading;
+    cluster->log = cluster->log ? cluster->log : tracker->reading->path;
     cluster->changed_at = clock_wall_seconds();
     if (!tracker->times_by_reading && !watched_state_is_active(state))
         (void)log_record_time(record, cluster->changed_at, &cluster->changed_at);
 }
 
+/* A DAG that has just been submitted has yet to make its log. */
+static void add_nodes_logs(struct tracker *tracker)
+{
+    VEC_FOREACH (place, &tracker->clusters) {
+        struct watched_cluster *dag = *place;
+        AUTO_FREE char *real = dag->nodes_log ? realpath(dag->nodes_log, NULL) : NULL;
+        struct error ignored;
+        if (!real || !tracker_add_log(tracker, real, &ignored))
+            continue;
+        VEC_FOREACH (log, &tracker->logs)
+            if (text_equal(log->path, real))
+                log->dag = dag;
+        free(TAKE(dag->nodes_log));
+    }
+}
+
 bool tracker_update(struct tracker *tracker, struct error *err)
 {
+    add_nodes_logs(tracker);
     VEC_FOREACH (log, &tracker->logs) {
-        tracker->reading = log->path;
+        tracker->reading = log;
         if (!log_follower_drain(log->follower, note, tracker, err))
             return false;
     }

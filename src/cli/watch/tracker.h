@@ -33,6 +33,9 @@ struct watched_cluster {
     const char *log;  /* NULL until it has an event */
     char *batch_name; /* NULL if it has none */
     bool is_named;    /* it was asked for by its id or its batch */
+    bool is_hidden;   /* a DAG, for which its nodes stand */
+    size_t dag_nodes; /* how many it has, if it is a DAG */
+    char *nodes_log;  /* of a DAG, until that file exists */
     size_t submitted; /* as the queue has it; 0 if that is not known */
     size_t counts[WATCHED_STATE_COUNT];
     struct intmap jobs; /* by ProcId */
@@ -42,6 +45,7 @@ struct watched_cluster {
 struct watched_log {
     char *path;
     struct log_follower *follower;
+    const struct watched_cluster *dag; /* whose nodes write it, if that is known */
 };
 
 /* A zeroed one tracks every job in the logs that it is given. */
@@ -52,7 +56,7 @@ struct tracker {
     struct intmap by_id;
     VEC(struct watched_log) logs;
     struct strmap by_path;
-    const char *reading;
+    const struct watched_log *reading;
 };
 
 void tracker_release(struct tracker *tracker);
