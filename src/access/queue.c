@@ -110,6 +110,7 @@ struct cluster *cluster_new(int32_t id, struct owner *owner, struct classad *ad)
     struct cluster *cluster = NEW(struct cluster);
     *cluster = (struct cluster){.id = id, .owner = owner, .ad = ad};
     match_find_templates(ad, &cluster->templates);
+    cluster->is_scheduler = classad_get_int(ad, ATTR("JobUniverse"), 0) == UNIVERSE_SCHEDULER;
     return cluster;
 }
 
@@ -196,6 +197,10 @@ static void count(struct queue *queue, const struct job *job, int change)
     queue->totals.of[job->status] += change;
     job->cluster->owner->totals.of[job->status] += change;
     job->submitter->totals.of[job->status] += change;
+    if (job->cluster->is_scheduler) {
+        queue->totals.of_scheduler[job->status] += change;
+        job->cluster->owner->totals.of_scheduler[job->status] += change;
+    }
     materializer_count(job, change);
 }
 

@@ -8,6 +8,8 @@
 
 struct totals {
     int64_t of[JOB_STATUS_END];
+    int64_t
+        of_scheduler[JOB_STATUS_END]; /* those among them of the scheduler universe, which condor_q omits */
 };
 
 /* Owners and submitters stay until the daemon ends. */
@@ -44,6 +46,7 @@ struct cluster {
 
     uint64_t family;  /* see suspects.h; 0 until it is worked out */
     bool has_started; /* one of its jobs has, since the daemon did */
+    bool is_scheduler;
 };
 
 enum departure {

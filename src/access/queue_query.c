@@ -40,19 +40,22 @@ static void resume(void *request)
 
 static const struct request_kind querying = {.resume = resume, .release = query_free};
 
-static void add_totals(struct classad *summary, const char *prefix, const struct totals *totals)
+static void add_totals(struct classad *summary, const char *prefix, const struct totals *all)
 {
+    struct totals shown = {0};
+    for (size_t status = 0; status < JOB_STATUS_END; status++)
+        shown.of[status] = all->of[status] - all->of_scheduler[status];
     const struct {
         const char *name;
         int64_t count;
     } counts[] = {
-        {"Jobs", totals_sum(totals)},
-        {"Idle", totals->of[JOB_IDLE]},
-        {"Running", totals->of[JOB_RUNNING] + totals->of[JOB_TRANSFERRING_OUTPUT]},
-        {"Removed", totals->of[JOB_REMOVED]},
-        {"Completed", totals->of[JOB_COMPLETED]},
-        {"Held", totals->of[JOB_HELD]},
-        {"Suspended", totals->of[JOB_SUSPENDED]},
+        {"Jobs", totals_sum(&shown)},
+        {"Idle", shown.of[JOB_IDLE]},
+        {"Running", shown.of[JOB_RUNNING] + shown.of[JOB_TRANSFERRING_OUTPUT]},
+        {"Removed", shown.of[JOB_REMOVED]},
+        {"Completed", shown.of[JOB_COMPLETED]},
+        {"Held", shown.of[JOB_HELD]},
+        {"Suspended", shown.of[JOB_SUSPENDED]},
     };
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
         AUTO_FREE char *name = xasprintf("%s%s", prefix, counts[i].name);
@@ -136,7 +139,7 @@ static enum sweep_step visit(struct job *job, void *context)
     if ((query->only_owner && job->cluster->owner != query->only_owner) ||
         !row_writer_selects(query->rows, job->ad))
         return SWEEP_GO_ON;
-    query->totals.of[job->status]++;
+    query->totals.of[job->status] += !job->cluster->is_scheduler;
     if (query->only_totals)
         return SWEEP_GO_ON;
     if (query->shows_global_id)
