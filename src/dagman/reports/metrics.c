@@ -59,36 +59,22 @@ static void print_counts(const struct dag_progress *progress, bool is_first_vers
     }
 }
 
-/* Peels the graph level by level: a node's level is the longest way to it from one without parents. */
 static void print_graph(const struct dag *dag, FILE *out)
 {
-    AUTO_FREE uint32_t *order = xcalloc(dag->nodes.count + 1, sizeof *order);
-    AUTO_FREE uint32_t *met = xcalloc(dag->nodes.count + 1, sizeof *met);
-    AUTO_FREE uint32_t *arrived = xcalloc(dag->dependencies.count + 1, sizeof *arrived);
-    size_t count = 0, width = 0, levels = 0, edges = 0, vertices = 0;
+    AUTO_FREE uint32_t *levels = dag_levels(dag);
+    AUTO_FREE uint32_t *widths = xcalloc(dag->nodes.count + 1, sizeof *widths);
+    size_t deepest = 1, width = 0, edges = 0, vertices = 0;
     for (uint32_t i = 0; i < dag->nodes.count; i++) {
         if (dag->nodes.items[i].kind == NODE_SERVICE)
             continue;
         vertices++;
-        if (!dag_waits_for(dag, i).count)
-            order[count++] = i;
+        widths[levels[i]]++;
+        width = MAX(width, widths[levels[i]]);
+        deepest = MAX(deepest, levels[i]);
     }
-    for (size_t next = 0; next < count; levels++) {
-        width = MAX(width, count - next);
-        for (size_t end = count; next < end; next++) {
-            struct dag_indexes held_up = dag_holds_up(dag, order[next]);
-            VEC_FOREACH (index, &held_up) {
-                const struct dag_dependency *dependency = &dag->dependencies.items[*index];
-                edges += dependency->children.count;
-                if (++arrived[*index] < dependency->parents.count)
-                    continue;
-                VEC_FOREACH (child, &dependency->children)
-                    if (++met[*child] == dag_waits_for(dag, *child).count)
-                        order[count++] = *child;
-            }
-        }
-    }
-    print_number("graph_height", "", levels ? (int64_t)levels - 1 : 0, out);
+    VEC_FOREACH (dependency, &dag->dependencies)
+        edges += dependency->parents.count * dependency->children.count;
+    print_number("graph_height", "", (int64_t)deepest - 1, out);
     print_number("graph_width", "", (int64_t)width, out);
     print_number("graph_num_edges", "", (int64_t)edges, out);
     print_number("graph_num_vertices", "", (int64_t)vertices, out);
