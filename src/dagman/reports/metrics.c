@@ -8,7 +8,6 @@ struct tally {
     int64_t all, failed, succeeded;
 };
 
-/* Nodes that were done before this run began have neither failed nor succeeded in it. */
 static struct tally tally_nodes(const struct dag_progress *progress, unsigned kinds)
 {
     struct tally tally = {0};
@@ -18,7 +17,7 @@ static struct tally tally_nodes(const struct dag_progress *progress, unsigned ki
             continue;
         tally.all++;
         tally.failed += progress->nodes[i].state == NODE_FAILED;
-        tally.succeeded += progress->nodes[i].state == NODE_DONE && !node->is_done;
+        tally.succeeded += progress->nodes[i].state == NODE_DONE;
     }
     return tally;
 }

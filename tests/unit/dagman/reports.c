@@ -107,12 +107,14 @@ static bool note_ad(struct classad *ad, void *context)
 static void every_form_of_the_status_file_says_the_same(void **state)
 {
     struct scratch *scratch = *state;
-    for (int form = 0; form < 4; form++) {
-        load(scratch, CHAIN "NODE_STATUS_FILE st\n", "");
-        scratch->dag->status_file.is_compact = form & 1;
-        scratch->dag->status_file.is_json = form & 2;
+    static const char *const forms[][2] = {
+        {"", "[\n  Type = "}, {"COMPACT", "[ "}, {"JSON", "[\n{"}, {"JSON COMPACT", "{"}};
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        AUTO_FREE char *dag = xasprintf(CHAIN "NODE_STATUS_FILE st %s\n", forms[i][0]);
+        load(scratch, dag, "");
         run_to_failure(scratch, 0);
         struct bytes text = bytes_of_text(read_file(scratch, "st"));
+        assert_non_null(text_after(text.data, forms[i][1]));
         AUTO_BUFFER struct buffer seen = {0};
         struct error err;
         if (!classad_read_all(text, classad_guess_format(text), "st", note_ad, &seen, &err))
@@ -162,12 +164,12 @@ static void metrics_have_two_versions(void **state)
     run_to_failure(scratch, 3);
     expect_metrics(
         "{\"metrics_version\":2, \"dagman_id\":\"7\", \"rescue_dag_number\":3, \"exitcode\":1,"
-        "\"nodes\":5, \"nodes_failed\":1, \"nodes_succeeded\":1, \"dag_nodes\":1, \"service_nodes\":1,"
-        "\"total_nodes\":7, \"total_nodes_run\":2, \"DagStatus\":2, \"graph_height\":2,"
+        "\"nodes\":5, \"nodes_failed\":1, \"nodes_succeeded\":2, \"dag_nodes\":1, \"service_nodes\":1,"
+        "\"total_nodes\":7, \"total_nodes_run\":3, \"DagStatus\":2, \"graph_height\":2,"
         "\"graph_width\":3, \"graph_num_edges\":6, \"graph_num_vertices\":6}");
     load(scratch, dag, "DAGMAN_METRICS_FILE_VERSION = 1");
     run_to_failure(scratch, 0);
-    expect_metrics("{\"jobs\":5, \"jobs_failed\":1, \"dag_jobs\":1, \"total_jobs\":6, \"total_jobs_run\":2}");
+    expect_metrics("{\"jobs\":5, \"jobs_failed\":1, \"dag_jobs\":1, \"total_jobs\":6, \"total_jobs_run\":3}");
 }
 
 static void drawings_follow_their_options(void **state)
