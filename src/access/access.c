@@ -17,10 +17,12 @@
 #include "access/nonces.h"
 #include "access/notification.h"
 #include "access/outbox.h"
+#include "access/records_query.h"
 #include "access/recovery.h"
 #include "access/site_rules.h"
 #include "access/spool.h"
 #include "access/watch.h"
+#include "access/workflows.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -38,7 +40,9 @@ static void release(void *daemon)
     intmap_release(&access->awaited_streams);
     splices_close(&access->splices);
     history_reader_free(access->history);
+    records_reader_free(access->records);
     journal_free(access->journal);
+    workflows_free(access->workflows);
     machines_free(access->machines);
     local_jobs_free(access->local_jobs);
     black_holes_free(access->black_holes);
@@ -103,6 +107,7 @@ static void *start(struct service *service, struct error *err)
     access->queue = queue_new();
     access->journal = journal_new(access, store);
     access->outbox = outbox_new(access);
+    access->workflows = workflows_new(access);
     access->classes = classes_new(access);
     access->demand = demand_new(access);
     access->machines = machines_new(access);
@@ -117,6 +122,7 @@ static void *start(struct service *service, struct error *err)
     agents_configure(access);
     access->clients = clients_new(access);
     access->history = history_reader_new(access, path);
+    access->records = records_reader_new(access, path);
     access->stop_check = alarm_new(service->loop, exit_when_quiet, access);
     net_accept_tickets(service->net, agents_accept_transfer, access);
     access->site_rules = site_rules_new(service->config, err);

@@ -39,6 +39,8 @@ struct access {
     struct spool *spool;
     struct turns *uploads, *downloads;
     struct history_reader *history;
+    struct workflows *workflows;
+    struct records_reader *records;
     struct intmap awaited_streams;
     struct splices splices;
 

@@ -34,6 +34,7 @@ struct order {
     struct sweep *sweep;
     int32_t locked_cluster;
     bool has_changed_latent;
+    uint64_t cause; /* the key of the job whose removal this follows, or 0 */
     struct msg_acted counts;
 };
 
@@ -237,7 +238,12 @@ static void answer(struct access *access, uint64_t client_id, uint64_t unused)
 {
     (void)unused;
     const struct order *order = clients_find_request(access, client_id, &ordering);
+    struct job *cause = queue_find(access->queue, order->cause);
     client_finish(order->client, MSG_FROM(acted, order->counts));
+    if (cause) {
+        cause->has_removed_others = true;
+        job_settle(access, cause);
+    }
 }
 
 static bool after_slice(bool finished, void *context)
@@ -257,7 +263,7 @@ static struct order *order_start(struct client *client, const char *targets, con
     static const struct sweep_visitor visitor = {
         .visit = visit, .after_slice = after_slice, .includes_latent = true};
     struct expr *parsed = NULL;
-    if (!journal_check_space(client->access->journal, err))
+    if (client->conn && !journal_check_space(client->access->journal, err))
         return NULL;
     if (*constraint && !(parsed = expr_parse(constraint, CLASSAD_OLD, err))) {
         error_prefix(err, "bad constraint");
@@ -287,11 +293,8 @@ bool actions_start(struct client *client, const struct msg_act *act, struct erro
 
 bool actions_start_edit(struct client *client, const struct msg_edit *edit, struct error *err)
 {
-    attr_id attr = 0;
-    for (size_t at = 0; (attr = classad_next_own(edit->changes, &at));)
-        if (job_ad_is_protected(attr))
-            return error_set(err, ERROR_DENIED, "%s cannot be edited, so nothing was changed",
-                             attr_name(attr));
+    if (!job_ad_check_edit(edit->changes, err))
+        return false;
     struct order *order = order_start(client, edit->targets, edit->constraint, edit_job, err);
     if (!order)
         return false;
@@ -299,5 +302,22 @@ bool actions_start_edit(struct client *client, const struct msg_edit *edit, stru
     order->priority_change = within_32_bits(edit->priority_change);
     order->changes = classad_ref(edit->changes);
     job_ad_round_sizes(order->changes);
+    return true;
+}
+
+bool actions_remove_others(struct access *access, const struct job *job)
+{
+    const char *constraint = classad_get_string(job->ad, ATTR("OtherJobRemoveRequirements"), "");
+    if (!*constraint)
+        return false;
+    const char *owner = job->cluster->owner->name;
+    struct client *client = clients_add_own(access, owner);
+    struct order *order = order_start(client, owner, constraint, remove_job, &(struct error){0});
+    if (!order) {
+        client_finish(client, NULL);
+        return false;
+    }
+    order->reason = xasprintf("removed together with job " JOB_ID_FORMAT, JOB_ID_ARGS(job_id_of(job)));
+    order->cause = job_key(job);
     return true;
 }

@@ -6,8 +6,10 @@
 #include "access/intake.h"
 #include "access/machines.h"
 #include "access/queue_query.h"
+#include "access/records_query.h"
 #include "access/spool.h"
 #include "access/streams.h"
+#include "access/workflows.h"
 #include "net/account.h"
 
 enum {
@@ -55,6 +57,14 @@ void clients_free(struct clients *clients)
 static void client_remove(struct client *client)
 {
     client_free(intmap_remove(&client->access->clients->by_id, client->id));
+}
+
+struct client *clients_add_own(struct access *access, const char *user)
+{
+    struct client *client = NEW(struct client);
+    *client = (struct client){.access = access, .id = ++access->clients->last_id, .user = xstrdup(user)};
+    intmap_put(&access->clients->by_id, client->id, client);
+    return client;
 }
 
 struct client *clients_find(const struct access *access, uint64_t id)
@@ -163,7 +173,12 @@ static bool start_request(struct client *client, const struct message *message, 
     case MSG_CHIRP:
         return chirp_start(client, &message->chirp, err);
     case MSG_NEW_CLUSTER:
-        return check_can_own(client, err) && intake_start(client, err);
+    case MSG_DAG_NOTE:
+        return check_can_own(client, err) && intake_start(client, message, err);
+    case MSG_DAG_ATTACH:
+        return workflows_attach(client, message->dag_attach.dag, err);
+    case MSG_DAG_READ:
+        return records_query_start(client, &message->dag_read, err);
     case MSG_SPOOL_OPEN:
         return spool_open(client, err);
     case MSG_SPOOL_AWAIT_LOG:
@@ -219,12 +234,10 @@ static void on_open(struct conn *conn, void *context)
 {
     static const struct conn_handler handler = {
         .on_message = on_message, .on_drained = on_drained, .on_close = on_close};
-    struct clients *clients = context;
-    const struct peer *peer = conn_peer(conn);
-    struct client *client = NEW(struct client);
-    *client = (struct client){.access = clients->access, .id = ++clients->last_id, .conn = conn};
-    client->user = owner_of(peer, clients->access);
-    intmap_put(&clients->by_id, client->id, client);
+    const struct clients *clients = context;
+    AUTO_FREE char *user = owner_of(conn_peer(conn), clients->access);
+    struct client *client = clients_add_own(clients->access, user);
+    client->conn = conn;
     conn_set_handler(conn, &handler, client);
 }
 

@@ -25,6 +25,8 @@ struct clients *clients_new(struct access *access);
 void clients_free(struct clients *clients);
 bool clients_listen(struct clients *clients, struct error *err);
 
+/* For what the access point does by itself, with this user's rights: a client that has no connection. */
+struct client *clients_add_own(struct access *access, const char *user);
 struct client *clients_find(const struct access *access, uint64_t id);
 /* The client's present request if it is of this kind, else NULL. */
 void *clients_find_request(const struct access *access, uint64_t id, const struct request_kind *kind);

@@ -10,6 +10,7 @@
 #include "access/outbox.h"
 #include "access/spool.h"
 #include "access/sweep.h"
+#include "access/workflows.h"
 #include "base/clock.h"
 #include "classad/codec.h"
 #include "net/account.h"
@@ -45,7 +46,8 @@ struct intake {
     int32_t reserved; /* the id of a cluster whose ad is yet to come */
     VEC(struct cluster *) clusters;
     struct buffer rows, scratch;
-    struct event_runs runs, site_runs;
+    struct event_runs runs[LOG_KIND_COUNT];
+    struct workflow_notes notes;
     struct admission *admission;
     size_t bytes;
 
@@ -70,8 +72,9 @@ static void intake_free(void *request)
     VEC_FOREACH (cluster, &intake->clusters)
         cluster_free(*cluster);
     VEC_RELEASE(&intake->clusters);
-    runs_release(&intake->runs);
-    runs_release(&intake->site_runs);
+    for (size_t kind = 0; kind < LOG_KIND_COUNT; kind++)
+        runs_release(&intake->runs[kind]);
+    workflow_notes_release(&intake->notes);
     admission_free(intake->admission);
     buffer_release(&intake->rows);
     buffer_release(&intake->scratch);
@@ -98,7 +101,7 @@ static bool reserve_cluster(struct intake *intake, struct error *err)
     return true;
 }
 
-bool intake_start(struct client *client, struct error *err)
+bool intake_start(struct client *client, const struct message *message, struct error *err)
 {
     struct access *access = client->access;
     if (!account_can_switch() && !text_equal(client->user, access->account))
@@ -119,7 +122,8 @@ bool intake_start(struct client *client, struct error *err)
     intake->jobs_left =
         (uint64_t)MIN(config_int(access->service->config, KNOB_MAX_JOBS_PER_SUBMISSION), INT32_MAX);
     client_begin(client, &receiving, intake);
-    return reserve_cluster(intake, err);
+    intake_receive(client, message);
+    return true;
 }
 
 bool intake_is_receiving(const struct client *client)
@@ -127,20 +131,25 @@ bool intake_is_receiving(const struct client *client)
     return client->kind == &receiving;
 }
 
+static bool count_bytes(struct intake *intake, size_t more, struct error *err)
+{
+    intake->bytes += more;
+    return intake->bytes <= SUBMISSION_MAX_BYTES ||
+           error_set(err, ERROR_LIMIT,
+                     "the submission is too large: the limit is %zu bytes; submit it in parts",
+                     SUBMISSION_MAX_BYTES);
+}
+
 /* Leaves the ad's own attributes in "scratch". */
 static bool encode(struct intake *intake, const struct classad *ad, struct error *err)
 {
     buffer_truncate(&intake->scratch, 0);
     classad_encode(ad, &intake->scratch);
-    intake->bytes += intake->scratch.size;
     if (intake->scratch.size > JOB_AD_MAX_BYTES)
         return error_set(err, ERROR_LIMIT,
                          "a job's attributes are too large: the limit is %d bytes; pass big data in a file",
                          JOB_AD_MAX_BYTES);
-    return intake->bytes <= SUBMISSION_MAX_BYTES ||
-           error_set(err, ERROR_LIMIT,
-                     "the submission is too large: the limit is %zu bytes; submit it in parts",
-                     SUBMISSION_MAX_BYTES);
+    return count_bytes(intake, intake->scratch.size, err);
 }
 
 static bool add_cluster(struct intake *intake, struct classad *ad, struct error *err)
@@ -196,21 +205,21 @@ static bool check_job(const struct classad *ad, struct error *err)
     return true;
 }
 
-static bool run_has_room(const struct event_run *run, const char *path)
+static struct buffer *open_run(struct event_runs *runs, struct owner *writer, const char *path)
 {
-    return run->text.size < RUN_BYTES && text_equal(run->path, path);
+    const struct event_run *last = runs->count ? &runs->items[runs->count - 1] : NULL;
+    if (!last || last->text.size >= RUN_BYTES || !text_equal(last->path, path))
+        VEC_PUSH(runs, (struct event_run){.writer = writer, .path = xstrdup(path)});
+    return &runs->items[runs->count - 1].text;
 }
 
 static void add_submit_event(struct intake *intake, const struct job *job, enum log_kind kind)
 {
     const struct access *access = intake->client->access;
-    struct event_runs *runs = kind == LOG_OF_JOB ? &intake->runs : &intake->site_runs;
     struct log_target target = outbox_target(access->outbox, job, kind);
     if (!target.path)
         return;
-    if (!runs->count || !run_has_room(&runs->items[runs->count - 1], target.path))
-        VEC_PUSH(runs, (struct event_run){.writer = target.writer, .path = xstrdup(target.path)});
-    struct buffer *text = &runs->items[runs->count - 1].text;
+    struct buffer *text = open_run(&intake->runs[kind], target.writer, target.path);
     size_t before = text->size;
     outbox_print(access->outbox, &target, job,
                  (struct log_event){.type = job->proc < 0 ? EVENT_CLUSTER_SUBMIT : EVENT_SUBMIT,
@@ -222,8 +231,8 @@ static void add_submit_event(struct intake *intake, const struct job *job, enum 
 
 static void add_submit_events(struct intake *intake, const struct job *job)
 {
-    add_submit_event(intake, job, LOG_OF_JOB);
-    add_submit_event(intake, job, LOG_OF_SITE);
+    for (enum log_kind kind = 0; kind < LOG_KIND_COUNT; kind++)
+        add_submit_event(intake, job, kind);
 }
 
 static bool add_job(struct intake *intake, struct cluster *cluster, struct unpacker *in, struct error *err)
@@ -265,13 +274,24 @@ static bool add_jobs(struct intake *intake, struct bytes ads, struct error *err)
     return true;
 }
 
+static bool add_note(struct intake *intake, const struct msg_dag_note *note, struct error *err)
+{
+    if (note->events.size && *note->log != '/')
+        return error_set(err, ERROR_INVALID, "a DAG's log needs an absolute path");
+    if (note->events.size)
+        buffer_add(open_run(&intake->runs[LOG_OF_DAG], intake->owner, note->log), note->events.data,
+                   note->events.size);
+    return count_bytes(intake, note->records.size + note->events.size, err) &&
+           workflow_notes_add(&intake->notes, note, err);
+}
+
 static void answer(struct intake *intake)
 {
     AUTO_BUFFER struct buffer warnings = {0};
     buffer_add_text(&warnings, admission_warnings(intake->admission));
     size_t count = 0;
     const char *previous = "";
-    VEC_FOREACH (run, &intake->runs) {
+    VEC_FOREACH (run, &intake->runs[LOG_OF_JOB]) {
         const char *failure = outbox_failure(intake->owner, run->path);
         if (failure && !text_equal(run->path, previous) && count++ < MOST_WARNINGS)
             buffer_printf(&warnings,
@@ -283,7 +303,7 @@ static void answer(struct intake *intake)
         buffer_printf(
             &warnings,
             "the event log '%s' is slow to take writes; the jobs are queued, and their events will follow\n",
-            intake->runs.items[0].path);
+            intake->runs[LOG_OF_JOB].items[0].path);
     client_finish(intake->client, MSG(submitted, .warnings = buffer_text(&warnings)));
 }
 
@@ -339,7 +359,10 @@ static void on_committed(struct access *access, uint64_t client_id, uint64_t unu
         selection_add_cluster(&selection, cluster->id);
         queue_add_cluster(access->queue, cluster);
     }
-    intake->joining = sweep_start(access, selection, &visitor, intake);
+    if (selection.ranges.count)
+        intake->joining = sweep_start(access, selection, &visitor, intake);
+    else
+        (void)after_joining(true, intake);
 }
 
 /* The site's rules have judged each cluster by the size that it claimed. */
@@ -355,20 +378,45 @@ static bool check_counts(const struct intake *intake, struct error *err)
     return true;
 }
 
+static bool check_whole(const struct intake *intake, uint64_t nonce, struct error *err)
+{
+    struct access *access = intake->client->access;
+    if (!intake->rows.size && !intake->notes.attachment)
+        return error_set(err, ERROR_INVALID, "the submission has no jobs");
+    if (nonce && nonces_get(access->nonces, nonce) != NONCE_UNKNOWN)
+        return error_set(err, ERROR_INVALID, "this submission has been answered already");
+    return (!admission_wants_count(intake->admission) || check_counts(intake, err)) &&
+           (!intake->notes.attachment ||
+            workflow_notes_check(&intake->notes, intake->client, intake->rows.size, err)) &&
+           journal_check_room(access->journal, intake->bytes, err) &&
+           (!intake->rows.size ||
+            materializer_check_limit(access, intake->clusters.items, intake->clusters.count, err));
+}
+
+/* The answer waits only for the jobs' own logs, and not at all for an engine. */
+static void commit_events(struct intake *intake)
+{
+    struct access *access = intake->client->access;
+    for (enum log_kind kind = 0; kind < LOG_KIND_COUNT; kind++) {
+        VEC_FOREACH (run, &intake->runs[kind]) {
+            outbox_add_text(access->outbox, run->writer, run->path, buffer_bytes(&run->text));
+            buffer_release(&run->text);
+            if (kind == LOG_OF_JOB && !intake->notes.attachment)
+                intake->awaited += outbox_await(run->writer, run->path, PATIENCE_ONE_TRY, on_log_written,
+                                                intake->client->id, intake->nonce);
+        }
+    }
+    if (intake->runs[LOG_OF_JOB].count)
+        (void)agents_connection(access, intake->owner); /* so that it starts while we commit */
+}
+
 static bool commit(struct intake *intake, uint64_t nonce, struct error *err)
 {
     struct access *access = intake->client->access;
-    if (!intake->rows.size)
-        return error_set(err, ERROR_INVALID, "the submission has no jobs");
-    if (admission_wants_count(intake->admission) && !check_counts(intake, err))
+    if (!check_whole(intake, nonce, err) || (intake->rows.size && !admission_commit(intake->admission, err)))
         return false;
-    if (nonces_get(access->nonces, nonce) != NONCE_UNKNOWN)
-        return error_set(err, ERROR_INVALID, "this submission has been answered already");
-    if (!journal_check_room(access->journal, intake->bytes, err) ||
-        !materializer_check_limit(access, intake->clusters.items, intake->clusters.count, err) ||
-        !admission_commit(intake->admission, err))
-        return false;
-    nonces_add(access->nonces, nonce, NONCE_QUEUED);
+    if (nonce)
+        nonces_add(access->nonces, nonce, NONCE_QUEUED);
     client_begin(intake->client, &committing, intake);
     intake->nonce = nonce;
 
@@ -384,17 +432,9 @@ static bool commit(struct intake *intake, uint64_t nonce, struct error *err)
     buffer_add(batch, intake->rows.data, intake->rows.size);
     buffer_release(&intake->rows);
     intake->awaited = 1;
-    VEC_FOREACH (run, &intake->runs) {
-        outbox_add_text(access->outbox, intake->owner, run->path, buffer_bytes(&run->text));
-        buffer_release(&run->text);
-        intake->awaited += outbox_await(intake->owner, run->path, PATIENCE_ONE_TRY, on_log_written,
-                                        intake->client->id, nonce);
-    }
-    VEC_FOREACH (run, &intake->site_runs)
-        outbox_add_text(access->outbox, run->writer, run->path, buffer_bytes(&run->text));
-    runs_release(&intake->site_runs);
-    if (intake->runs.count)
-        (void)agents_connection(access, intake->owner); /* so that it starts while we commit */
+    commit_events(intake);
+    if (intake->notes.attachment)
+        workflow_notes_commit(&intake->notes, access);
     journal_after_commit(access->journal, on_committed, intake->client->id, 0);
     return true;
 }
@@ -408,6 +448,8 @@ static bool receive(struct intake *intake, const struct message *message, struct
         return add_cluster(intake, message->submit_cluster.ad, err);
     case MSG_SUBMIT_JOBS:
         return add_jobs(intake, message->submit_jobs.ads, err);
+    case MSG_DAG_NOTE:
+        return add_note(intake, &message->dag_note, err);
     case MSG_SUBMIT_COMMIT:
         return commit(intake, message->submit_commit.nonce, err);
     default:

@@ -4,8 +4,8 @@
 
 #include "access/clients.h"
 
-/* On the first new_cluster. */
-bool intake_start(struct client *client, struct error *err);
+/* On its first message. */
+bool intake_start(struct client *client, const struct message *message, struct error *err);
 bool intake_is_receiving(const struct client *client);
 void intake_receive(struct client *client, const struct message *message);
 

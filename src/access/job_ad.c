@@ -33,6 +33,16 @@ bool job_ad_is_protected(attr_id attr)
     return job_ad_is_ours(attr) || is_among(attr, fixed, COUNT_OF(fixed));
 }
 
+bool job_ad_check_edit(const struct classad *changes, struct error *err)
+{
+    attr_id attr = 0;
+    for (size_t at = 0; (attr = classad_next_own(changes, &at));)
+        if (job_ad_is_protected(attr))
+            return error_set(err, ERROR_DENIED, "%s cannot be edited, so nothing was changed",
+                             attr_name(attr));
+    return true;
+}
+
 bool job_ad_has_room(const struct classad *ad, const struct classad *changes)
 {
     AUTO_BUFFER struct buffer encoded = {0};

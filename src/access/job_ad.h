@@ -14,6 +14,8 @@ enum {
 bool job_ad_is_ours(attr_id attr);
 /* These, and those that only a submission may set. */
 bool job_ad_is_protected(attr_id attr);
+/* Fails if any of these is. */
+bool job_ad_check_edit(const struct classad *changes, struct error *err);
 /* Whether IMMUTABLE_JOB_ATTRS or PROTECTED_JOB_ATTRS forbids changing this attribute of this job. */
 bool job_ad_is_locked(const struct config *config, const struct classad *job, attr_id attr,
                       bool is_administrator);

@@ -1,5 +1,6 @@
 #include "access/journal.h"
 
+#include <errno.h>
 #include <sys/statvfs.h>
 
 #include "access/attempt.h"
@@ -7,6 +8,7 @@
 #include "access/history_index.h"
 #include "access/materializer.h"
 #include "access/outbox.h"
+#include "access/workflows.h"
 #include "base/clock.h"
 #include "base/log.h"
 #include "classad/codec.h"
@@ -79,6 +81,7 @@ static void seal(struct journal *journal)
 {
     struct commit *commit = &journal->open;
     materializers_review(journal->access->materializers);
+    workflows_seal(journal->access->workflows);
     outbox_seal(journal->access->outbox);
     size_t leaving = 0;
     VEC_FOREACH (job, &commit->jobs) {
@@ -224,6 +227,8 @@ void journal_retire_job(struct journal *journal, struct job *job)
     journal_save_job(journal, job);
     job->departure = DEPARTURE_COMMITTING;
     materializer_note_retired(job);
+    workflows_note_end(journal->access->workflows, job);
+    workflows_forget(journal->access->workflows, job);
 }
 
 struct buffer *journal_batch(struct journal *journal)
@@ -244,10 +249,12 @@ bool journal_is_idle(const struct journal *journal)
 
 static bool refuse_for_space(const struct journal *journal, struct error *err)
 {
-    return error_set(err, ERROR_LIMIT,
-                     "the access point cannot save anything because the disk of SPOOL (%s) is full; "
-                     "try again once there is space",
-                     config_string(journal->access->service->config, KNOB_SPOOL));
+    error_set(err, ERROR_LIMIT,
+              "the access point cannot save anything because the disk of SPOOL (%s) is full; "
+              "try again once there is space",
+              config_string(journal->access->service->config, KNOB_SPOOL));
+    err->os_errno = ENOSPC;
+    return false;
 }
 
 bool journal_check_space(const struct journal *journal, struct error *err)

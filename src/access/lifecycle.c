@@ -1,5 +1,6 @@
 #include "access/lifecycle.h"
 
+#include "access/actions.h"
 #include "access/attempt.h"
 #include "access/classes.h"
 #include "access/demand.h"
@@ -11,6 +12,7 @@
 #include "access/spool.h"
 #include "access/tally.h"
 #include "access/watch.h"
+#include "access/workflows.h"
 #include "base/clock.h"
 
 static struct submitter *submitter_of(struct queue *queue, const struct classad *ad)
@@ -46,6 +48,7 @@ void job_set_status(struct access *access, struct job *job, enum job_status stat
     queue_count_job(access->queue, job, status, job->submitter);
     demand_totals_changed(access->demand);
     journal_save_job(access->journal, job);
+    workflows_note_change(access->workflows, job);
 }
 
 void job_hold(struct access *access, struct job *job, struct hold hold)
@@ -112,20 +115,43 @@ static void retire(struct access *access, struct job *job)
     spool_forget(access->spool, job);
 }
 
+/* A DAG's nodes go with it. Its job stays until they have, so that a crash cannot leave them behind. */
+static bool is_removing_others(struct access *access, struct job *job)
+{
+    if (job->status == JOB_REMOVED && !job->removes_others)
+        job->removes_others = actions_remove_others(access, job);
+    return job->removes_others && !job->has_removed_others;
+}
+
 void job_force_out(struct access *access, struct job *job)
 {
     if (job->attempt)
         attempt_write_off(access, job->attempt, "the job was removed by force");
-    if (job->departure != DEPARTURE_COMMITTING)
-        retire(access, job);
+    if (job->departure == DEPARTURE_COMMITTING)
+        return;
+    (void)is_removing_others(access, job);
+    retire(access, job);
 }
 
-static void on_log_written(struct access *access, uint64_t key, uint64_t unused)
+static void leave_after_logs(struct access *access, uint64_t key, uint64_t first_kind);
+
+static void leave(struct access *access, struct job *job, enum log_kind first_kind)
 {
-    (void)unused;
+    job->departure = DEPARTURE_AWAITING_LOG;
+    for (enum log_kind kind = first_kind; kind < LOG_OF_SITE; kind++) {
+        const char *log = outbox_target(access->outbox, job, kind).path;
+        if (log && outbox_await(job->cluster->owner, log, PATIENCE_WHILE_IT_MAY_HEAL, leave_after_logs,
+                                job_key(job), kind + 1))
+            return;
+    }
+    retire(access, job);
+}
+
+static void leave_after_logs(struct access *access, uint64_t key, uint64_t first_kind)
+{
     struct job *job = queue_find(access->queue, key);
     if (job && job->departure == DEPARTURE_AWAITING_LOG)
-        retire(access, job);
+        leave(access, job, (enum log_kind)first_kind);
 }
 
 void job_settle(struct access *access, struct job *job)
@@ -134,12 +160,11 @@ void job_settle(struct access *access, struct job *job)
         return;
     bool leaves = watch_apply(access->watch, job);
     classes_update_job(access->classes, job);
-    if (!leaves || job->attempt)
+    workflows_note_change(access->workflows, job);
+    if (job->attempt || !job_is_finished(job) || is_removing_others(access, job))
         return;
-    const char *log = job_log_path(job);
-    if (log &&
-        outbox_await(job->cluster->owner, log, PATIENCE_WHILE_IT_MAY_HEAL, on_log_written, job_key(job), 0))
-        job->departure = DEPARTURE_AWAITING_LOG;
+    if (leaves)
+        leave(access, job, LOG_OF_JOB);
     else
-        retire(access, job);
+        workflows_note_end(access->workflows, job);
 }

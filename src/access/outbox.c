@@ -275,10 +275,31 @@ void outbox_free(struct outbox *outbox)
     free(outbox);
 }
 
+static const char *path_in(const struct job *job, attr_id attr)
+{
+    const char *path = classad_get_string(job->ad, attr, "");
+    return *path && !text_equal(path, "/dev/null") ? path : NULL;
+}
+
 const char *job_log_path(const struct job *job)
 {
-    const char *path = classad_get_string(job->ad, ATTR("UserLog"), "");
-    return *path && !text_equal(path, "/dev/null") ? path : NULL;
+    return path_in(job, ATTR("UserLog"));
+}
+
+static const char *dag_log_path(const struct job *job)
+{
+    const char *path = path_in(job, ATTR("DAGManNodesLog"));
+    return path && !text_equal(path, job_log_path(job) ?: "") ? path : NULL;
+}
+
+/* The mask lists the numbers of the events that are wanted. */
+static bool is_for_dag(const struct job *job, enum log_event_type type)
+{
+    const char *next = classad_get_string(job->ad, ATTR("DAGManNodesMask"), "");
+    bool is_wanted = !*next;
+    for (char *end = NULL; !is_wanted && *next; next = end + (*end != '\0'))
+        is_wanted = strtol(next, &end, 10) == type && end != next;
+    return is_wanted;
 }
 
 /* Where the log's next events go. */
@@ -300,10 +321,12 @@ struct log_target outbox_target(const struct outbox *outbox, const struct job *j
 {
     const struct access *access = outbox->access;
     const struct config *config = access->service->config;
-    const char *path = kind == LOG_OF_JOB ? job_log_path(job) : config_string(config, KNOB_EVENT_LOG);
+    const char *path = kind == LOG_OF_JOB   ? job_log_path(job)
+                       : kind == LOG_OF_DAG ? dag_log_path(job)
+                                            : config_string(config, KNOB_EVENT_LOG);
     if (!path || !*path)
         return (struct log_target){0};
-    if (kind == LOG_OF_JOB)
+    if (kind != LOG_OF_SITE)
         return (struct log_target){job->cluster->owner, path,
                                    classad_get_string(job->ad, ATTR("JobAdInformationAttrs"), "")};
     return (struct log_target){queue_owner(access->queue, access->account), path,
@@ -330,7 +353,7 @@ void outbox_add(struct outbox *outbox, const struct job *job, struct log_event e
 {
     for (enum log_kind kind = 0; kind < LOG_KIND_COUNT; kind++) {
         struct log_target target = outbox_target(outbox, job, kind);
-        if (target.path)
+        if (target.path && (kind != LOG_OF_DAG || is_for_dag(job, event.type)))
             outbox_print(outbox, &target, job, event, open_text(outbox, target.writer, target.path));
     }
 }

@@ -16,9 +16,10 @@ void outbox_free(struct outbox *outbox);
 /* NULL if the job keeps no log. */
 const char *job_log_path(const struct job *job);
 
-/* The logs that a job's events go to: its own, and EVENT_LOG. */
+/* The logs that a job's events go to: its own, its DAG's, and EVENT_LOG. */
 enum log_kind {
     LOG_OF_JOB,
+    LOG_OF_DAG,
     LOG_OF_SITE,
     LOG_KIND_COUNT
 };

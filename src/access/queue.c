@@ -109,6 +109,7 @@ struct cluster *cluster_new(int32_t id, struct owner *owner, struct classad *ad)
 {
     struct cluster *cluster = NEW(struct cluster);
     *cluster = (struct cluster){.id = id, .owner = owner, .ad = ad};
+    cluster->dag = (int32_t)(classad_get_int(ad, ATTR("DAGManJobId"), 0) & INT32_MAX);
     match_find_templates(ad, &cluster->templates);
     cluster->is_scheduler = classad_get_int(ad, ATTR("JobUniverse"), 0) == UNIVERSE_SCHEDULER;
     return cluster;

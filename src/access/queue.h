@@ -32,6 +32,7 @@ struct submitter {
 
 struct cluster {
     int32_t id;
+    int32_t dag;               /* its DAGManJobId, or 0 */
     struct classad *ad;        /* once it is queued, only JobMaterializeNextProcId changes */
     struct attr_set templates; /* its attributes that hold $$(...) */
     struct owner *owner;
@@ -67,10 +68,13 @@ struct job {
     uint32_t watch_due; /* in seconds of the steady clock */
     uint8_t status;     /* enum job_status; 0 until the job is counted */
     uint8_t departure;
+    uint8_t told; /* what its DAG last heard of it */
     bool unsaved : 1;
-    bool latent : 1;     /* see materializer.h */
-    bool publishing : 1; /* an agent is renaming output into place */
-    bool resting : 1;    /* policy keeps it from starting again so soon */
+    bool latent : 1;                                 /* see materializer.h */
+    bool publishing : 1;                             /* an agent is renaming output into place */
+    bool resting : 1;                                /* policy keeps it from starting again so soon */
+    bool end_is_told : 1;                            /* to its DAG */
+    bool removes_others : 1, has_removed_others : 1; /* those of OtherJobRemoveRequirements */
 };
 
 struct queue;

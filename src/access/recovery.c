@@ -4,11 +4,13 @@
 #include "access/materializer.h"
 #include "access/nonces.h"
 #include "access/outbox.h"
+#include "access/workflows.h"
 #include "base/log.h"
 #include "classad/codec.h"
 
 struct recovery {
     struct access *access;
+    struct store *store;
     struct cluster *cluster; /* whose jobs are being read */
 };
 
@@ -35,6 +37,12 @@ static bool restore_cluster(int32_t id, struct bytes stored, void *context, stru
     recovery->cluster = cluster_new(id, queue_owner(queue, classad_get_string(ad, ATTR("Owner"), "")), ad);
     materializer_attach(recovery->access->materializers, recovery->cluster);
     queue_add_cluster(queue, recovery->cluster);
+    int64_t end = 0;
+    if (classad_get_int(ad, ATTR("JobUniverse"), 0) == UNIVERSE_SCHEDULER &&
+        !store_dag_end(recovery->store, id, &end, err))
+        return false;
+    if (end)
+        workflows_restore(recovery->access->workflows, recovery->cluster, end);
     return true;
 }
 
@@ -59,7 +67,7 @@ bool recovery_load(struct access *access, struct store *store, struct error *err
 {
     static const struct store_visitor visitor = {NONCES_KEPT, restore_nonce, restore_events, restore_cluster,
                                                  restore_job};
-    struct recovery recovery = {access, NULL};
+    struct recovery recovery = {access, store, NULL};
     struct store_summary summary;
     if (!store_load(store, &visitor, &recovery, &summary, err))
         return false;

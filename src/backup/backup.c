@@ -20,8 +20,6 @@ static const struct {
     enum role role;
 } databases[] = {{"queue.db", ROLE_ACCESS}, {"accounts.db", ROLE_MANAGER}};
 
-DEFINE_CLEANUP(sqlite3 *, sqlite3_close)
-
 static bool sync_path(const char *path, struct error *err)
 {
     AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC);

@@ -35,6 +35,13 @@ struct submission *submission_open(const struct config *config, const char *pool
     return submission;
 }
 
+struct submission *submission_over(struct channel *channel)
+{
+    struct submission *submission = NEW(struct submission);
+    submission->channel = channel;
+    return submission;
+}
+
 static void drop_kept(struct submission *submission)
 {
     classad_unref(TAKE(submission->kept_cluster));
@@ -160,6 +167,14 @@ static const struct message *ask_after_restart(struct submission *submission, ui
     return NULL;
 }
 
+static bool take_answer(const struct message *answer, struct strings *warnings, struct error *err)
+{
+    if (answer->type != MSG_SUBMITTED)
+        return message_unexpected(answer, err);
+    strings_split(warnings, answer->submitted.warnings, "\n");
+    return true;
+}
+
 bool submission_commit(struct submission *submission, struct strings *warnings, struct error *err)
 {
     uint64_t nonce;
@@ -177,8 +192,17 @@ bool submission_commit(struct submission *submission, struct strings *warnings, 
                              "the access point restarted before it stored the jobs, so none was queued; "
                              "submit them again");
     }
-    if (answer->type != MSG_SUBMITTED)
-        return message_unexpected(answer, err);
-    strings_split(warnings, answer->submitted.warnings, "\n");
-    return true;
+    return take_answer(answer, warnings, err);
+}
+
+bool submission_add_note(struct submission *submission, const struct msg_dag_note *note, struct error *err)
+{
+    return send_unless_refused(submission, MSG_FROM(dag_note, *note), err);
+}
+
+bool submission_commit_unchecked(struct submission *submission, struct strings *warnings, struct error *err)
+{
+    const struct message *answer =
+        finish_cluster(submission, err) ? ask(submission, MSG(submit_commit), err) : NULL;
+    return answer && take_answer(answer, warnings, err);
 }

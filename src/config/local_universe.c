@@ -27,6 +27,8 @@ static const struct {
     {"MODIFY_REQUEST_EXPR_REQUESTDISK", "0"},
     {"MUST_MODIFY_REQUEST_EXPRS", "true"},
     {"CLAIM_WORKLIFE", "0"},
+    /* A removed DAG may yet have to run its final node. */
+    {"MachineMaxVacateTime", "TARGET.JobUniverse == 7 && TARGET.JobStatus == 3 ? 7 * 24 * 3600 : 600"},
     {"CGROUP_MEMORY_LIMIT_POLICY", "none"},
     {"STARTD_DETECT_GPUS", "false"},
     {"STARTER_NUM_THREADS_ENV_VARS", ""},

@@ -30,6 +30,10 @@ static const char queue_schema[] =
     /* Events that are not yet known to be safe in a user's log. They lie after "synced_offset" if at all. */
     "CREATE TABLE outbox (number INTEGER PRIMARY KEY, owner TEXT NOT NULL, path TEXT NOT NULL,"
     "  synced_offset INTEGER NOT NULL, events BLOB NOT NULL);"
+    /* "id" is the DAG's cluster, times 2^32, and the offset at which these records end. */
+    "CREATE TABLE dag_records (id INTEGER PRIMARY KEY, records BLOB NOT NULL);"
+    "CREATE TRIGGER forget_dag AFTER DELETE ON clusters BEGIN"
+    "  DELETE FROM dag_records WHERE id BETWEEN old.id << 32 AND (old.id << 32) + 4294967295; END;"
     "PRAGMA user_version = 1;"
     "COMMIT;";
 

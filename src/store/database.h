@@ -28,6 +28,7 @@ void database_mark_cluster(int mark_fd, int64_t cluster);
 
 bool database_run(sqlite3 *db, const char *sql, struct error *err);
 sqlite3_stmt *database_prepare(sqlite3 *db, const char *sql, struct error *err);
+DEFINE_CLEANUP(sqlite3 *, sqlite3_close)
 DEFINE_CLEANUP(sqlite3_stmt *, sqlite3_finalize)
 #define AUTO_STATEMENT CLEANUP(sqlite3_finalize)
 

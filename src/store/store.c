@@ -15,6 +15,7 @@ enum change {
     CHANGE_PUT_EVENTS,
     CHANGE_SET_SYNCED_OFFSET,
     CHANGE_DELETE_EVENTS,
+    CHANGE_PUT_DAG_RECORDS,
     CHANGE_FIND_TRIM,
     CHANGE_TRIM_CLUSTERS,
     CHANGE_TRIM_HISTORY,
@@ -37,6 +38,7 @@ static const struct {
     [CHANGE_PUT_EVENTS] = {"ittib", "INSERT INTO outbox VALUES (?, ?, ?, ?, ?)"},
     [CHANGE_SET_SYNCED_OFFSET] = {"ii", "UPDATE outbox SET synced_offset = ?2 WHERE number = ?1"},
     [CHANGE_DELETE_EVENTS] = {"i", "DELETE FROM outbox WHERE number = ?"},
+    [CHANGE_PUT_DAG_RECORDS] = {"ib", "INSERT INTO dag_records VALUES (?, ?)"},
     /* The last position to go and how many go, of at most the oldest ?3; then the two deletions up to it. */
     [CHANGE_FIND_TRIM] = {"iii",
                           "SELECT max(position), count(*) FROM"
@@ -108,6 +110,12 @@ void batch_set_synced_offset(struct buffer *batch, uint64_t number, int64_t sync
 void batch_delete_events(struct buffer *batch, uint64_t number)
 {
     begin_change(batch, CHANGE_DELETE_EVENTS, number);
+}
+
+void batch_put_dag_records(struct buffer *batch, int32_t dag, int64_t end, struct bytes records)
+{
+    begin_change(batch, CHANGE_PUT_DAG_RECORDS, (uint64_t)dag << 32 | (uint64_t)end);
+    pack_bytes(batch, records);
 }
 
 /* Few enough not to hold up the commit that they are part of. */
@@ -295,6 +303,18 @@ static bool load_jobs(sqlite3 *db, const struct store_visitor *visitor, void *co
             return false;
     }
     return step == SQLITE_DONE || database_error(db, err);
+}
+
+bool store_dag_end(struct store *store, int32_t dag, int64_t *end, struct error *err)
+{
+    AUTO_STATEMENT sqlite3_stmt *query = database_prepare(
+        store->db,
+        "SELECT max(id) & 4294967295 FROM dag_records WHERE id BETWEEN ?1 << 32 AND (?1 << 32) + 4294967295",
+        err);
+    if (!query || sqlite3_bind_int(query, 1, dag) != SQLITE_OK || sqlite3_step(query) != SQLITE_ROW)
+        return database_error(store->db, err);
+    *end = sqlite3_column_int64(query, 0);
+    return true;
 }
 
 static bool check_against_mark(struct store *store, int32_t last_cluster, struct error *err)

@@ -33,6 +33,9 @@ void batch_put_events(struct buffer *batch, const struct stored_events *events);
 void batch_set_synced_offset(struct buffer *batch, uint64_t number, int64_t synced_offset);
 void batch_delete_events(struct buffer *batch, uint64_t number);
 
+/* They end at this offset, and stay for as long as the DAG's cluster does. */
+void batch_put_dag_records(struct buffer *batch, int32_t dag, int64_t end, struct bytes records);
+
 /* One thread uses it at a time. */
 struct store;
 
@@ -66,3 +69,5 @@ struct store_visitor {
 
 bool store_load(struct store *store, const struct store_visitor *visitor, void *context,
                 struct store_summary *summary, struct error *err);
+/* Where a DAG's records end; 0 if it has none. A visitor may call it. */
+bool store_dag_end(struct store *store, int32_t dag, int64_t *end, struct error *err);

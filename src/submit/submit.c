@@ -38,7 +38,7 @@ struct submit {
     struct factory *factory; /* NULL until there is a job */
     uint64_t jobs, max_jobs;
     size_t statements;
-    bool appending;
+    bool has_begun, appending;
     /* An error that names its own place, where the reader would put the queue statement's before it. */
     bool has_placed_error;
     struct error placed_error;
@@ -210,6 +210,21 @@ static bool override_name(struct submit *submit, const char *name, const char *v
            macros_set(submit->macros, name, value, (struct macro_origin){"the command line", 0}, err);
 }
 
+static bool apply_settings(struct submit *submit, bool late_ones, struct error *err)
+{
+    const struct submit_settings none = {0};
+    const struct submit_settings *settings = submit->options.settings ?: &none;
+    VEC_FOREACH (setting, settings) {
+        if (setting->is_late != late_ones)
+            continue;
+        if (!macros_set(submit->macros, setting->name, setting->value, (struct macro_origin){"the DAG", 0},
+                        err))
+            return false;
+        macros_find(submit->macros, setting->name)->used = true;
+    }
+    return true;
+}
+
 static bool read_appended(struct submit *submit, struct error *err)
 {
     const struct strings *appended = submit->options.appended;
@@ -222,7 +237,8 @@ static bool read_appended(struct submit *submit, struct error *err)
             return keep_place(submit, err);
     }
     submit->appending = false;
-    return override_name(submit, "batch_name", submit->options.batch_name, err) &&
+    return apply_settings(submit, true, err) &&
+           override_name(submit, "batch_name", submit->options.batch_name, err) &&
            override_name(submit, "batch_id", submit->options.batch_id, err);
 }
 
@@ -292,7 +308,9 @@ bool submit_read(struct submit *submit, struct source *source, struct error *err
                                             .keyword = "queue",
                                             .template = find_template,
                                             .context = submit};
-    if (statements_read(&reader, source, err))
+    bool is_first = !submit->has_begun;
+    submit->has_begun = true;
+    if ((!is_first || apply_settings(submit, false, err)) && statements_read(&reader, source, err))
         return true;
     if (submit->has_placed_error)
         *err = submit->placed_error;

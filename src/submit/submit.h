@@ -26,6 +26,17 @@ struct submit_sink {
     void *context;
 };
 
+/* A macro that is set before the description is read or, if it is late, before each queue statement. */
+struct submit_setting {
+    const char *name, *value;
+    bool is_late;
+};
+
+struct submit_settings {
+    struct submit_setting *items;
+    size_t count, capacity;
+};
+
 /* What these point to is borrowed until the submit is freed. */
 struct submit_options {
     const struct config *config;
@@ -35,8 +46,9 @@ struct submit_options {
     int64_t now;
     uint64_t max_jobs; /* 0 leaves the limit to the sink */
 
-    const struct strings *appended; /* statements read before each queue statement; may be NULL */
-    const char *batch_name;         /* these two override the description; may be NULL */
+    const struct submit_settings *settings; /* a DAG's, for a node; may be NULL */
+    const struct strings *appended;         /* statements read before each queue statement; may be NULL */
+    const char *batch_name;                 /* these two override the description; may be NULL */
     const char *batch_id;
 
     bool allow_missing_features; /* warn of what would be refused, as for a dry run */
