@@ -125,6 +125,8 @@ struct dag {
     VEC(const struct dag_category *) categories;
     const struct dag_node *final, *provisioner; /* may be NULL */
 
+    size_t splice_count;
+
     struct dag_status_file status_file;
     struct dag_dot_file dot_file;
     const char *jobstate_log; /* may be NULL */

@@ -15,7 +15,8 @@ struct dag_files {
     bool use_dag_dir;
     bool munges_names;    /* of several: "0.", "1." and so on go before the nodes' names */
     bool allows_any_name; /* DAGMAN_ALLOW_ANY_NODE_NAME_CHARACTERS */
-    /* NULL is source_from_file. */
+    int64_t strictness;   /* DAGMAN_USE_STRICT: the higher, the more warnings are errors */
+                          /* NULL is source_from_file. */
     bool (*read)(struct source *source, const char *path, struct error *err);
 };
 

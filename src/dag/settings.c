@@ -111,6 +111,7 @@ static void set_behaviour(struct dag_settings *settings, const struct dag_option
     const struct config *config = settings->config;
     settings->files.munges_names = config_bool(config, KNOB_DAGMAN_MUNGE_NODE_NAMES);
     settings->files.allows_any_name = config_bool(config, KNOB_DAGMAN_ALLOW_ANY_NODE_NAME_CHARACTERS);
+    settings->files.strictness = config_int(config, KNOB_DAGMAN_USE_STRICT);
     double priority = config_real(config, KNOB_DAGMAN_DEFAULT_PRIORITY);
     settings->priority = options->priority ?: (int64_t)MIN(MAX(priority, INT32_MIN), INT32_MAX);
     settings->verbosity =

@@ -6,7 +6,7 @@
 static bool is_ignored(struct parser *parser)
 {
     if (parser->scope->splice)
-        parser_warn(parser, "%s does nothing in a splice", keyword_name(parser->keyword));
+        parser_warn(parser, DOUBT_HARMLESS, "%s does nothing in a splice", keyword_name(parser->keyword));
     return parser->scope->splice;
 }
 
@@ -16,7 +16,8 @@ static bool is_first(struct parser *parser, const char *earlier)
     if (is_ignored(parser))
         return false;
     if (earlier)
-        parser_warn(parser, "%s is already '%s', and stays so", keyword_name(parser->keyword), earlier);
+        parser_warn(parser, DOUBT_SLIGHT, "%s is already '%s', and stays so", keyword_name(parser->keyword),
+                    earlier);
     return !earlier;
 }
 
@@ -142,7 +143,7 @@ bool set_environment(struct parser *parser)
     if (is_ignored(parser))
         return true;
     if (sets)
-        return environment_parse_setting(variables, &parser->preamble->environment, &line->error) ||
+        return environment_parse_delimited(variables, &parser->preamble->environment, &line->error) ||
                with_syntax(parser);
     strings_split(&parser->preamble->imported_names, variables, LIST_SEPARATORS);
     return true;

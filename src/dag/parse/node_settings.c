@@ -86,7 +86,10 @@ static bool apply(struct parser *parser, struct dag_node *node, enum setting set
     }
     uint32_t index = dag_index(parser->dag, node);
     if (parser->notes.items[index].own_settings & bit) {
-        parser_warn(parser, "this replaces an earlier %s for node '%s'", keyword_name(parser->keyword),
+        enum doubt doubt = setting == SETTING_PRIORITY                                  ? DOUBT_MEDIUM
+                           : setting == SETTING_PRE_SKIP || setting == SETTING_CATEGORY ? DOUBT_SLIGHT
+                                                                                        : DOUBT_HARMLESS;
+        parser_warn(parser, doubt, "this replaces an earlier %s for node '%s'", keyword_name(parser->keyword),
                     node->name);
     } else {
         parser->notes.items[index].own_settings |= bit;
@@ -251,7 +254,8 @@ static bool add_var(struct parser *parser, struct dag_node *node, struct dag_var
     const struct dag_var_link *earlier = node->vars;
     for (int left = VARS_LOOKED_BACK; earlier && left; left--, earlier = earlier->earlier) {
         if (text_equal_nocase(earlier->var.name, var.name)) {
-            parser_warn(parser, "VAR %.200s is already defined in node %s: the last value counts", var.name,
+            parser_warn(parser, DOUBT_SLIGHT,
+                        "VAR %.200s is already defined in node %s: the last value counts", var.name,
                         node->name ? node->name : "ALL_NODES");
             break;
         }

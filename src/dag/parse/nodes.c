@@ -181,7 +181,8 @@ bool define_node(struct parser *parser)
         return with_syntax(parser);
     if (node->is_done && !dag_is_ordinary(node)) {
         node->is_done = false;
-        return line_fail(line, "a %s node cannot be DONE: use NOOP, or leave it out", kind_names[kind]);
+        parser_warn(parser, DOUBT_SEVERE, "a %s node cannot be DONE: use NOOP, or leave it out",
+                    kind_names[kind]);
     }
     return true;
 }
@@ -195,7 +196,8 @@ bool define_description(struct parser *parser)
         return with_syntax(parser);
     void *description = (void *)parser->attachment->description;
     if (strmap_get(&parser->scope->descriptions, name))
-        parser_warn(parser, "the description '%.200s' is already defined: the first one counts", name);
+        parser_warn(parser, DOUBT_HARMLESS,
+                    "the description '%.200s' is already defined: the first one counts", name);
     else
         (void)strmap_put(&parser->scope->descriptions, name, description);
     /* Any scope may use it that has none of that name. Those of the top DAG are preferred. */
@@ -226,6 +228,7 @@ bool define_splice(struct parser *parser)
                               .is_faulty = !attachment->text};
     (void)strmap_put(&parser->splices, splice->name, splice);
     VEC_PUSH(&parser->scope->splices, splice);
+    parser->dag->splice_count++;
     if (attachment->text) {
         AUTO_FREE char *prefix = xasprintf("%s+", splice->name);
         read_scope(parser, &(struct scope){.splice = splice, .prefix = prefix, .depth = splice->depth},

@@ -18,6 +18,14 @@ enum pass {
     PASS_REFER
 };
 
+/* The strictness from which a warning is an error. */
+enum doubt {
+    DOUBT_SEVERE = 1,
+    DOUBT_MEDIUM,
+    DOUBT_SLIGHT,
+    DOUBT_HARMLESS = INT32_MAX
+};
+
 enum keyword {
 #define COMMAND(name, ...) KEYWORD_##name,
 #include "dag/parse/commands.def"
@@ -174,7 +182,7 @@ const char *keyword_name(enum keyword keyword);
 enum keyword keyword_take(struct line *line);
 /* Both are about the statement in hand. The first records the line's error, and stops at a limit. */
 void parser_report(struct parser *parser);
-void parser_warn(struct parser *parser, const char *format, ...) PRINTF_LIKE(2);
+void parser_warn(struct parser *parser, enum doubt doubt, const char *format, ...) PRINTF_LIKE(3);
 /* These fill the line's error, and return false. */
 bool refuse_keyword(struct parser *parser);
 bool refuse_unknown_name(struct parser *parser, const char *name);

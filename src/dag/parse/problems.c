@@ -6,8 +6,8 @@
 enum {
     MAX_WARNINGS = 100,
     MAX_TYPING_MISTAKES = 2,
-    /* Pairs of letters compared in search of names that were meant: a fraction of a second in all. */
-    MAX_SUGGESTION_WORK = 100 * 1000 * 1000
+    /* Pairs of letters compared in search of names that were meant: about a second in all. */
+    MAX_SUGGESTION_WORK = 300 * 1000 * 1000
 };
 
 static const struct {
@@ -46,20 +46,27 @@ void parser_report(struct parser *parser)
         error->kind == ERROR_LIMIT || parser->findings->problems.count >= parser->most_problems;
 }
 
-void parser_warn(struct parser *parser, const char *format, ...)
+void parser_warn(struct parser *parser, enum doubt doubt, const char *format, ...)
 {
     struct strings *warnings = &parser->findings->warnings;
-    if (warnings->count == MAX_WARNINGS)
+    bool is_error = parser->files->strictness >= doubt;
+    if (!is_error && warnings->count == MAX_WARNINGS)
         strings_add(warnings, "further warnings are left out");
-    if (warnings->count > MAX_WARNINGS)
+    if (!is_error && warnings->count > MAX_WARNINGS)
         return;
-    struct buffer text = {0};
-    buffer_printf(&text, "%s:%d: ", parser->place.file, parser->place.line);
+    AUTO_BUFFER struct buffer text = {0};
     va_list args;
     va_start(args, format);
     buffer_vprintf(&text, format, args);
     va_end(args);
-    VEC_PUSH(warnings, buffer_take(&text));
+    if (is_error) {
+        (void)line_fail(&parser->line, "%s (an error unless DAGMAN_USE_STRICT is below %d)",
+                        buffer_text(&text), doubt);
+        parser_report(parser);
+    } else {
+        VEC_PUSH(warnings,
+                 xasprintf("%s:%d: %s", parser->place.file, parser->place.line, buffer_text(&text)));
+    }
 }
 
 bool with_syntax(struct parser *parser)

@@ -23,9 +23,13 @@ static void handle(struct parser *parser, const struct dag_text *text, const str
     parser->place = (struct dag_place){text->path, statement->line};
     parser->keyword = statement->keyword;
     parser->attachment = attachment_of(text, statement);
-    line_begin(&parser->line, text->source.text.data + statement->offset);
-    if (!handler(parser))
-        parser_report(parser);
+    const char *words = text->source.text.data + statement->offset;
+    line_begin(&parser->line, words);
+    if (handler(parser))
+        return;
+    if (strstr(words, "\xc2\xa0"))
+        error_fill_prefix(&parser->line.error, "a no-break space in this line does not separate words");
+    parser_report(parser);
 }
 
 static void walk(struct parser *parser, const struct dag_text *text, const char *directory, enum pass pass)
@@ -124,6 +128,8 @@ struct dag *dag_check(const struct dag_files *files, size_t most, struct dag_fin
         if (text)
             read_scope(&parser, &(struct scope){.prefix = "", .depth = 1}, text, directory);
     }
+    if (!parser.dag->nodes.count && !findings->problems.count)
+        strings_add(&findings->warnings, "the DAG has no nodes");
     release_texts(&parser);
     dag_preamble_release(&preamble);
     VEC_FOREACH (node, &parser.dag->nodes)
@@ -185,7 +191,8 @@ static bool apply_rescue_line(struct parser *parser)
     if (!found || !dag_is_ordinary(found)) {
         /* HTCondor puts such a node between many parents and many children. */
         if (!strstr(name, "_condor_join_node"))
-            parser_warn(parser, "the DAG has no ordinary node '%.200s': the line is ignored", name);
+            parser_warn(parser, DOUBT_HARMLESS, "the DAG has no ordinary node '%.200s': the line is ignored",
+                        name);
         return true;
     }
     struct dag_node *node = &parser->dag->nodes.items[dag_index(parser->dag, found)];
