@@ -269,12 +269,12 @@ static char *random_dag(unsigned seed)
 {
     static const char *const endings[] = {"", " NOOP", " DONE", " NOOP DONE"};
     struct buffer text = {0};
-    int count = 2 + (uint8_t)rand_r(&seed);
+    int count = 2 + (int)seed;
     for (int i = 0; i < count; i++)
         buffer_printf(&text, "%s n%d f%s\n", rand_r(&seed) % 4 ? "JOB" : "SUBDAG EXTERNAL", i,
                       endings[rand_r(&seed) % 4]);
     for (int lines = rand_r(&seed) % 40; lines; lines--) {
-        int cut = 1 + rand_r(&seed) % (count - 1);
+        int cut = 1 + rand_r(&seed) % MAX(count - 1, 1);
         buffer_add_text(&text, rand_r(&seed) % 3 ? "PARENT" : "WEAK PARENT");
         for (int left = 1 + rand_r(&seed) % 4; left; left--)
             buffer_printf(&text, " n%d", rand_r(&seed) % cut);
