@@ -12,7 +12,7 @@ struct node_stack {
 
 static bool is_counted(const struct dag_node *node)
 {
-    return node->kind != NODE_SERVICE && node->kind != NODE_PROVISIONER;
+    return node->kind != NODE_SERVICE;
 }
 
 static void change(struct dag_progress *progress, uint32_t node, enum node_state state)
@@ -119,5 +119,6 @@ void dag_progress_free(struct dag_progress *progress)
     }
     free(progress->nodes);
     free(progress->dependencies);
+    intmap_release(&progress->by_cluster);
     free(progress);
 }

@@ -68,7 +68,7 @@ struct node_progress {
 struct dag_progress {
     const struct dag *dag;
     struct node_progress *nodes;
-    int64_t in_state[NODE_STATE_COUNT]; /* without service and provisioner nodes, as is the total */
+    int64_t in_state[NODE_STATE_COUNT]; /* without service nodes, as is the total */
     int64_t total;
     struct job_counts jobs;
     enum dag_status status;
@@ -78,6 +78,7 @@ struct dag_progress {
     void (*on_change)(void *context, uint32_t node, enum node_state before);
     void *context;
     struct dependency_progress *dependencies;
+    struct intmap by_cluster; /* the nodes that have "jobs" */
 };
 
 /* Borrows the DAG. Its nodes that are marked as done are so, and those that wait for none are ready, but for
