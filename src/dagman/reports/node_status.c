@@ -65,7 +65,7 @@ static void put_list(struct writer *writer, attr_id attr, const struct strings *
     buffer_add_text(&list, "\n  }");
     struct error err;
     if (writer->ad) {
-        struct expr *expr = expr_parse(buffer_text(&list), CLASSAD_NEW, &err);
+        AUTO_EXPR struct expr *expr = expr_parse(buffer_text(&list), CLASSAD_NEW, &err);
         if (expr)
             classad_set_expr(writer->ad, attr, expr);
         return;

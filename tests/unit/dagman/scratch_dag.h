@@ -58,8 +58,10 @@ static inline void load(struct scratch *scratch, const char *dag, const char *co
     AUTO_STRINGS struct strings warnings = {0};
     scratch->settings.config = config_parse("DAGMAN", config, &err);
     scratch->dag = scratch->settings.config ? dag_parse(&scratch->settings.files, &warnings, &err) : NULL;
-    if (!scratch->dag)
+    if (!scratch->dag) {
         fail_msg("%s", err.text);
+        abort();
+    }
     scratch->progress = dag_progress_new(scratch->dag);
 }
 
