@@ -96,6 +96,15 @@ struct dag_node {
     bool has_unless_exit : 1, aborts : 1, has_abort_return : 1, tolerance_is_percent : 1;
 };
 
+/* How many of a try's jobs may fail, which is never all. */
+static inline int64_t dag_tolerated_failures(const struct dag_node *node, int64_t jobs, int64_t configured)
+{
+    int64_t tolerance = node->tolerance < 0          ? configured
+                        : node->tolerance_is_percent ? jobs * node->tolerance / 100
+                                                     : node->tolerance;
+    return MIN(tolerance, jobs - 1);
+}
+
 /* Places among the nodes, or among the dependencies. */
 struct dag_indexes {
     const uint32_t *items;

@@ -36,9 +36,9 @@ void record_run_begun(struct buffer *out)
 void record_run(struct buffer *out, const struct dag_run *run)
 {
     AUTO_BUFFER struct buffer fields = {0};
-    const int64_t numbers[] = {run->started_at, run->rescue_number,  run->next_rescue_number, run->noop_count,
-                               run->status,     run->is_provisioned, run->is_stopped,         run->is_over,
-                               run->exit_code,  run->completions};
+    const int64_t numbers[] = {run->started_at, run->rescue_number,  run->next_rescue_number,
+                               run->status,     run->is_provisioned, run->is_stopped,
+                               run->is_over,    run->exit_code,      run->completions};
     pack_text(&fields, run->rescue_file);
     pack_numbers(&fields, numbers, COUNT_OF(numbers));
     add_record(out, RECORD_RUN, &fields);
@@ -57,7 +57,6 @@ static void unpack_run(struct unpacker *in, struct dag_run *run)
     run->started_at = unpack_int(in);
     run->rescue_number = unpack_int(in);
     run->next_rescue_number = unpack_int(in);
-    run->noop_count = (uint32_t)unpack_int(in);
     run->status = (enum dag_status)((uint64_t)unpack_int(in) % (DAG_HALTED + 1));
     run->is_provisioned = unpack_int(in);
     run->is_stopped = unpack_int(in);

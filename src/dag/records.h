@@ -22,7 +22,6 @@ struct dag_run {
     int64_t started_at;
     char *rescue_file; /* that it began from, or NULL; the run owns it */
     int64_t rescue_number, next_rescue_number;
-    uint32_t noop_count;
     enum dag_status status;
     bool is_provisioned;
     bool is_stopped; /* by an abort, a removal or a halt: only the final node may still start */

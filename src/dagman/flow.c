@@ -143,7 +143,7 @@ static void after_pre(struct engine *engine, uint32_t node, int32_t value)
     struct node_progress *own = &engine->progress->nodes[node];
     own->value = own->pre_value = value;
     if (value && value == described->pre_skip) {
-        rescue_print_skip_event(described, &engine->ledger.events);
+        rescue_print_skip_event(engine->dag, node, &engine->ledger.events);
         own->value = 0;
         settle(engine, node, NODE_DONE);
     } else if (abort_if_asked(engine, node, value)) {
@@ -174,7 +174,7 @@ void flow_script_ended(struct engine *engine, uint32_t node, enum script_kind ki
         after_pre(engine, node, value);
     } else if (kind == SCRIPT_POST) {
         struct job_id last = {own->cluster, MAX(own->job_count - 1, 0)};
-        rescue_print_post_event(engine_node(engine, node), last, value, &engine->ledger.events);
+        rescue_print_post_event(engine->dag, node, last, value, &engine->ledger.events);
         own->value = value;
         judge(engine, node);
     }
@@ -191,13 +191,9 @@ void flow_submit_failed(struct engine *engine, uint32_t node, const char *why)
 
 static int64_t tolerated_failures(const struct engine *engine, uint32_t node)
 {
-    const struct dag_node *described = engine_node(engine, node);
-    int64_t count = engine->progress->nodes[node].job_count;
-    int64_t tolerance = described->tolerance < 0
-                            ? config_int(engine->settings->config, KNOB_DAGMAN_NODE_JOB_FAILURE_TOLERANCE)
-                        : described->tolerance_is_percent ? count * described->tolerance / 100
-                                                          : described->tolerance;
-    return MIN(tolerance, count - 1);
+    return dag_tolerated_failures(
+        engine_node(engine, node), engine->progress->nodes[node].job_count,
+        config_int(engine->settings->config, KNOB_DAGMAN_NODE_JOB_FAILURE_TOLERANCE));
 }
 
 static void remove_jobs(struct engine *engine, uint32_t node)
@@ -294,7 +290,7 @@ static void start_node(struct engine *engine, uint32_t node)
     if (described->scripts[SCRIPT_PRE] && !own->is_past_pre) {
         run_script(engine, node, SCRIPT_PRE);
     } else if (described->is_noop) {
-        rescue_print_noop_events(described, ++engine->run.noop_count, &engine->ledger.events);
+        rescue_print_noop_events(engine->dag, node, &engine->ledger.events);
         REPORT(engine, STEP_JOB_SUBMITTED, node);
         REPORT(engine, STEP_JOB_ENDED, node);
         REPORT(engine, STEP_JOBS_ENDED, node);

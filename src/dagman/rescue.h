@@ -24,8 +24,8 @@ bool rescue_write_save_point(const struct dag_settings *settings, const struct d
 bool rescue_read_log(const struct dag_settings *settings, const struct dag *dag,
                      void (*visit)(uint32_t node, void *context), void *context, struct error *err);
 /* Append the events that only the engine can add to that log. "job" is the node's last, or 0.0. */
-void rescue_print_post_event(const struct dag_node *node, struct job_id job, int32_t value,
+void rescue_print_post_event(const struct dag *dag, uint32_t node, struct job_id job, int32_t value,
                              struct buffer *out);
-void rescue_print_skip_event(const struct dag_node *node, struct buffer *out);
-/* Submit and terminate. "serial" tells a run's no-op nodes apart. */
-void rescue_print_noop_events(const struct dag_node *node, uint32_t serial, struct buffer *out);
+void rescue_print_skip_event(const struct dag *dag, uint32_t node, struct buffer *out);
+/* Submit and terminate. */
+void rescue_print_noop_events(const struct dag *dag, uint32_t node, struct buffer *out);

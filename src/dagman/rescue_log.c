@@ -6,40 +6,40 @@
 #include "eventlog/details.h"
 #include "eventlog/follower.h"
 
-static void print_event(const struct dag_node *node, struct log_event event, int32_t value,
+static void print_event(const struct dag *dag, uint32_t node, struct log_event event, int32_t value,
                         struct buffer *out)
 {
     AUTO_AD struct classad *ad = classad_new(NULL);
     bool by_signal = value < 0 && value > RETURN_NOT_SUBMITTED;
-    classad_set_string(ad, ATTR("DAGNodeName"), node->name);
+    classad_set_string(ad, ATTR("DAGNodeName"), dag->nodes.items[node].name);
     classad_set_bool(ad, ATTR("ExitBySignal"), by_signal);
     classad_set_int(ad, by_signal ? ATTR("ExitSignal") : ATTR("ExitCode"), by_signal ? -value : value);
+    if (event.job.cluster <= 0) { /* HTCondor then knows the node by the last part of the id */
+        event.job = NO_JOB;
+        event.subproc = (int32_t)node + 1;
+    }
     event.ad = ad;
     event.time = clock_wall_seconds();
     log_event_print(&event, &(struct event_clock){0}, out);
 }
 
-void rescue_print_post_event(const struct dag_node *node, struct job_id job, int32_t value,
+void rescue_print_post_event(const struct dag *dag, uint32_t node, struct job_id job, int32_t value,
                              struct buffer *out)
 {
-    print_event(node, (struct log_event){.type = EVENT_POST_SCRIPT, .job = job.cluster > 0 ? job : NO_JOB},
-                value, out);
+    print_event(dag, node, (struct log_event){.type = EVENT_POST_SCRIPT, .job = job}, value, out);
 }
 
-void rescue_print_skip_event(const struct dag_node *node, struct buffer *out)
+void rescue_print_skip_event(const struct dag *dag, uint32_t node, struct buffer *out)
 {
-    print_event(node, (struct log_event){.type = EVENT_PRE_SKIP, .job = NO_JOB}, 0, out);
+    print_event(dag, node, (struct log_event){.type = EVENT_PRE_SKIP}, 0, out);
 }
 
-void rescue_print_noop_events(const struct dag_node *node, uint32_t serial, struct buffer *out)
+void rescue_print_noop_events(const struct dag *dag, uint32_t node, struct buffer *out)
 {
-    struct log_event event = {.type = EVENT_SUBMIT,
-                              .job = NO_JOB,
-                              .subproc = (int32_t)serial,
-                              .host = "<dummy-submit-for-noop-job>"};
-    print_event(node, event, 0, out);
+    struct log_event event = {.type = EVENT_SUBMIT, .host = "<dummy-submit-for-noop-job>"};
+    print_event(dag, node, event, 0, out);
     event.type = EVENT_TERMINATED;
-    print_event(node, event, 0, out);
+    print_event(dag, node, event, 0, out);
 }
 
 struct last_try {
@@ -133,12 +133,10 @@ static bool has_succeeded(const struct dag_settings *settings, const struct log_
     const struct last_try *try = &reading->tries[index];
     if (try->is_approved || node->scripts[SCRIPT_POST])
         return try->is_approved;
-    int64_t tolerance = node->tolerance < 0
-                            ? config_int(settings->config, KNOB_DAGMAN_NODE_JOB_FAILURE_TOLERANCE)
-                        : node->tolerance_is_percent ? (int64_t)node->tolerance * try->submitted / 100
-                                                     : node->tolerance;
-    return try->submitted && try->ended == try->submitted && try->failed <= tolerance &&
-           try->failed < try->submitted && !intmap_get(&reading->growing, (uint32_t)try->cluster);
+    int64_t configured = config_int(settings->config, KNOB_DAGMAN_NODE_JOB_FAILURE_TOLERANCE);
+    return try->ended == try->submitted &&
+           try->failed <= dag_tolerated_failures(node, try->submitted, configured) &&
+           !intmap_get(&reading->growing, (uint32_t)try->cluster);
 }
 
 bool rescue_read_log(const struct dag_settings *settings, const struct dag *dag,

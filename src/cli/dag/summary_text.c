@@ -105,15 +105,16 @@ static void print_each(struct page page, const json_t *list, void (*print_entry)
         print_entry(page, json_array_get(list, i));
 }
 
-static void print_counts(struct page page, const json_t *counts)
+static void print_counts(struct page page, const json_t *counts, bool was_removed)
 {
-    static const char *const labels[][2] = {{"failed", "failed"},
-                                            {"queued", "in the queue"},
-                                            {"pre", "at a PRE script"},
-                                            {"post", "at a POST script"},
-                                            {"ready", "ready"},
-                                            {"unready", "waiting"},
-                                            {"futile", "blocked by a failure"}};
+    /* A DAG that is removed while held has no engine to record the end of its nodes. */
+    const char *const labels[][2] = {{"failed", "failed"},
+                                     {"queued", was_removed ? "removed with it" : "in the queue"},
+                                     {"pre", "at a PRE script"},
+                                     {"post", "at a POST script"},
+                                     {"ready", "ready"},
+                                     {"unready", "waiting"},
+                                     {"futile", "blocked by a failure"}};
     AUTO_BUFFER struct buffer others = {0};
     for (size_t i = 0; i < COUNT_OF(labels); i++)
         if (number_of(counts, labels[i][0]))
@@ -134,7 +135,7 @@ static void print_summary(struct page page, const json_t *summary)
     print(page, colour, "DAG %lld (%s): %s%s%s", number_of(summary, "id"), text_of(summary, "file"), state,
           *reason ? ", " : "", reason);
     page = indented(page);
-    print_counts(page, json_object_get(summary, "nodes"));
+    print_counts(page, json_object_get(summary, "nodes"), text_equal(state, "removed"));
     print_stderr(page, summary);
     print_each(page, json_object_get(summary, "held"), print_held);
     if (number_of(summary, "held_omitted"))

@@ -146,15 +146,15 @@ static void the_engines_own_events_read_back(void **state)
 {
     struct scratch *scratch = *state;
     load(scratch, "JOB N s NOOP\nJOB S s\nJOB P s\nJOB K s\nJOB W s NOOP\nSCRIPT POST W x\n", "");
-    const struct dag_node *nodes = scratch->dag->nodes.items;
     AUTO_BUFFER struct buffer log = {0};
-    rescue_print_noop_events(&nodes[0], 1, &log);
-    rescue_print_skip_event(&nodes[1], &log);
-    rescue_print_post_event(&nodes[2], (struct job_id){0, 0}, 0, &log);
-    rescue_print_post_event(&nodes[3], (struct job_id){4, 0}, -9, &log);
-    rescue_print_noop_events(&nodes[4], 2, &log);
+    rescue_print_noop_events(scratch->dag, 0, &log);
+    rescue_print_skip_event(scratch->dag, 1, &log);
+    rescue_print_post_event(scratch->dag, 2, (struct job_id){0, 0}, 0, &log);
+    rescue_print_post_event(scratch->dag, 3, (struct job_id){4, 0}, -9, &log);
+    rescue_print_noop_events(scratch->dag, 4, &log);
     expect_text(log.data,
                 "POST Script terminated.\n\t(0) Abnormal termination (signal 9)\n    DAG Node: K\n...\n");
+    expect_text(log.data, "016 (000.2147483647.003) ");
     expect_recovered(scratch, log.data, "NSP");
 }
 
