@@ -1,1 +1,1 @@
-kuntur_module(dag kuntur_protocol kuntur_eventlog kuntur_config kuntur_classad kuntur_base)
+kuntur_module(dag kuntur_submit kuntur_protocol kuntur_eventlog kuntur_config kuntur_classad kuntur_base)

@@ -349,6 +349,9 @@ static bool clear_earlier_run(const struct dag_settings *settings, struct error 
         if (!remove_file(path, err))
             return false;
     }
+    /* A lock file that was left behind would have the run resume from its log. */
+    if (!settings->recovers && !remove_file(settings->lock_file, err))
+        return false;
     /* A file that was named may be one of the numbered ones. */
     return settings->rescue_file || dag_retire_rescues(settings, settings->rescue_number, err);
 }

@@ -100,7 +100,9 @@ static void judge(struct engine *engine, uint32_t node)
     const struct node_progress *own = &engine->progress->nodes[node];
     if (abort_if_asked(engine, node, own->value))
         return;
-    bool may_retry = own->value && own->value != RETURN_NOT_SUBMITTED && may_start(engine, node) &&
+    bool was_refused =
+        !own->cluster && !described->is_noop && (own->is_past_pre || !described->scripts[SCRIPT_PRE]);
+    bool may_retry = own->value && !was_refused && may_start(engine, node) &&
                      !(described->has_unless_exit && own->value == described->unless_exit);
     bool goes_on_hold = own->failed_proc >= 0 && own->state == NODE_SUBMITTED &&
                         own->value != RETURN_REMOVED &&

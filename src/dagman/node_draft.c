@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "submit/submit.h"
+#include "dag/description.h"
 
 enum {
     PARENT_NAMES_BYTES = 2000
@@ -42,14 +42,6 @@ static void set_made(struct drafting *drafting, const char *name, char *value)
 static void set_number(struct drafting *drafting, const char *name, int64_t value)
 {
     set_made(drafting, name, xasprintf("%lld", (long long)value));
-}
-
-static void set_var(const struct dag_var *var, void *context)
-{
-    struct drafting *drafting = context;
-    set(drafting, var->name, var->value,
-        var->place ? var->place == VAR_APPEND
-                   : engine_knob(drafting->engine, KNOB_DAGMAN_DEFAULT_APPEND_VARS));
 }
 
 static void record_machine_attrs(struct drafting *drafting)
@@ -99,7 +91,7 @@ static void gather_settings(struct drafting *drafting)
         set(drafting, "log", "", true);
     if (engine->settings->suppresses_notification)
         set(drafting, "notification", "never", true);
-    dag_visit_vars(engine->dag, described, set_var, drafting);
+    description_add_vars(engine->dag, described, engine->settings->config, &drafting->settings);
 }
 
 static bool reserve(void *context, struct submit_reservation *reservation, struct error *err)
@@ -171,40 +163,26 @@ static bool take_job(void *context, struct classad *ad, struct error *err)
            error_set(err, ERROR_INVALID, "DAGMAN_PROHIBIT_MULTI_JOBS allows a node only one job");
 }
 
-static bool open_description(const struct drafting *drafting, struct source *source, struct error *err)
-{
-    const struct engine *engine = drafting->engine;
-    const struct dag_node *node = engine_node(engine, drafting->node);
-    const struct dag_description *description = node->description;
-    if (description->text) {
-        bool is_read = source_from_text(source, description->file,
-                                        (struct bytes){description->text, strlen(description->text)}, err);
-        source->lines_read = description->line - 1;
-        return is_read;
-    }
-    if (node->kind != NODE_SUBDAG)
-        return source_from_file(source, description->file, err);
-    AUTO_FREE char *file = xasprintf("%s.condor.sub", description->file);
-    return (!engine_knob(engine, KNOB_DAGMAN_GENERATE_SUBDAG_SUBMITS) ||
-            dag_prepare_subdag(engine->options, description->file, effective_priority(engine, drafting->node),
-                               engine->progress->nodes[drafting->node].retry, err)) &&
-           source_from_file(source, file, err);
-}
-
 static bool read_description(void *context, struct error *err)
 {
     struct drafting *drafting = context;
     const struct engine *engine = drafting->engine;
     const struct dag_node *node = engine_node(engine, drafting->node);
-    AUTO_SOURCE struct source source = {0}, implied = {0};
-    AUTO_FREE char *directory = *node->directory ? getcwd(NULL, 0) : xstrdup(engine->directory);
+    struct dag_description description = *node->description;
+    AUTO_FREE char *directory = *node->directory ? getcwd(NULL, 0) : xstrdup(engine->directory),
+                   *of_subdag = NULL;
     if (!directory)
         return error_from_errno(err, "cannot find the node's directory");
-    if (!open_description(drafting, &source, err))
-        return false;
+    if (node->kind == NODE_SUBDAG) {
+        if (engine_knob(engine, KNOB_DAGMAN_GENERATE_SUBDAG_SUBMITS) &&
+            !dag_prepare_subdag(engine->options, description.file, effective_priority(engine, drafting->node),
+                                engine->progress->nodes[drafting->node].retry, err))
+            return false;
+        description.file = of_subdag = xasprintf("%s.condor.sub", description.file);
+    }
     const struct submit_options options = {.config = engine->settings->config,
                                            .directory = directory,
-                                           .file_name = source.name,
+                                           .file_name = description.file,
                                            .environment = environ,
                                            .now = clock_wall_seconds(),
                                            .settings = &drafting->settings,
@@ -212,14 +190,11 @@ static bool read_description(void *context, struct error *err)
     CLEANUP(submit_free)
     struct submit *submit =
         submit_new(&options, &(struct submit_sink){reserve, take_cluster, take_job, drafting});
-    bool is_read = submit_read(submit, &source, err);
-    if (is_read && node->description->text && !submit_queue_statements(submit))
-        is_read = source_from_text(&implied, source.name, (struct bytes){"queue", strlen("queue")}, err) &&
-                  submit_read(submit, &implied, err);
+    bool is_read = description_read(&description, submit, err);
     VEC_FOREACH (warning, submit_warnings(submit))
         reports_say(engine->reports, "Warning: node %s: %s", node->name, *warning);
-    return is_read && submit_finish(submit, err) &&
-           (drafting->draft->jobs.count || error_set(err, ERROR_INVALID, "%s queues no job", source.name));
+    return is_read && (drafting->draft->jobs.count ||
+                       error_set(err, ERROR_INVALID, "%s queues no job", description.file));
 }
 
 bool node_draft_make(struct engine *engine, uint32_t node, struct node_draft *draft, struct error *err)

@@ -8,10 +8,6 @@
 #include "base/file.h"
 #include "dagman/rescue.h"
 
-enum {
-    STRICT_ABOUT_TEXT = 2
-};
-
 bool setup_is_new_round(const struct engine *engine, const struct dag_run *run)
 {
     return run->is_over && classad_get_int(engine->job, ATTR("NumJobCompletions"), 0) > run->completions &&
@@ -30,13 +26,10 @@ static bool take_lock(struct engine *engine, int flags, struct error *err)
                      "this DAG is already running, and holds '%s'; wait for it, or remove it", path);
 }
 
-static bool heed_warnings(const struct engine *engine, const struct strings *warnings, struct error *err)
+static void pass_on(const struct engine *engine, const struct strings *warnings)
 {
     VEC_FOREACH (warning, warnings)
         reports_say(engine->reports, "Warning: %s", *warning);
-    return !warnings->count ||
-           config_int(engine->settings->config, KNOB_DAGMAN_USE_STRICT) < STRICT_ABOUT_TEXT ||
-           error_set(err, ERROR_INVALID, "%s (an error because of DAGMAN_USE_STRICT)", warnings->items[0]);
 }
 
 static void mark_done(uint32_t node, void *context)
@@ -98,16 +91,15 @@ static void open_ledger(struct engine *engine, const struct run_records *last)
 
 bool setup_workflow(struct engine *engine, const struct run_records *last, struct error *err)
 {
-    AUTO_STRINGS struct strings warnings = {0}, of_rescue_file = {0};
-    VEC_FOREACH (warning, &engine->settings->warnings)
-        reports_say(engine->reports, "Warning: %s", *warning);
-    if (!(engine->dag = dag_parse(&engine->settings->files, &warnings, err)) ||
-        !heed_warnings(engine, &warnings, err))
+    AUTO_STRINGS struct strings warnings = {0};
+    pass_on(engine, &engine->settings->warnings);
+    if (!(engine->dag = dag_parse(&engine->settings->files, &warnings, err)))
         return false;
     if (last)
-        take_up_run(engine, last, &of_rescue_file);
-    else if (!find_start(engine, &of_rescue_file, err) || !heed_warnings(engine, &of_rescue_file, err))
+        take_up_run(engine, last, &warnings);
+    else if (!find_start(engine, &warnings, err))
         return false;
+    pass_on(engine, &warnings);
     if (engine->lock_fd < 0 && !take_lock(engine, O_CREAT, err))
         return false;
     VEC_FOREACH (node, &engine->dag->nodes)

@@ -11,7 +11,7 @@ import textwrap
 import time
 from pathlib import Path
 
-PATIENCE = 60  # seconds; only a failing test waits this long
+PATIENCE = int(os.environ.get("KUNTUR_PATIENCE", 60))  # seconds; only a failing test waits this long
 ACCOUNT = pwd.getpwnam("nobody") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())
 
 

@@ -6,9 +6,9 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "dag/description.h"
 #include "dag/options.h"
 #include "dag/storage.h"
-#include "submit/submit.h"
 
 /* Shared by a DAG and all its sub-DAGs. */
 struct visits {
@@ -55,62 +55,31 @@ static bool drop_ad(void *context, struct classad *ad, struct error *err)
     return true;
 }
 
-struct macros {
-    bool appends_by_default;
-    struct buffer before;
-    struct strings after;
-};
-
-static void add_macro(const struct dag_var *var, void *context)
-{
-    struct macros *macros = context;
-    if (var->place == VAR_APPEND || (var->place == VAR_AS_CONFIGURED && macros->appends_by_default))
-        VEC_PUSH(&macros->after, xasprintf("%s = %s", var->name, var->value));
-    else
-        buffer_printf(&macros->before, "%s = %s\n\n", var->name, var->value);
-}
-
-static bool read_text(struct submit *submit, struct dag_place place, const char *text, struct error *err)
-{
-    AUTO_SOURCE struct source source = {.lines_read = place.line - 1};
-    return source_from_text(&source, place.file, (struct bytes){text, strlen(text)}, err) &&
-           submit_read(submit, &source, err);
-}
-
-static bool read_description(struct submit *submit, const struct dag_description *description,
-                             struct error *err)
-{
-    struct dag_place place = {description->file, description->line};
-    if (description->text)
-        return read_text(submit, place, description->text, err) &&
-               (submit_queue_statements(submit) || read_text(submit, place, "queue", err));
-    AUTO_SOURCE struct source source = {0};
-    return source_from_file(&source, description->file, err) && submit_read(submit, &source, err);
-}
-
 static bool check_description(struct check *check, const struct dag_node *node, const char *directory,
                               struct error *err)
 {
     if (!node->description->text && is_excused(check, node->description->file))
         return true;
-    struct macros macros = {.appends_by_default =
-                                config_bool(check->config, KNOB_DAGMAN_DEFAULT_APPEND_VARS)};
-    buffer_printf(&macros.before, "JOB = %s\nRETRY = 0\nDAG_STATUS = 0\nFAILED_COUNT = 0\nDAGManJobId = 1\n",
-                  node->name);
-    dag_visit_vars(check->dag, node, add_macro, &macros);
+    struct submit_settings settings = {0};
+    const struct submit_setting given[] = {{"JOB", node->name, false},
+                                           {"RETRY", "0", false},
+                                           {"DAG_STATUS", "0", false},
+                                           {"FAILED_COUNT", "0", false},
+                                           {"DAGManJobId", "1", false}};
+    for (size_t i = 0; i < COUNT_OF(given); i++)
+        VEC_PUSH(&settings, given[i]);
+    description_add_vars(check->dag, node, check->config, &settings);
     const struct submit_options options = {.config = check->config,
                                            .directory = directory,
                                            .file_name = node->description->file,
                                            .environment = environ,
                                            .now = clock_wall_seconds(),
-                                           .appended = &macros.after,
+                                           .settings = &settings,
                                            .skip_file_checks = true};
     struct submit *submit = submit_new(&options, &(struct submit_sink){reserve, drop_ad, drop_ad, NULL});
-    bool is_sound = read_text(submit, (struct dag_place){"VARS", 1}, buffer_text(&macros.before), err) &&
-                    read_description(submit, node->description, err) && submit_finish(submit, err);
+    bool is_sound = description_read(node->description, submit, err);
     submit_free(submit);
-    buffer_release(&macros.before);
-    strings_release(&macros.after);
+    VEC_RELEASE(&settings);
     return is_sound;
 }
 
