@@ -1,0 +1,34 @@
+/* Recovery from any text as the nodes' log. */
+#include <assert.h>
+#include <sys/mman.h>
+
+#include "base/file.h"
+#include "dag/storage.h"
+#include "dagman/rescue.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void check_node(uint32_t node, void *context)
+{
+    const struct dag *dag = context;
+    assert(dag->nodes.items[node].kind == NODE_JOB);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    static struct config *config;
+    struct error err;
+    if (!config)
+        config = config_parse("DAGMAN", "", &err);
+    AUTO_FD int fd = memfd_create("log", MFD_CLOEXEC);
+    if (!config || !fd_write_all(fd, data, size))
+        abort();
+    AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);
+    CLEANUP(dag_free) struct dag *dag = dag_new();
+    dag_add_node(dag, "A", NODE_JOB);
+    dag_add_node(dag, "S", NODE_SERVICE);
+    dag_finish(dag);
+    (void)rescue_read_log(&(struct dag_settings){.config = config, .nodes_log = path}, dag, check_node, dag,
+                          &err);
+    return 0;
+}
