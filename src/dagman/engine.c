@@ -289,7 +289,7 @@ static int begin(struct process *process)
     }
     dag_ad_take(engine, engine->link->job);
     struct run_records last = records_of_last_run(buffer_bytes(&records));
-    AUTO_FREE char *rescue_file = last.run.rescue_file;
+    __attribute__((unused)) AUTO_FREE char *rescue_file = last.run.rescue_file;
     bool resumes = last.has_begun && !setup_is_new_round(engine, &last.run);
     if (last.has_begun && !resumes)
         rest_before_new_round(process);
