@@ -85,7 +85,7 @@ void record_node(struct buffer *out, const struct dag_progress *progress, uint32
     add_record(out, RECORD_NODE, &fields);
 }
 
-static void restore_node(struct unpacker *in, struct dag_progress *progress)
+static void restore_node(struct unpacker *in, struct dag_progress *progress, bool with_jobs)
 {
     const struct dag_node *described = dag_find(progress->dag, unpack_text(in));
     uint32_t node = described ? dag_index(progress->dag, described) : 0;
@@ -97,7 +97,7 @@ static void restore_node(struct unpacker *in, struct dag_progress *progress)
         return;
     if (cluster != own->cluster || (state != NODE_SUBMITTED && state != NODE_POSTRUN))
         node_jobs_forget(progress, node);
-    if (state == NODE_SUBMITTED && !own->jobs)
+    if (with_jobs && state == NODE_SUBMITTED && !own->jobs)
         node_jobs_add(progress, node, cluster, job_count);
     if (!own->jobs) {
         own->cluster = cluster;
@@ -153,18 +153,23 @@ struct run_records records_of_last_run(struct bytes records)
     return last;
 }
 
-void records_restore(const struct run_records *last, struct dag_progress *progress)
+static void restore(const struct run_records *last, struct dag_progress *progress, bool with_jobs)
 {
     struct unpacker in = unpacker_of(last->records);
     uint32_t node = 0;
     for (struct record record; record_next(&in, &record);) {
         if (record.kind == RECORD_NODE)
-            restore_node(&record.fields, progress);
+            restore_node(&record.fields, progress, with_jobs);
         else if (record.kind == RECORD_JOB_ENDED)
             (void)node_jobs_end(progress, job_end_unpack(&record.fields), &node);
     }
     progress->status = last->run.status;
     progress->started_at = last->run.started_at;
+}
+
+void records_restore(const struct run_records *last, struct dag_progress *progress)
+{
+    restore(last, progress, true);
 }
 
 bool dag_records_view(struct bytes records, struct dag **dag, struct dag_progress **progress,
@@ -179,6 +184,6 @@ bool dag_records_view(struct bytes records, struct dag **dag, struct dag_progres
         return false;
     *dag = shape;
     *progress = dag_progress_new(shape);
-    records_restore(&last, *progress);
+    restore(&last, *progress, false);
     return true;
 }
