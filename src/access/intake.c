@@ -207,8 +207,8 @@ static bool check_job(const struct classad *ad, struct error *err)
 
 static struct buffer *open_run(struct event_runs *runs, struct owner *writer, const char *path)
 {
-    const struct event_run *last = runs->count ? &runs->items[runs->count - 1] : NULL;
-    if (!last || last->text.size >= RUN_BYTES || !text_equal(last->path, path))
+    if (!runs->count || runs->items[runs->count - 1].text.size >= RUN_BYTES ||
+        !text_equal(runs->items[runs->count - 1].path, path))
         VEC_PUSH(runs, (struct event_run){.writer = writer, .path = xstrdup(path)});
     return &runs->items[runs->count - 1].text;
 }

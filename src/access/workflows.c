@@ -114,11 +114,15 @@ static void append(struct workflows *all, struct workflow *workflow, struct byte
     touch(all, workflow);
 }
 
+static bool is_full(const struct news_part *part)
+{
+    return part->changes.size + part->records.size >= NEWS_BYTES;
+}
+
 static struct news_part *open_part(struct workflow *workflow)
 {
     __auto_type parts = &workflow->open.parts;
-    const struct news_part *last = parts->count ? &parts->items[parts->count - 1] : NULL;
-    if (!last || last->changes.size + last->records.size >= NEWS_BYTES)
+    if (!parts->count || is_full(&parts->items[parts->count - 1]))
         VEC_PUSH(parts, (struct news_part){0});
     return &parts->items[parts->count - 1];
 }
@@ -164,7 +168,7 @@ static void send_news(struct access *access, uint64_t id, uint64_t unused)
     }
     VEC_FOREACH (part, &news->parts)
         conn_send(engine->conn, MSG(dag_news, buffer_bytes(&part->changes), buffer_bytes(&part->records),
-                                    part == &news->parts.items[news->parts.count - 1] ? news->end : 0));
+                                    part == &news->parts.items[news->parts.count - 1] ? news->end : 0, NULL));
     news_release(news);
 }
 
