@@ -120,7 +120,7 @@ struct dag_dependency {
 struct dag_status_file {
     const char *path; /* NULL if there is none */
     int32_t least_seconds;
-    bool always_updates, is_json, is_compact;
+    bool always_updates;
 };
 
 struct dag_dot_file {

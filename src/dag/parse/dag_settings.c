@@ -66,10 +66,6 @@ bool set_status_file(struct parser *parser)
     while (line_has_more(line)) {
         if (line_accept(line, "ALWAYS-UPDATE"))
             status.always_updates = true;
-        else if (line_accept(line, "JSON"))
-            status.is_json = true;
-        else if (line_accept(line, "COMPACT"))
-            status.is_compact = true;
         else if (!line_number(line, "the time between updates", 0, INT32_MAX, &status.least_seconds))
             return with_syntax(parser);
     }

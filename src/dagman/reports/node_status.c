@@ -8,11 +8,8 @@ static const char *const state_names[NODE_STATE_COUNT] = {
     "STATUS_NOT_READY", "STATUS_READY", "STATUS_PRERUN", "STATUS_SUBMITTED",
     "STATUS_POSTRUN",   "STATUS_DONE",  "STATUS_ERROR",  "STATUS_FUTILE"};
 
-/* The usual form has a fixed order and comments, which scripts rely on, so it is not printed from an ad. */
+/* The file has a fixed order and comments, which scripts rely on, so it is not printed from ads. */
 struct writer {
-    const struct dag_status_file *form;
-    struct classad *ad; /* NULL in the usual form */
-    struct classad_listing listing;
     struct buffer text;
     FILE *out;
 };
@@ -31,10 +28,6 @@ static void begin_attr(struct writer *writer, attr_id attr)
 
 static void put_text(struct writer *writer, attr_id attr, const char *value)
 {
-    if (writer->ad) {
-        classad_set_string(writer->ad, attr, value);
-        return;
-    }
     begin_attr(writer, attr);
     add_quoted(value, &writer->text);
     buffer_add_text(&writer->text, ";\n");
@@ -43,10 +36,6 @@ static void put_text(struct writer *writer, attr_id attr, const char *value)
 /* The comment may be NULL. */
 static void put_number(struct writer *writer, attr_id attr, int64_t value, const char *comment)
 {
-    if (writer->ad) {
-        classad_set_int(writer->ad, attr, value);
-        return;
-    }
     begin_attr(writer, attr);
     buffer_add_int(&writer->text, value);
     if (comment)
@@ -63,44 +52,21 @@ static void put_list(struct writer *writer, attr_id attr, const struct strings *
         add_quoted(*item, &list);
     }
     buffer_add_text(&list, "\n  }");
-    struct error err;
-    if (writer->ad) {
-        AUTO_EXPR struct expr *expr = expr_parse(buffer_text(&list), CLASSAD_NEW, &err);
-        if (expr)
-            classad_set_expr(writer->ad, attr, expr);
-        return;
-    }
     begin_attr(writer, attr);
     buffer_printf(&writer->text, "%s;\n", buffer_text(&list));
 }
 
 static void begin_ad(struct writer *writer, const char *type)
 {
-    if (writer->form->is_json || writer->form->is_compact)
-        writer->ad = classad_new(NULL);
-    else
-        buffer_add_text(&writer->text, "[\n");
+    buffer_add_text(&writer->text, "[\n");
     put_text(writer, ATTR("Type"), type);
-}
-
-static void spill(struct writer *writer)
-{
-    (void)fwrite(buffer_text(&writer->text), 1, writer->text.size, writer->out);
-    buffer_truncate(&writer->text, 0);
 }
 
 static void end_ad(struct writer *writer)
 {
-    if (writer->form->is_json) {
-        classad_listing_add(&writer->listing, writer->ad, NULL, &writer->text);
-    } else if (writer->ad) {
-        classad_print_new(writer->ad, &writer->text);
-        buffer_add_char(&writer->text, '\n');
-    } else {
-        buffer_add_text(&writer->text, "]\n");
-    }
-    classad_unref(TAKE(writer->ad));
-    spill(writer);
+    buffer_add_text(&writer->text, "]\n");
+    (void)fwrite(buffer_text(&writer->text), 1, writer->text.size, writer->out);
+    buffer_truncate(&writer->text, 0);
 }
 
 static bool is_under_way(enum node_state state)
@@ -185,10 +151,7 @@ void node_status_print(const void *context, FILE *out)
 {
     const struct reported_run *run = context;
     const struct dag *dag = run->progress->dag;
-    struct writer writer = {.form = &dag->status_file,
-                            .listing.format =
-                                dag->status_file.is_compact ? CLASSAD_FORMAT_JSON_LINES : CLASSAD_FORMAT_JSON,
-                            .out = out};
+    struct writer writer = {.out = out};
     put_dag(&writer, run, clock_wall_seconds());
     for (uint32_t i = 0; i < dag->nodes.count; i++)
         if (dag->nodes.items[i].kind != NODE_SERVICE)
@@ -198,8 +161,5 @@ void node_status_print(const void *context, FILE *out)
     put_number(&writer, ATTR("EndTime"), now, time_text_of(now).text);
     put_number(&writer, ATTR("NextUpdate"), next, next ? time_text_of(next).text : "none");
     end_ad(&writer);
-    if (dag->status_file.is_json)
-        classad_listing_end(&writer.listing, &writer.text);
-    spill(&writer);
     buffer_release(&writer.text);
 }

@@ -104,24 +104,18 @@ static bool note_ad(struct classad *ad, void *context)
     return true;
 }
 
-static void every_form_of_the_status_file_says_the_same(void **state)
+static void the_status_file_reads_as_ads(void **state)
 {
     struct scratch *scratch = *state;
-    static const char *const forms[][2] = {
-        {"", "[\n  Type = "}, {"COMPACT", "[ "}, {"JSON", "[\n{"}, {"JSON COMPACT", "{"}};
-    for (size_t i = 0; i < COUNT_OF(forms); i++) {
-        AUTO_FREE char *dag = xasprintf(CHAIN "NODE_STATUS_FILE st %s\n", forms[i][0]);
-        load(scratch, dag, "");
-        run_to_failure(scratch, 0);
-        struct bytes text = bytes_of_text(read_file(scratch, "st"));
-        assert_non_null(text_after(text.data, forms[i][1]));
-        AUTO_BUFFER struct buffer seen = {0};
-        struct error err;
-        if (!classad_read_all(text, classad_guess_format(text), "st", note_ad, &seen, &err))
-            fail_msg("%s", err.text);
-        assert_string_equal(seen.data,
-                            "DagStatus - 6;NodeStatus A 5;NodeStatus B 6;NodeStatus C 7;StatusEnd - 0;");
-    }
+    load(scratch, CHAIN "NODE_STATUS_FILE st\n", "");
+    run_to_failure(scratch, 0);
+    struct bytes text = bytes_of_text(read_file(scratch, "st"));
+    AUTO_BUFFER struct buffer seen = {0};
+    struct error err;
+    if (!classad_read_all(text, classad_guess_format(text), "st", note_ad, &seen, &err))
+        fail_msg("%s", err.text);
+    assert_string_equal(seen.data,
+                        "DagStatus - 6;NodeStatus A 5;NodeStatus B 6;NodeStatus C 7;StatusEnd - 0;");
 }
 
 static void the_status_file_keeps_its_pace(void **state)
@@ -204,7 +198,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(the_narrative_tells_the_cause),
         SCRATCH_TEST(jobstate_has_tags_and_numbers_tries_across_runs),
-        SCRATCH_TEST(every_form_of_the_status_file_says_the_same),
+        SCRATCH_TEST(the_status_file_reads_as_ads),
         SCRATCH_TEST(the_status_file_keeps_its_pace),
         SCRATCH_TEST(metrics_have_two_versions),
         SCRATCH_TEST(drawings_follow_their_options),
