@@ -119,7 +119,7 @@ static bool check_subdag(struct check *check, const struct dag_node *node, const
 
     struct dag_findings inner = {0};
     strings_add(&visits->open, key);
-    CLEANUP(dag_free) struct dag *subdag = check_dag(check->request, file, visits, &inner);
+    struct dag *subdag = check_dag(check->request, file, visits, &inner);
     free(visits->open.items[--visits->open.count]);
     VEC_FOREACH (problem, &inner.problems) {
         error_fill(err, problem->kind, "in sub-DAG %s: %s:%d: %s", node->name, problem->place.file,
@@ -127,6 +127,7 @@ static bool check_subdag(struct check *check, const struct dag_node *node, const
         add_problem(check, node->place, err);
     }
     dag_findings_release(&inner);
+    dag_free(subdag);
     return true;
 }
 
