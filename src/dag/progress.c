@@ -85,6 +85,15 @@ bool dag_progress_is_excused(const struct dag_progress *progress, uint32_t node)
     return held_up.count && progress->nodes[node].state == NODE_FAILED && !progress->nodes[node].was_stopped;
 }
 
+int64_t dag_progress_failures_for(const struct dag_progress *progress, uint32_t node)
+{
+    const struct dag *dag = progress->dag;
+    int64_t count = progress->in_state[NODE_FAILED];
+    for (size_t i = 0; dag->nodes.items[node].kind == NODE_FINAL && i < dag->nodes.count; i++)
+        count -= progress->nodes[i].was_stopped && is_counted(&dag->nodes.items[i]);
+    return count;
+}
+
 struct dag_progress *dag_progress_new(const struct dag *dag)
 {
     struct dag_progress *progress = NEW(struct dag_progress);

@@ -91,6 +91,8 @@ DEFINE_CLEANUP(struct dag_progress *, dag_progress_free)
 void dag_progress_set(struct dag_progress *progress, uint32_t node, enum node_state state);
 /* Whether it has failed, but has children and all of them go on without it. */
 bool dag_progress_is_excused(const struct dag_progress *progress, uint32_t node);
+/* The failed nodes, as this node is told of them: the final one does not hear of those that were stopped. */
+int64_t dag_progress_failures_for(const struct dag_progress *progress, uint32_t node);
 
 static inline bool node_state_is_final(enum node_state state)
 {

@@ -157,7 +157,7 @@ static void heed_orders(struct process *process)
         reports_say(engine->reports, "Aborting DAG because its job was removed");
         flow_stop(engine, DAG_REMOVED, EXIT_DAG_REMOVED);
     }
-    bool is_halted = !engine->run.is_stopped && access(engine->settings->halt_file, F_OK) == 0;
+    bool is_halted = flow_can_halt(engine) && access(engine->settings->halt_file, F_OK) == 0;
     if (is_halted != engine->is_halted)
         reports_say(engine->reports,
                     is_halted ? "DAG is halted because %s exists" : "DAG goes on, because %s has gone",
@@ -314,8 +314,11 @@ static int run(struct process *process)
         reports_say(engine->reports, "Leaving off, to go on when the job next starts: %s", err.text);
         return finish(engine, EXIT_DAG_INTERRUPTED, false);
     }
+    const struct dag_progress *progress = engine->progress;
+    bool is_saved_by_final =
+        engine->dag->final && progress->status != DAG_OK && progress->in_state[NODE_DONE] < progress->total;
     /* Without a rescue file, the lock file stays to send the next submission to the nodes' log. */
-    if (!engine->run.exit_code || write_rescue_file(engine))
+    if ((!engine->run.exit_code && !is_saved_by_final) || write_rescue_file(engine))
         (void)unlink(engine->settings->lock_file);
     return finish(engine, engine->run.exit_code, true);
 }

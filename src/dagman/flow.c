@@ -44,7 +44,7 @@ static void settle(struct engine *engine, uint32_t node, enum node_state state)
     node_jobs_forget(progress, node);
     if (state == NODE_DONE)
         set_failure(&progress->nodes[node], NULL);
-    else if (progress->status == DAG_OK && kind != NODE_SERVICE)
+    else if (progress->status == DAG_OK && kind != NODE_SERVICE && !progress->nodes[node].was_stopped)
         progress->status = DAG_NODE_FAILED;
     dag_progress_set(progress, node, state);
     if (kind == NODE_PROVISIONER && !engine->run.is_provisioned && !engine->run.is_stopped) {
@@ -89,7 +89,10 @@ static bool abort_if_asked(struct engine *engine, uint32_t node, int32_t value)
         return false;
     reports_say(engine->reports, "Aborting DAG because node %s returned %d", described->name, value);
     settle(engine, node, value ? NODE_FAILED : NODE_DONE);
-    flow_stop(engine, DAG_ABORTED, described->has_abort_return ? described->abort_return : value & UINT8_MAX);
+    if (described->has_abort_return)
+        flow_stop(engine, described->abort_return ? DAG_ABORTED : DAG_OK, described->abort_return);
+    else
+        flow_stop(engine, DAG_ABORTED, value & UINT8_MAX);
     return true;
 }
 
@@ -375,7 +378,7 @@ static int32_t final_exit_code(const struct engine *engine)
     const struct dag_progress *progress = engine->progress;
     const struct dag_node *final = engine->dag->final;
     if (final)
-        return progress->nodes[dag_index(engine->dag, final)].state == NODE_DONE ? 0 : engine->run.exit_code ?: EXIT_DAG_FAILED;
+        return progress->nodes[dag_index(engine->dag, final)].state == NODE_DONE ? 0 : EXIT_DAG_FAILED;
     if (engine->run.is_stopped)
         return engine->run.exit_code;
     return progress->in_state[NODE_DONE] == progress->total ? 0 : EXIT_DAG_FAILED;
@@ -395,8 +398,13 @@ static void end_run(struct engine *engine)
     }
     engine->run.exit_code = final_exit_code(engine);
     engine->run.is_over = true;
-    if (engine->dag->final && !engine->run.exit_code)
-        progress->status = DAG_OK;
+}
+
+bool flow_can_halt(const struct engine *engine)
+{
+    const struct dag_node *final = engine->dag->final;
+    return !engine->run.is_stopped &&
+           (!final || engine->progress->nodes[dag_index(engine->dag, final)].state == NODE_UNREADY);
 }
 
 void flow_conclude(struct engine *engine, int64_t now)
@@ -417,6 +425,9 @@ void flow_conclude(struct engine *engine, int64_t now)
     } else if (has_work) {
         return;
     } else if (of_final == NODE_UNREADY) {
+        if (engine->is_halted)
+            engine->progress->status = DAG_HALTED;
+        engine->is_halted = false;
         dag_progress_set(engine->progress, dag_index(engine->dag, final), NODE_READY);
     } else if (node_state_is_final(of_final)) {
         end_run(engine);

@@ -18,5 +18,7 @@ void flow_job_ended(struct engine *engine, struct job_end end);
 
 /* Ends what is under way, the final node too, and starts nothing more but that node if it has yet to. */
 void flow_stop(struct engine *engine, enum dag_status status, int32_t exit_code);
+/* Nothing holds the final node back. */
+bool flow_can_halt(const struct engine *engine);
 /* Once nothing more can happen, starts the final node, and after that marks the run as over. */
 void flow_conclude(struct engine *engine, int64_t now);

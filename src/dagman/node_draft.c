@@ -5,7 +5,8 @@
 #include "dag/description.h"
 
 enum {
-    PARENT_NAMES_BYTES = 2000
+    PARENT_NAMES_BYTES = 2000,
+    SUBMITTED_BY_DAGMAN = 1
 };
 
 /* The events that HTCondor puts in a DAG's log. */
@@ -72,7 +73,7 @@ static void gather_settings(struct drafting *drafting)
     set(drafting, "DAG_PARENT_NAMES", buffer_text(&drafting->parents), false);
     set_number(drafting, "RETRY", retry);
     set_number(drafting, "DAG_STATUS", engine->progress->status);
-    set_number(drafting, "FAILED_COUNT", engine->progress->in_state[NODE_FAILED]);
+    set_number(drafting, "FAILED_COUNT", dag_progress_failures_for(engine->progress, drafting->node));
     set_number(drafting, "DAGManJobId", engine->id.cluster);
     set(drafting, "dag_node_name", "$(JOB)", false);
     if (effective_priority(engine, drafting->node))
@@ -138,6 +139,7 @@ static bool take_cluster(void *context, struct classad *described, struct error 
     const struct dag_node *node = engine_node(engine, drafting->node);
     AUTO_FREE char *notes = xasprintf("DAG Node: %s", node->name);
     classad_set_int(ad, ATTR("DAGManJobId"), engine->id.cluster);
+    classad_set_int(ad, ATTR("JobSubmitMethod"), SUBMITTED_BY_DAGMAN);
     classad_set_string(ad, ATTR("DAGNodeName"), node->name);
     classad_set_string(ad, ATTR("SubmitEventNotes"), notes);
     classad_set_string(ad, ATTR("DAGParentNodeNames"), buffer_text(&drafting->parents));

@@ -109,9 +109,9 @@ bool script_process_keep_output(const struct script_process *process, const char
     const struct dag_script *script = process->script;
     int from = script->debugs_error ? process->error_fd : process->output_fd;
     AUTO_FD int to = open(script->debug_file, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-    bool is_kept = to >= 0 && dprintf(to, "*** Node=%s Type=%s Status=%d Completion=%lld Cmd='%s'\n", node,
-                                      script_kind_name(kind), value, (long long)clock_wall_seconds(),
-                                      buffer_text(&process->command)) > 0;
+    bool is_kept = to >= 0 && dprintf(to, "*** Node=%s Type=%s %s=%d Completion=%lld Cmd='%s'\n", node,
+                                      script_kind_name(kind), value < 0 ? "Signal" : "ExitCode", abs(value),
+                                      (long long)clock_wall_seconds(), buffer_text(&process->command)) > 0;
     char block[COPY_BYTES];
     ssize_t size = 0;
     for (off_t offset = 0; is_kept && (size = pread(from, block, sizeof block, offset)) > 0; offset += size)

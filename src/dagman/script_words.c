@@ -92,7 +92,7 @@ void script_words(const struct dag_progress *progress, struct job_id dag, uint32
                                            {"$NODE_COUNT", progress->total},
                                            {"$QUEUED_COUNT", progress->in_state[NODE_SUBMITTED]},
                                            {"$DONE_COUNT", progress->in_state[NODE_DONE]},
-                                           {"$FAILED_COUNT", progress->in_state[NODE_FAILED]},
+                                           {"$FAILED_COUNT", dag_progress_failures_for(progress, node)},
                                            {"$FUTILE_COUNT", progress->in_state[NODE_FUTILE]}};
     words_parse_plain(described->scripts[kind]->command, words);
     VEC_FOREACH (word, words) {

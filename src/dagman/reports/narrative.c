@@ -214,7 +214,8 @@ void narrative_close(struct narrative *narrative)
         narrative_table(narrative);
     if (run->progress && run->is_over)
         list_failures(narrative);
-    if (run->is_over && run->progress && !run->exit_code && run->progress->status != DAG_ABORTED)
+    if (run->is_over && run->progress && !run->exit_code && run->progress->status != DAG_ABORTED &&
+        (run->progress->dag->final || run->progress->in_state[NODE_DONE] == run->progress->total))
         narrative_say(narrative, SAY_ERRORS, "All jobs Completed!");
     narrative_say(narrative, SAY_ERRORS,
                   "**** condor_scheduniv_exec." JOB_ID_FORMAT
