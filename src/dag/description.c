@@ -30,10 +30,9 @@ static bool read_inline(const struct dag_description *description, const char *t
 bool description_read(const struct dag_description *description, struct submit *submit, struct error *err)
 {
     AUTO_SOURCE struct source source = {0};
-    bool is_read =
-        description->text
-            ? read_inline(description, description->text, submit, err) &&
-                  (submit_queue_statements(submit) || read_inline(description, "queue", submit, err))
-            : source_from_file(&source, description->file, err) && submit_read(submit, &source, err);
-    return is_read && submit_finish(submit, err);
+    bool is_read = description->text ? read_inline(description, description->text, submit, err)
+                                     : source_from_file(&source, description->file, err) &&
+                                           submit_read(submit, &source, err);
+    return is_read && (submit_queue_statements(submit) || read_inline(description, "queue", submit, err)) &&
+           submit_finish(submit, err);
 }

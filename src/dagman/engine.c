@@ -85,8 +85,18 @@ static bool attach(struct process *process, struct buffer *records, struct error
     return false;
 }
 
+static void heed_removal(struct engine *engine, bool is_told)
+{
+    if (engine->is_removed || (!is_told && classad_get_int(engine->job, ATTR("JobStatus"), 0) != JOB_REMOVED))
+        return;
+    engine->is_removed = true;
+    reports_say(engine->reports, "Aborting DAG because its job was removed");
+    flow_stop(engine, DAG_REMOVED, EXIT_DAG_REMOVED);
+}
+
 static void take_records(struct engine *engine, struct bytes records)
 {
+    heed_removal(engine, false); /* jobs that were removed with their DAG have not failed */
     struct unpacker in = unpacker_of(records);
     for (struct record record; record_next(&in, &record);)
         if (record.kind == RECORD_JOB_ENDED)
@@ -151,12 +161,7 @@ static bool hear_news(struct engine *engine, struct error *err)
 static void heed_orders(struct process *process)
 {
     struct engine *engine = &process->engine;
-    int64_t status = classad_get_int(engine->job, ATTR("JobStatus"), 0);
-    if (!engine->is_removed && (process->is_told_of_removal || status == JOB_REMOVED)) {
-        engine->is_removed = true;
-        reports_say(engine->reports, "Aborting DAG because its job was removed");
-        flow_stop(engine, DAG_REMOVED, EXIT_DAG_REMOVED);
-    }
+    heed_removal(engine, process->is_told_of_removal);
     bool is_halted = flow_can_halt(engine) && access(engine->settings->halt_file, F_OK) == 0;
     if (is_halted != engine->is_halted)
         reports_say(engine->reports,

@@ -42,8 +42,9 @@ static bool has_room(const struct engine *engine)
     int64_t queued =
         progress->in_state[NODE_SUBMITTED] -
         (provisioner && progress->nodes[dag_index(engine->dag, provisioner)].state == NODE_SUBMITTED);
+    int64_t waiting = progress->jobs.idle + progress->jobs.held;
     return engine->run.is_stopped || (!engine->is_halted && throttle_allows(engine, THROTTLE_NODES, queued) &&
-                                      throttle_allows(engine, THROTTLE_IDLE_JOBS, progress->jobs.idle));
+                                      throttle_allows(engine, THROTTLE_IDLE_JOBS, waiting));
 }
 
 /* What is wrong with a description stays wrong, but a file may only be slow to show. */

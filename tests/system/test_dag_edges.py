@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from harness import send_signal
-from test_dag import engine, gate, lines_of, open_gate, outcome, queued, start
+from test_dag import NODE, engine, gate, lines_of, open_gate, outcome, queued, start
 
 FINAL = "FINAL last node.sub\nSCRIPT PRE last note 0 $DAG_STATUS $FAILED_COUNT\n"
 
@@ -37,6 +37,27 @@ def test_the_final_node_hears_of_an_abort_and_has_the_last_word(pool, ending, fi
     assert (outcome(pool, dag)["ExitCode"], lines_of(pool, "notes")) == (exit_code, [told])
 
 
+def test_jobs_that_are_removed_with_their_dag_have_not_failed(pool):
+    dag = start(pool, 'JOB a node.sub\nVARS a hold="true"\nRETRY a 1\n' + FINAL)
+    pool.eventually(lambda: queued(pool), ["a"])
+    pool.run("condor_rm", f"{dag}.0")
+    assert (outcome(pool, dag)["JobStatus"], lines_of(pool, "notes")) == (3, ["4 0"])
+
+
+def test_a_held_job_counts_against_the_limit_on_idle_ones(pool):
+    dag = start(pool, 'JOB a node.sub\nJOB b node.sub\nVARS ALL_NODES hold="true"\n', "-maxidle", "1")
+    for node in "ab":
+        pool.eventually(lambda: queued(pool, "JobStatus"), [f"{node} 5"])
+        pool.run("condor_release", "-constraint", f'DAGNodeName == "{node}"')
+    assert outcome(pool, dag)["ExitCode"] == 0
+
+
+def test_a_description_without_a_queue_statement_makes_one_job(pool):
+    pool.write("bare.sub", NODE[:NODE.index("queue")])
+    assert outcome(pool, start(pool, "JOB a bare.sub\n"))["ExitCode"] == 0
+    assert lines_of(pool, "ran") == ["a"]
+
+
 def test_kept_output_says_how_its_script_ended(pool):
     pool.script("dies", "kill -9 $$\n")
     outcome(pool, start(pool, """
@@ -49,7 +70,7 @@ def test_kept_output_says_how_its_script_ended(pool):
 
 @pytest.mark.parametrize("blow", ["engine", "fast", "graceful", "master"])
 def test_a_script_never_runs_beside_its_repetition(pool, blow):
-    pool.script("pre", 'exec 3>lock\nflock -n 3 || echo twice >>notes\necho pre >>notes\n'
+    pool.script("pre", 'exec 3>lock\nflock -w 3 3 || echo twice >>notes\necho pre >>notes\n'
                        'while [ -e gate.pre ]; do sleep 0.02; done\n')
     gate(pool, "pre", "b")
     dag = start(pool, "JOB a node.sub\nSCRIPT PRE a pre\nJOB b node.sub\nJOB c node.sub\nPARENT a b CHILD c\n")
