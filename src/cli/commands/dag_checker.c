@@ -101,7 +101,7 @@ static void add_errors(const struct dag_findings *findings, struct classad *ad)
     }
     buffer_add_char(&list, '}');
     struct error ignored;
-    struct expr *errors = expr_parse(buffer_text(&list), CLASSAD_NEW, &ignored);
+    AUTO_EXPR struct expr *errors = expr_parse(buffer_text(&list), CLASSAD_NEW, &ignored);
     if (errors)
         classad_set_expr(ad, ATTR("Errors"), errors);
     classad_set_int(ad, ATTR("NumErrors"), (int64_t)findings->problems.count);
