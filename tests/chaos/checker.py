@@ -7,6 +7,7 @@ from pathlib import Path
 import evidence
 import figures
 import stories
+from dag_checker import DagChecker
 from excuses import Excuses
 
 COMPLETED = 4
@@ -34,10 +35,11 @@ class Checker:
         ads = collections.defaultdict(list)
         for history in self.found.history.values():
             for ad in history:
-                ads[ad["Submission"]].append(ad)
+                ads[ad.get("Submission")].append(ad)
         self.check_cluster_ids(ads)
         for submission in self.found.submissions:
             self.check_submission(submission, ads[submission.name])
+        DagChecker(self).check()
         for name, left in self.stories.items():
             self.require(not left, "only queued jobs have events", name, list(left)[:SHOWN])
         for name in self.unclaimed_outputs:

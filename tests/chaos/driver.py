@@ -1,6 +1,6 @@
-"""Runs jobs on a pool of several hosts while it breaks the pool, and then checks what happened.
+"""Runs jobs and DAGs on a pool of several hosts while it breaks the pool, and then checks what happened.
 
-The seed fixes the jobs and the plan of faults, but not how they interleave.
+The seed fixes the jobs, the DAGs and the plan of faults, but not how they interleave.
 """
 
 import argparse
@@ -16,13 +16,15 @@ from pathlib import Path
 
 import checker
 import faults
+from dag_workload import FOLDER, DagWorkload
 from evidence import SHORT_LEASE, now
 from testbed import Testbed
 from workload import OUTLASTS_LEASE_MS, Workload
 
 STUCK_SECONDS = 120
 ATTRIBUTES = ("Submission,ClusterId,ProcId,JobStatus,ExitCode,NumShadowStarts,NumJobStarts,NumHolds,"
-              "NumInputTransferStarts,LastHoldReason")
+              "NumInputTransferStarts,LastHoldReason,Workflow,DAGManJobId,DAGNodeName,Try,DAG_NodesTotal,"
+              "DAG_NodesDone,DAG_NodesFailed,DAG_NodesFutile,DAG_JobsSubmitted,DAG_JobsCompleted")
 
 
 def options():
@@ -30,7 +32,7 @@ def options():
                                      formatter_class=argparse.ArgumentDefaultsHelpFormatter)
     parser.add_argument("build", type=Path, help="a build folder, configured with -DKUNTUR_TESTS=ON")
     parser.add_argument("--seed", type=int, default=1, help="of the jobs and the faults")
-    parser.add_argument("--faults", type=int, default=50, help="how many to plan")
+    parser.add_argument("--faults", type=int, default=60, help="how many to plan")
     parser.add_argument("--seconds", type=float, default=28, help="over which they are spread")
     parser.add_argument("--kinds", nargs="+", choices=faults.KINDS, default=faults.KINDS, metavar="KIND",
                         help="of fault")
@@ -44,12 +46,13 @@ def options():
 
 def wreak_havoc(bed, asked):
     workload = Workload(bed, asked.seed)
+    workflows = DagWorkload(bed, asked.seed, workload.is_over)
     saboteur = faults.Saboteur(bed, workload)
     for host in bed.access_points:
         workload.submit(host, [OUTLASTS_LEASE_MS] * 2 * asked.machines, SHORT_LEASE)
     began = now()
     with ThreadPoolExecutor(max_workers=200) as threads:
-        feeders = [threads.submit(workload.feed, host) for host in bed.access_points]
+        feeders = [threads.submit(work.feed, host) for work in (workload, workflows) for host in bed.access_points]
         try:
             strikes = []
             for blow in faults.plan(asked.seed, asked.faults, asked.seconds, asked.kinds):
@@ -68,15 +71,19 @@ def wreak_havoc(bed, asked):
 
 
 def drain(host):
-    """Returns complaints."""
-    fewest, deadline = float("inf"), now() + STUCK_SECONDS
+    """Returns complaints. A DAG's queue may grow as it goes on, so any job that leaves is progress."""
+    before, deadline = set(), now() + STUCK_SECONDS
     while now() < deadline:
+        host.release_dags()  # a fault may have swallowed the release after a hold
         queue = host.run("condor_q", "-af:j", "JobStatus", "RemoteHost", "HoldReason")
         left = queue.stdout.splitlines()
         if queue.returncode == 0 and not left:
             return []
-        if queue.returncode == 0 and len(left) < fewest:
-            fewest, deadline = len(left), now() + STUCK_SECONDS
+        if queue.returncode == 0:
+            jobs = {line.split()[0] for line in left}
+            if before - jobs:
+                deadline = now() + STUCK_SECONDS
+            before = jobs
         time.sleep(0.3)
     return [f"{len(left)} jobs are stuck at {host.name}: {left[:5]} {queue.stderr}"]
 
@@ -89,8 +96,11 @@ def gather(bed):
     stuck = [complaint for host in bed.access_points for complaint in drain(host)]
     history = {host.name: json.loads(host.run("condor_history", "-json", "-attributes", ATTRIBUTES).stdout or "[]")
                for host in bed.access_points}
+    dag_files = {file.name: file.read_text() for pattern in ("*.log", "*.rescue???")
+                 for file in bed.path(FOLDER).glob(pattern)}
     return {"hosts": {host.namespace: name for name, host in bed.hosts.items()}, "history": history,
-            "complaints": stuck + bed.finish(), "logs": texts("events"), "outputs": texts("output")}
+            "complaints": stuck + bed.finish(), "logs": texts("events"), "outputs": texts("output"),
+            "dag_files": dag_files}
 
 
 def main():

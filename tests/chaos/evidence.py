@@ -7,6 +7,8 @@ import threading
 import time
 from dataclasses import dataclass, field
 
+from dags import Dag
+
 INPUT_BYTES = 40000  # enough for a machine to cache
 SHORT_LEASE, LONG_LEASE = 20, 2400
 EXIT_UNWRITTEN = 99  # the job could not write its output
@@ -33,6 +35,30 @@ class Submission:
 
 
 @dataclass
+class Workflow:
+    dag: Dag
+    access: str
+    began: float  # its submission
+    answer: str  # as of a submission
+    said: str = ""
+
+
+# A script or a job in one try of a node. The part is PRE, POST or the job's process number.
+Step = collections.namedtuple("Step", "dag node number part")
+
+
+@dataclass
+class Mark:
+    """The beginning or end of a step, by its own account."""
+
+    place: int  # among all marks
+    is_end: bool
+    step: Step
+    parent: int  # of a script, its engine
+    moment: float
+
+
+@dataclass
 class Fault:
     kind: str
     hosts: list
@@ -40,6 +66,7 @@ class Fault:
     ended: float = 0
     what: str = ""  # the program, the disk or the size of the fault
     pids: list = field(default_factory=list)
+    dag: str = ""  # if it was aimed at one
 
 
 @dataclass
@@ -65,6 +92,9 @@ class Evidence:
     logs: dict  # by name: the text
     outputs: dict  # by file name: the text
     complaints: list  # crashes, sanitizers' reports and whatever was left at the end
+    workflows: list = field(default_factory=list)
+    marks: list = field(default_factory=list)
+    dag_files: dict = field(default_factory=dict)  # by name: the text of the DAGs' logs and rescue files
 
 
 class Diary:
@@ -97,6 +127,11 @@ def read_runs(lines, hosts):
     return dict(by_job)
 
 
+def read_marks(lines):
+    return [Mark(place, word == "end", Step(dag, node, int(number), part), int(parent), float(moment))
+            for place, (word, dag, node, number, part, parent, moment) in enumerate(map(str.split, lines))]
+
+
 def load(folder):
     def diary(name, kind):
         return [kind(**json.loads(line)) for line in (folder / name).read_text().splitlines()]
@@ -104,4 +139,6 @@ def load(folder):
     final = json.loads((folder / "final.json").read_text())
     runs = read_runs((folder / "records").read_text().splitlines(), final.pop("hosts"))
     faults = sorted(diary("faults.jsonl", Fault), key=lambda fault: fault.began)
-    return Evidence(diary("submissions.jsonl", Submission), faults, runs, **final)
+    workflows = diary("workflows.jsonl", lambda dag, **rest: Workflow(Dag.of(dag), **rest))
+    marks = read_marks((folder / "steps").read_text().splitlines())
+    return Evidence(diary("submissions.jsonl", Submission), faults, runs, workflows=workflows, marks=marks, **final)

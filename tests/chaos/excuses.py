@@ -1,4 +1,4 @@
-"""Which faults may cost a job an attempt. The death of a daemon is never enough."""
+"""Which faults may cost a job an attempt, or repeat a script. The death of a daemon is never enough."""
 
 import functools
 import math
@@ -7,6 +7,7 @@ import math
 LEASE_SLACK = 8
 RECOVERY = 2  # seconds after a fault until the hosts have surely spoken again
 WAKING = 10  # seconds that a thawed keeper gets to kill its stale job
+TICK = 0.01  # seconds, of the clock that scripts read
 
 
 def silences(fault, access, host, keeper):
@@ -16,7 +17,7 @@ def silences(fault, access, host, keeper):
     if fault.kind == "freeze" and fault.what == "keeper":
         return keeper in fault.pids
     if fault.kind in ("kill", "freeze", "restart"):
-        return fault.what not in ("keeper", "agent", "submit") and bool({access, host} & set(fault.hosts))
+        return fault.what not in ("keeper", "agent", "submit", "dagman") and bool({access, host} & set(fault.hosts))
     return access in fault.hosts and (fault.kind in ("sync errno", "sync delay") or fault.what == "spool")
 
 
@@ -55,6 +56,24 @@ class Excuses:
         for began, ended in self.silent_spans(submission.access, run.host, run.keeper):
             if began + submission.lease - LEASE_SLACK <= min(ended, until) and run.began <= ended + RECOVERY:
                 return "its lease ran out"
+        return None
+
+    def for_script(self, workflow, begin, again):
+        """Why a script began again, under a new engine. None if nothing explains it.
+
+        An engine may heed a hold or a signal however late, so only the order of things counts.
+        """
+        if begin.parent == again.parent:
+            return None
+        for fault in self.faults:
+            if workflow.access not in fault.hosts or fault.ended < workflow.began or fault.began > again.moment + TICK:
+                continue
+            if fault.kind == "hold" and fault.dag in (begin.step.dag, workflow.dag.name):
+                return "their DAG was held"
+            if fault.kind in ("kill", "terminate") and fault.dag == begin.step.dag:
+                return "their engine was killed"
+            if fault.kind == "kill" and fault.what in ("keeper", "all"):
+                return "their engine's keeper was killed"
         return None
 
     def stale_until(self, run, moment):

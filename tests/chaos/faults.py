@@ -32,6 +32,9 @@ DECK = [
     ("kill_during_submission", 0.03, 2),
     ("kill_during_sync", 0.5, 2),
     ("kill_over_frozen_helper", 3, 2),
+    ("kill_engine", 0, 5),
+    ("terminate_engine", 0, 2),
+    ("hold_dag", 2, 3),
     ("restart", 0, 1),
     ("freeze", 4, 5),
     ("freeze", PAST_LEASE, 1),
@@ -75,8 +78,8 @@ class Saboteur:
         getattr(self, blow.kind)(blow.chance, blow.seconds)
 
     @contextlib.contextmanager
-    def noted(self, kind, hosts, what="", pids=()):
-        fault = Fault(kind, [host.name for host in hosts], now(), what=str(what), pids=list(pids))
+    def noted(self, kind, hosts, what="", pids=(), dag=""):
+        fault = Fault(kind, [host.name for host in hosts], now(), what=str(what), pids=list(pids), dag=dag)
         yield
         fault.ended = now()
         self.diary.add(fault)
@@ -118,9 +121,9 @@ class Saboteur:
 
     def kill_pool(self, chance, _):
         """Every daemon at once, and now and then the keepers with them."""
+        pids = [pid for host in self.hosts for pid in host.pids()]  # first, so that no new keeper is among them
         spared = set() if chance.random() < 0.25 else {pid for host in self.hosts for pid in host.pids("keeper")}
-        pids = [pid for host in self.hosts for pid in host.pids() if pid not in spared]
-        self.kill(self.hosts, "daemons" if spared else "", pids)
+        self.kill(self.hosts, "daemons" if spared else "", [pid for pid in pids if pid not in spared])
 
     def kill_submitting(self, host, program, chance, seconds):
         def kill_soon(command):
@@ -141,6 +144,29 @@ class Saboteur:
         with self.dialled(host, "sync delay", 1000):
             time.sleep(seconds)
             self.kill_submitting(host, "access", chance, seconds)
+
+    def signal_engine(self, chance, kind, number):
+        host = chance.choice(self.bed.access_points)
+        if engines := host.engines():
+            pid = chance.choice(list(engines))
+            with self.noted(kind, [host], "dagman", [pid], engines[pid]):
+                send_signal(pid, number)
+
+    def kill_engine(self, chance, _):
+        self.signal_engine(chance, "kill", signal.SIGKILL)
+
+    def terminate_engine(self, chance, _):
+        self.signal_engine(chance, "terminate", signal.SIGTERM)
+
+    def hold_dag(self, chance, seconds):
+        host = chance.choice(self.bed.access_points)
+        if not (queued := host.dags()):
+            return
+        name, cluster = chance.choice(queued)
+        with self.noted("hold", [host], "dagman", dag=name):
+            host.run("condor_hold", cluster)
+            time.sleep(chance.choice([0, seconds]))
+            host.release_dags()
 
     def restart(self, chance, _):
         host = chance.choice(self.hosts)

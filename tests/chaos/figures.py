@@ -5,7 +5,7 @@ import collections
 import statistics
 
 SETTLING = 1  # second: jobs that were on their way may still start after a kill
-HARMLESS = ("clock step", "submit", "events", "output")
+HARMLESS = ("clock step", "submit", "dagman", "events", "output")
 
 
 def pause_after(starts, moment):
@@ -48,6 +48,9 @@ def describe(found):
     seconds = max((run.last_seen for run in runs), default=0) - min((run.began for run in runs), default=0)
     yield f"{sum(map(len, found.history.values()))} jobs finished, in {len(runs)} runs and {seconds:.0f} s"
     yield f"submissions: {counted(submission.answer for submission in found.submissions)}"
+    endings = [ad.get("ExitCode") for history in found.history.values() for ad in history if "Workflow" in ad]
+    yield (f"DAGs: {counted(f'with exit code {code}' for code in endings)}, "
+           f"which ran {sum(mark.is_end for mark in found.marks)} jobs and scripts")
     yield f"faults: {counted(fault.kind for fault in found.faults)}"
     yield f"killed: {counted(fault.what for fault in found.faults if fault.kind == 'kill')}"
     for program, times in sorted(pauses(found).items()):

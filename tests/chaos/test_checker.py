@@ -4,7 +4,10 @@ import pytest
 
 import figures
 from checker import Checker
-from evidence import EXIT_UNWRITTEN, INPUT_BYTES, LONG_LEASE, SHORT_LEASE, Evidence, Fault, Run, Submission, read_runs
+from dag_forecast import Forecast
+from dags import POST, PRE, Dag, Node
+from evidence import (EXIT_UNWRITTEN, INPUT_BYTES, LONG_LEASE, SHORT_LEASE, Evidence, Fault, Run, Submission, Workflow,
+                      read_marks, read_runs)
 
 TITLES = {"S": (0, "Job submitted from host: <a>"), "x": (1, "Job executing on host: <b>"),
           "v": (4, "Job was evicted.\n\t(0) CPU times"), "T": (5, "Job terminated.\n\t(1) Normal termination")}
@@ -180,3 +183,186 @@ def test_records_become_runs():
 def test_a_start_that_was_on_its_way_does_not_end_the_pause():
     assert figures.pause_after([9, 10.25, 13.25, 20], 10) == 3
     assert figures.pause_after([9, 10.25], 10) is None
+
+
+ONCE, LOGGED = "each try is submitted once", "the nodes' log tells of each try once"
+ORDER, SKIPPED = "nothing starts before what it waits for has ended", "no node or script is skipped"
+SCRIPT, LATE = "a script runs once", "nothing runs again once what waits for it has begun"
+ENDS, RESCUE = "a DAG ends once", "a failed DAG leaves one right rescue file"
+ENGINE = 600
+DAG = Dag("d", [Node("a", scripts=[PRE], retries=1, failures=1, is_throttled=True),
+                Node("b", ["a"], jobs=0, scripts=[POST]),
+                Node("c", ["b"], inner=Dag("i", [Node("x")])),
+                Node("e", ["a"], jobs=2, failures=1, is_throttled=True),
+                Node("f", ["e"]),
+                Node("z", failures=1, is_final=True)])
+STEPS = ["d a 0 PRE", "d a 0 0", "d a 1 PRE", "d a 1 0", "d b 0 POST", "i x 0 0", "d e 0 0", "d e 0 1", "d z 0 0"]
+NODE_JOBS = [("a", 0, 11, 0), ("a", 1, 12, 0), ("c", 0, 13, 0), ("e", 0, 15, 0), ("e", 0, 15, 1), ("z", 0, 16, 0)]
+
+
+def node_event(kind, cluster, proc=0, node=None):
+    note = f"    DAG Node: {node}\n" if node else ""
+    return f"{kind:03} ({cluster:03}.{proc:03}.000) 2030-01-01 00:00:00 Title\n{note}...\n"
+
+
+def job_events(node, cluster, proc=0):
+    return node_event(0, cluster, proc, node) + node_event(5, cluster, proc)
+
+
+def take_steps(found, steps):
+    """Each begins and ends, unless it has a word that says which. One marked "anew" has a second engine."""
+    lines = []
+    for second, step in enumerate(steps, 100):
+        words = step.split()
+        for word in {"begin", "end"} & set(words) or ("begin", "end"):
+            lines.append(f"{word} {' '.join(words[:4])} {ENGINE + ('anew' in words)} {second}")
+    found.marks = read_marks(lines)
+
+
+def dag_ad(name, cluster, code, done, failed, futile, jobs):
+    return {"Workflow": name, "ClusterId": cluster, "ProcId": 0, "JobStatus": 4, "ExitCode": code,
+            "DAG_NodesTotal": done + failed + futile, "DAG_NodesDone": done, "DAG_NodesFailed": failed,
+            "DAG_NodesFutile": futile, "DAG_JobsSubmitted": jobs, "DAG_JobsCompleted": jobs}
+
+
+@pytest.fixture
+def flow():
+    jobs = [{"DAGManJobId": 10, "DAGNodeName": node, "Try": number, "ClusterId": cluster, "ProcId": proc}
+            for node, number, cluster, proc in NODE_JOBS]
+    jobs[2] |= dag_ad("i", 13, 0, 1, 0, 0, 1)
+    jobs.append({"DAGManJobId": 13, "DAGNodeName": "x", "Try": 0, "ClusterId": 14, "ProcId": 0})
+    log = "".join(job_events(node, cluster, proc) for node, _, cluster, proc in NODE_JOBS)
+    files = {"d.dag.nodes.log": log + job_events("b", -1, -1) + node_event(16, -1, -1, "b"),
+             "i.dag.nodes.log": job_events("x", 14),
+             "d.dag.dagman.log": job_events(None, 10), "i.dag.dagman.log": job_events(None, 13),
+             "d.dag.rescue001": "# Nodes premarked DONE: 3\nDONE a\nDONE b\nDONE c\n"}
+    found = Evidence([], [], {}, {"access": [dag_ad("d", 10, 1, 3, 2, 1, 6), *jobs]}, {}, {}, [],
+                     workflows=[Workflow(DAG, "access", 80, "accepted")], dag_files=files)
+    take_steps(found, STEPS)
+    return found
+
+
+def test_a_faultless_dag_passes(flow):
+    assert broken(flow) == set()
+
+
+@pytest.mark.parametrize("answer, want", [("accepted", {ENDS, SKIPPED}), ("unknown", set()), ("refused", set())])
+def test_a_dag_that_left_no_trace(flow, answer, want):
+    flow.workflows.append(Workflow(Dag("other", [Node("a")]), "access", 80, answer))
+    assert broken(flow) == want
+
+
+def test_a_refused_dag_that_ran(flow):
+    flow.workflows[0].answer = "refused"
+    assert broken(flow) == {"what is not queued never runs", "only what is due runs"}
+
+
+@pytest.mark.parametrize("change", [{}, {"Try": 2}, {"DAGNodeName": "f"}])
+def test_a_try_too_many(flow, change):
+    flow.history["access"].append(flow.history["access"][1] | {"ClusterId": 20} | change)
+    assert broken(flow) == {ONCE, LOGGED}
+
+
+def test_a_try_that_history_lacks(flow):
+    del flow.history["access"][1]
+    assert broken(flow) == {ONCE, LOGGED}
+
+
+@pytest.mark.parametrize("event", [node_event(0, 12, 0, "a"), node_event(5, 12), node_event(0, -1, -1, "b"),
+                                   node_event(16, -1, -1, "b")])
+@pytest.mark.parametrize("copies", [0, 2])
+def test_a_lost_or_doubled_event_of_a_node(flow, event, copies):
+    flow.dag_files["d.dag.nodes.log"] = flow.dag_files["d.dag.nodes.log"].replace(event, event * copies)
+    assert LOGGED in broken(flow)
+
+
+def test_a_throttle_that_is_passed(flow):
+    end = node_event(5, 12)
+    flow.dag_files["d.dag.nodes.log"] = flow.dag_files["d.dag.nodes.log"].replace(end, "") + end
+    assert broken(flow) == {"a category keeps to its throttle"}
+
+
+@pytest.mark.parametrize("step", ["d a 0 PRE", "d a 0 0", "d a 1 0", "d b 0 POST", "i x 0 0", "d e 0 1"])
+def test_a_step_that_ends_after_the_next_begins(flow, step):
+    take_steps(flow, [f"{step} begin" if other == step else other for other in STEPS] + [f"{step} end"])
+    assert broken(flow) == {ORDER}
+
+
+@pytest.mark.parametrize("step, want", [("d z 0 0", {SKIPPED}), ("d b 0 POST", {SKIPPED, ORDER}),
+                                        ("i x 0 0", {SKIPPED, ORDER}), ("d e 0 0", set())])
+def test_only_the_sibling_of_a_failed_job_may_be_skipped(flow, step, want):
+    take_steps(flow, [other for other in STEPS if other != step])
+    assert broken(flow) == want
+
+
+def test_a_removed_job_may_begin_late(flow):
+    take_steps(flow, [other for other in STEPS if other != "d e 0 0"] + ["d e 0 0"])
+    assert broken(flow) == set()
+
+
+@pytest.mark.parametrize("step", ["d f 0 0", "d a 2 PRE", "d b 0 0"])
+def test_a_futile_node_or_a_no_op_that_runs(flow, step):
+    take_steps(flow, STEPS + [step])
+    assert broken(flow) == {"only what is due runs"}
+
+
+KILLED = Fault("kill", ["access"], 100.5, 100.5, "dagman", [ENGINE], "d")
+
+
+@pytest.mark.parametrize("fault, is_excused", [
+    (KILLED, True),
+    (Fault("terminate", ["access"], 90, 90, "dagman", [ENGINE], "d"), True),
+    (Fault("hold", ["access"], 85, 86, "dagman", dag="d"), True),
+    (Fault("kill", ["access"], 100.5, 100.5, "keeper", [1]), True),
+    (Fault("kill", ["node"], 100.5, 100.5, "keeper", [1]), False),
+    (Fault("kill", ["access"], 100.5, 100.5, "access", [1]), False),
+    (Fault("kill", ["access"], 100.5, 100.5, "dagman", [1], "other"), False),
+    (Fault("kill", ["access"], 70, 70, "all", [1]), False),
+    (Fault("kill", ["access"], 102, 102, "dagman", [ENGINE], "d"), False),
+    (Fault("hold", ["access"], 100.2, 100.8, "dagman", dag="other"), False),
+    (Fault("restart", ["access"], 100.5, 100.5), False),
+])
+def test_what_may_repeat_a_script(flow, fault, is_excused):
+    take_steps(flow, [STEPS[0], f"{STEPS[0]} anew", *STEPS[1:]])
+    flow.faults = [fault]
+    assert broken(flow) == (set() if is_excused else {SCRIPT})
+
+
+@pytest.mark.parametrize("steps, want", [([STEPS[0], *STEPS], {SCRIPT}),
+                                         ([*STEPS[:2], f"{STEPS[0]} anew", *STEPS[2:]], {LATE})])
+def test_no_fault_lets_a_script_repeat_under_one_engine_or_once_its_result_is_used(flow, steps, want):
+    take_steps(flow, steps)
+    flow.faults = [KILLED]
+    assert broken(flow) == want
+
+
+@pytest.mark.parametrize("key", ["ExitCode", "JobStatus", "DAG_NodesTotal", "DAG_NodesDone", "DAG_NodesFailed",
+                                 "DAG_NodesFutile", "DAG_JobsSubmitted", "DAG_JobsCompleted"])
+@pytest.mark.parametrize("place", [0, 3])
+def test_a_wrong_ending_of_a_dag_or_sub_dag(flow, place, key):
+    flow.history["access"][place][key] += 1
+    assert broken(flow) == {"a DAG's exit code and counts are right"}
+
+
+def test_a_dag_that_is_twice_in_history(flow):
+    flow.history["access"].append(flow.history["access"][0])
+    assert broken(flow) == {ENDS}
+
+
+@pytest.mark.parametrize("endings", [0, 2])
+def test_a_dag_whose_log_does_not_end_once(flow, endings):
+    flow.dag_files["d.dag.dagman.log"] = node_event(0, 10) + node_event(5, 10) * endings
+    assert broken(flow) == {ENDS}
+
+
+@pytest.mark.parametrize("name, text", [("d.dag.rescue001", None), ("d.dag.rescue001", "DONE a\nDONE b\n"),
+                                        ("d.dag.rescue001", "DONE a\nDONE b\nDONE c\nDONE e\n"),
+                                        ("d.dag.rescue002", "DONE a\nDONE b\nDONE c\n"), ("i.dag.rescue001", "")])
+def test_wrong_rescue_files(flow, name, text):
+    flow.dag_files = {file: held for file, held in (flow.dag_files | {name: text}).items() if held is not None}
+    assert broken(flow) == {RESCUE}
+
+
+def test_a_dag_that_its_final_node_saves_still_needs_a_rescue_file():
+    forecast = Forecast(Dag("d", [Node("a"), Node("b", failures=1), Node("z", is_final=True)]))
+    assert (forecast.exit_code, forecast.rescues()) == (0, {"d.dag.rescue001": ["a"]})

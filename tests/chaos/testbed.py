@@ -17,6 +17,7 @@ from namespaces import Network
 SUBNET = "192.0.2"
 NOWHERE = "02:00:00:00:00:00"
 JOB_PROGRAM = "witness"
+IS_DAG = "Workflow =!= undefined"
 
 # Crashes come far faster here than the usual pauses allow for, and claims must change hands within a run.
 SETTINGS = f"""\
@@ -40,6 +41,11 @@ def is_job(pid):
     """Until its exec, a job looks like its keeper."""
     parent = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1]
     return program_of(parent) == "kuntur-keeper"
+
+
+def dag_of(pid):
+    found = re.search(r"\0-Dag\0(\w+)\.dag\0", Path(f"/proc/{pid}/cmdline").read_text())
+    return found and is_job(pid) and found[1]
 
 
 class Disk:
@@ -111,15 +117,30 @@ class Host:
                            **account).wait()
                 time.sleep(0.1)
 
-    def pids(self, program=""):
-        """The pool's own processes here whose names begin so: not its jobs, and not commands."""
-        found = []
+    def survey(self, describe):
+        """By pid: what it says of each process here, if anything."""
+        found = {}
         for pid in filter(str.isdigit, os.listdir("/proc")):
             with contextlib.suppress(OSError):
-                if (os.stat(f"/proc/{pid}/ns/net").st_ino == self.namespace
-                        and program_of(pid).startswith(f"kuntur-{program}") and not is_job(pid)):
-                    found.append(int(pid))
+                if os.stat(f"/proc/{pid}/ns/net").st_ino == self.namespace and (said := describe(pid)):
+                    found[int(pid)] = said
         return found
+
+    def pids(self, program=""):
+        """The pool's own processes here whose names begin so: not its jobs, and not commands."""
+        return list(self.survey(lambda pid: program_of(pid).startswith(f"kuntur-{program}") and not is_job(pid)))
+
+    def engines(self):
+        """The name of its DAG, for each condor_dagman."""
+        return self.survey(dag_of)
+
+    def dags(self):
+        """The name and cluster of each in the queue."""
+        queue = self.run("condor_q", "-constraint", IS_DAG, "-af", "Workflow", "ClusterId")
+        return [line.split() for line in queue.stdout.splitlines()]
+
+    def release_dags(self):
+        self.run("condor_release", "-constraint", f"{IS_DAG} && JobStatus == 5")
 
     def set_dial(self, dial, value):
         self.dials[self.DIALS.index(dial)] = value

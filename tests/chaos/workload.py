@@ -21,6 +21,13 @@ transfer_output_remaps = "result = $(outputs)/$(name).result"
 result = result"""
 
 
+def answer_of(command, said):
+    """With the cluster, or 0."""
+    if found := re.search(r"submitted to cluster (\d+)\.", said):
+        return "accepted", int(found[1])
+    return "refused" if command.returncode > 0 and "may or may not be queued" not in said else "unknown", 0
+
+
 class Workload:
     def __init__(self, bed, seed):
         self.bed, self.seed = bed, seed
@@ -67,11 +74,9 @@ class Workload:
             submission.said = "".join(command.communicate())
         file.unlink()
 
-        if found := re.search(r"submitted to cluster (\d+)\.", submission.said):
-            submission.answer, submission.cluster = "accepted", int(found[1])
+        submission.answer, submission.cluster = answer_of(command, submission.said)
+        if submission.answer == "accepted":
             self.accepted.append(submission.count)
-        elif command.returncode > 0 and "may or may not be queued" not in submission.said:
-            submission.answer = "refused"
         self.diary.add(submission)
 
     def feed(self, host):
