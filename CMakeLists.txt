@@ -44,6 +44,8 @@ foreach(module ${modules})
   add_subdirectory(${folder})
 endforeach()
 
+add_subdirectory(bench)
+
 if(KUNTUR_TESTS OR KUNTUR_FUZZ)
   enable_testing()
   add_subdirectory(tests)

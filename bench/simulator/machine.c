@@ -1,0 +1,190 @@
+/* A machine's slots, and what it tells the manager of them. */
+#include <math.h>
+
+#include "base/clock.h"
+#include "classad/print.h"
+#include "simulator.h"
+
+enum {
+    PAUSE_MS = 100,
+    ROLLUP_PAUSE_MS = 500
+};
+
+static const char *const resources[RESOURCE_KINDS][3] = {{"Cpus", "ConsumptionCpus", "TotalSlotCpus"},
+                                                         {"Memory", "ConsumptionMemory", "TotalSlotMemory"},
+                                                         {"Disk", "ConsumptionDisk", "TotalSlotDisk"},
+                                                         {"GPUs", "ConsumptionGPUs", "TotalSlotGPUs"}};
+
+static const char *name_of(const struct classad *slot)
+{
+    return classad_get_string(slot, ATTR("Name"), "");
+}
+
+static void advertise_own_slot(struct machine *machine)
+{
+    struct msg_advertise message = {"Machine", name_of(machine->ad), "", !machine->advertised, machine->ad};
+    AUTO_AD struct classad *changes = NULL;
+    if (machine->advertised) {
+        message.ad = changes = classad_difference(machine->ad, machine->advertised);
+        if (!classad_own_count(changes))
+            return;
+        classad_set_parent(changes, NULL);
+        classad_update(machine->advertised, changes);
+    } else {
+        machine->advertised = classad_flat_copy(machine->ad);
+    }
+    uplink_send(machine->uplink, MSG_FROM(advertise, message));
+}
+
+static void flush(void *context)
+{
+    struct machine *machine = context;
+    if (!uplink_is_joined(machine->uplink))
+        return;
+    advertise_own_slot(machine);
+    VEC_FOREACH (claim, &machine->claims) {
+        if (!*claim || !(*claim)->is_changed)
+            continue;
+        (*claim)->is_changed = false;
+        uplink_send(machine->uplink, MSG(advertise, "Machine", name_of((*claim)->slot), name_of(machine->ad),
+                                         true, (*claim)->slot));
+    }
+    VEC_FOREACH (settlement, &machine->settlements)
+        uplink_send(machine->uplink, MSG_FROM(grant_settled, *settlement));
+    machine->settlements.count = 0;
+}
+
+void machine_note_change(struct machine *machine, bool is_urgent)
+{
+    if (is_urgent)
+        alarm_soon(machine->flush);
+    else
+        alarm_within(machine->flush, PAUSE_MS);
+}
+
+static void publish_list(struct machine *machine, attr_id list)
+{
+    attr_id item = attr_of(attr_name(list) + strlen("Child"));
+    AUTO_BUFFER struct buffer text = {0};
+    buffer_add_char(&text, '{');
+    VEC_FOREACH (claim, &machine->claims) {
+        if (*claim && text.size > 1)
+            buffer_add_char(&text, ',');
+        if (*claim && !classad_print_attr((*claim)->slot, item, CLASSAD_OLD, &text))
+            buffer_add_text(&text, "undefined");
+    }
+    buffer_add_char(&text, '}');
+    (void)classad_set_parsed(machine->ad, list, buffer_text(&text), &(struct error){0});
+}
+
+/* A dynamic slot hides just the lists that its parent keeps of its children. */
+static void roll_up(void *context)
+{
+    struct machine *machine = context;
+    attr_id attr = 0;
+    for (size_t at = 0; (attr = classad_next_own(machine->simulator->busy_slot, &at));)
+        if (text_after(attr_name(attr), "Child"))
+            publish_list(machine, attr);
+    machine_note_change(machine, false);
+}
+
+bool machine_carve(const struct machine *machine, const struct classad *job, struct classad *slot)
+{
+    struct evaluator *evaluator = machine->simulator->evaluator;
+    if (!eval_match(evaluator, job, machine->ad))
+        return false;
+    for (size_t i = 0; i < RESOURCE_KINDS; i++) {
+        struct value wanted = eval_attr(evaluator, attr_of(resources[i][1]), machine->ad, job);
+        int64_t amount = (int64_t)ceil(value_to_real(wanted, 0));
+        if (amount > classad_get_int(machine->ad, attr_of(resources[i][0]), 0))
+            return false;
+        classad_set_int(slot, attr_of(resources[i][0]), amount);
+        classad_set_int(slot, attr_of(resources[i][2]), amount);
+    }
+    return true;
+}
+
+static void add_to(struct classad *ad, attr_id attr, int64_t change)
+{
+    classad_set_int(ad, attr, classad_get_int(ad, attr, 0) + change);
+}
+
+void machine_count_slot(struct machine *machine, const struct classad *slot, int sign)
+{
+    for (size_t i = 0; i < RESOURCE_KINDS; i++) {
+        attr_id amount = attr_of(resources[i][0]);
+        add_to(machine->ad, amount, sign * classad_get_int(slot, amount, 0));
+    }
+    add_to(machine->ad, ATTR("NumDynamicSlots"), -sign);
+    add_to(machine->ad, ATTR("TotalSlots"), -sign);
+    machine->simulator->tally.claimed_cores -= sign * classad_get_int(slot, ATTR("Cpus"), 0);
+    machine_note_change(machine, true);
+    alarm_within(machine->rollup, ROLLUP_PAUSE_MS);
+}
+
+static void on_join(void *context)
+{
+    struct machine *machine = context;
+    machine->simulator->tally.joined++;
+    machine->settlements.count = 0;
+    classad_unref(TAKE(machine->advertised));
+    VEC_FOREACH (claim, &machine->claims)
+        if (*claim)
+            (*claim)->is_changed = true;
+    flush(machine);
+    uplink_send(machine->uplink, MSG(slots_listed));
+}
+
+static void on_lost(void *context)
+{
+    const struct machine *machine = context;
+    machine->simulator->tally.joined--;
+}
+
+static void take_grant(struct machine *machine, const struct msg_grant *grant)
+{
+    bool accepted = claim_accept_grant(machine, grant);
+    machine->simulator->tally.refused += !accepted;
+    VEC_PUSH(&machine->settlements,
+             (struct msg_grant_settled){grant->grant, accepted, accepted ? "" : "the job does not fit"});
+    machine_note_change(machine, true);
+}
+
+static void take_recall(const struct machine *machine, const struct msg_recall *recall)
+{
+    VEC_FOREACH (claim, &machine->claims) {
+        if (!*claim || !text_equal_nocase(name_of((*claim)->slot), recall->slot))
+            continue;
+        (*claim)->is_recalled = true;
+        if (recall->cause != RECALL_AFTER_JOB)
+            claim_end_job(*claim, OUTCOME_EVICTED);
+    }
+}
+
+static bool on_message(const struct message *message, void *context, struct error *err)
+{
+    struct machine *machine = context;
+    if (message->type == MSG_GRANT)
+        take_grant(machine, &message->grant);
+    else if (message->type == MSG_RECALL)
+        take_recall(machine, &message->recall);
+    else if (message->type == MSG_DIAL_ACCESS)
+        (void)link_to(machine, message->dial_access.access_name, message->dial_access.access_address);
+    else
+        return message_unexpected(message, err);
+    return true;
+}
+
+struct machine *machine_new(struct simulator *simulator, struct classad *ad)
+{
+    static const struct uplink_handler handler = {on_join, on_message, on_lost};
+    struct machine *machine = NEW(struct machine);
+    *machine = (struct machine){.simulator = simulator,
+                                .service = simulator->service,
+                                .ad = classad_ref(ad),
+                                .flush = alarm_new(simulator->service.loop, flush, machine),
+                                .rollup = alarm_new(simulator->service.loop, roll_up, machine)};
+    machine->service.name = xstrdup(classad_get_string(ad, ATTR("Machine"), ""));
+    machine->uplink = uplink_new(&machine->service, &handler, machine);
+    return machine;
+}
