@@ -63,8 +63,7 @@ static void attend(void *context)
     }
     report(claim);
     classad_set_real(claim->slot, ATTR("CpusUsage"), 1 - 1 / (double)(claim->report.running_ms + 1));
-    claim->is_changed = true;
-    machine_note_change(claim->link->machine, false);
+    machine_note_drift(claim);
     alarm_within(claim->alarm, MIN(REPORT_MS, claim->ends_at - now));
 }
 

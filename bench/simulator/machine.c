@@ -3,12 +3,8 @@
 
 #include "base/clock.h"
 #include "classad/print.h"
+#include "protocol/advert_pace.h"
 #include "simulator.h"
-
-enum {
-    PAUSE_MS = 100,
-    ROLLUP_PAUSE_MS = 500
-};
 
 static const char *const resources[RESOURCE_KINDS][3] = {{"Cpus", "ConsumptionCpus", "TotalSlotCpus"},
                                                          {"Memory", "ConsumptionMemory", "TotalSlotMemory"},
@@ -45,7 +41,7 @@ static void flush(void *context)
     VEC_FOREACH (claim, &machine->claims) {
         if (!*claim || !(*claim)->is_changed)
             continue;
-        (*claim)->is_changed = false;
+        (*claim)->is_changed = (*claim)->has_drifted = false;
         uplink_send(machine->uplink, MSG(advertise, "Machine", name_of((*claim)->slot), name_of(machine->ad),
                                          true, (*claim)->slot));
     }
@@ -59,7 +55,24 @@ void machine_note_change(struct machine *machine, bool is_urgent)
     if (is_urgent)
         alarm_soon(machine->flush);
     else
-        alarm_within(machine->flush, PAUSE_MS);
+        alarm_within(machine->flush, ADVERT_PAUSE_MS);
+}
+
+static void send_drifted(void *context)
+{
+    struct machine *machine = context;
+    VEC_FOREACH (claim, &machine->claims)
+        if (*claim && (*claim)->has_drifted)
+            (*claim)->is_changed = true;
+    machine_note_change(machine, false);
+}
+
+void machine_note_drift(struct claim *claim)
+{
+    const struct machine *machine = claim->link->machine;
+    if (!claim->has_drifted)
+        alarm_within(machine->leisure, machine->leisure_ms);
+    claim->has_drifted = true;
 }
 
 static void publish_list(struct machine *machine, attr_id list)
@@ -117,15 +130,17 @@ void machine_count_slot(struct machine *machine, const struct classad *slot, int
     }
     add_to(machine->ad, ATTR("NumDynamicSlots"), -sign);
     add_to(machine->ad, ATTR("TotalSlots"), -sign);
+    machine->simulator->tally.claims -= sign;
     machine->simulator->tally.claimed_cores -= sign * classad_get_int(slot, ATTR("Cpus"), 0);
     machine_note_change(machine, true);
-    alarm_within(machine->rollup, ROLLUP_PAUSE_MS);
+    alarm_within(machine->rollup, MAX(machine->leisure_ms, ROLLUP_PAUSE_MS));
 }
 
 static void on_join(void *context)
 {
     struct machine *machine = context;
     machine->simulator->tally.joined++;
+    machine->simulator->tally.joins++;
     machine->settlements.count = 0;
     classad_unref(TAKE(machine->advertised));
     VEC_FOREACH (claim, &machine->claims)
@@ -143,6 +158,7 @@ static void on_lost(void *context)
 
 static void take_grant(struct machine *machine, const struct msg_grant *grant)
 {
+    machine->leisure_ms = (int64_t)grant->leisure_ms;
     bool accepted = claim_accept_grant(machine, grant);
     machine->simulator->tally.refused += !accepted;
     VEC_PUSH(&machine->settlements,
@@ -183,6 +199,7 @@ struct machine *machine_new(struct simulator *simulator, struct classad *ad)
                                 .service = simulator->service,
                                 .ad = classad_ref(ad),
                                 .flush = alarm_new(simulator->service.loop, flush, machine),
+                                .leisure = alarm_new(simulator->service.loop, send_drifted, machine),
                                 .rollup = alarm_new(simulator->service.loop, roll_up, machine)};
     machine->service.name = xstrdup(classad_get_string(ad, ATTR("Machine"), ""));
     machine->uplink = uplink_new(&machine->service, &handler, machine);

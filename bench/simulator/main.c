@@ -54,7 +54,8 @@ static void end_some_job(struct simulator *simulator)
 
 static void print_tally(struct tally *tally)
 {
-    printf("{\"joined\": %" PRId64 ", \"claimed_cores\": %" PRId64 ", \"running\": %" PRId64
+    printf("{\"joins\": %" PRId64 ", \"claims\": %" PRId64 ", ", tally->joins, tally->claims);
+    printf("\"joined\": %" PRId64 ", \"claimed_cores\": %" PRId64 ", \"running\": %" PRId64
            ", \"started\": %" PRId64 ", \"completed\": %" PRId64 ", \"disturbed\": %" PRId64
            ", \"refused\": %" PRId64 ", \"refill_ms\": [",
            tally->joined, tally->claimed_cores, tally->running, tally->started, tally->completed,

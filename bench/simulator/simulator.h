@@ -17,8 +17,8 @@ enum {
 };
 
 struct tally {
-    int64_t joined, claimed_cores, running;
-    int64_t started, completed;
+    int64_t joined, claims, claimed_cores, running;
+    int64_t joins, started, completed;
     int64_t disturbed; /* jobs that were stopped before their time */
     int64_t refused;   /* grants and jobs */
     VEC(int64_t) refill_ms;
@@ -43,7 +43,8 @@ struct machine {
     VEC(struct link *) links;
     VEC(struct msg_grant_settled) settlements;
     VEC(int64_t) freed_at; /* of the slots that were given up and have not been refilled */
-    struct alarm *flush, *rollup;
+    struct alarm *flush, *rollup, *leisure;
+    int64_t leisure_ms;
 };
 
 /* To one access point. */
@@ -60,7 +61,7 @@ struct claim {
     struct link *link;
     uint64_t id, grant, class_id;
     size_t number;
-    bool has_peers, is_recalled, is_changed;
+    bool has_peers, is_recalled, is_changed, has_drifted;
     struct classad *slot, *cluster;
     struct msg_job_report report; /* of the latest attempt, if "attempt" is not 0 */
     int64_t started_at, ends_at;
@@ -70,6 +71,8 @@ struct claim {
 struct machine *machine_new(struct simulator *simulator, struct classad *ad);
 /* The manager hears of it at the end of this turn of the loop, or after the usual pause. */
 void machine_note_change(struct machine *machine, bool is_urgent);
+/* The usage in the claim's slot has changed. */
+void machine_note_drift(struct claim *claim);
 /* Adds the resources of the dynamic slot to the machine's, or with -1 takes them away. */
 void machine_count_slot(struct machine *machine, const struct classad *slot, int sign);
 bool machine_carve(const struct machine *machine, const struct classad *job, struct classad *slot);

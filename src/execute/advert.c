@@ -7,13 +7,9 @@
 #include "execute/retirement.h"
 #include "execute/slot_orders.h"
 #include "execute/slot_rollup.h"
+#include "protocol/advert_pace.h"
 #include "service/alarm.h"
 #include "service/uplink.h"
-
-enum {
-    PAUSE_MS = 100,
-    ROLLUP_PAUSE_MS = 500
-};
 
 struct settlement {
     uint64_t grant;
@@ -25,8 +21,8 @@ struct advert {
     struct uplink *uplink;
     TAILQ_HEAD(, slot) changed; /* a dynamic slot that is new comes after its parent */
     VEC(struct settlement) settlements;
-    struct alarm *flush, *rollup;
-    int64_t flushed_at;
+    struct alarm *flush, *rollup, *leisure;
+    int64_t flushed_at, leisure_ms;
 };
 
 void advert_send(struct advert *advert, const struct message *message)
@@ -38,6 +34,7 @@ static void send_slot(struct advert *advert, struct slot *slot)
 {
     struct msg_advertise message = {.ad_type = "Machine", .name = slot->name, .replace = true};
     AUTO_AD struct classad *changes = NULL;
+    slot->has_drifted = false;
     if (slot->parent) {
         message.parent = slot->parent->name;
         message.ad = slot->ad;
@@ -96,7 +93,31 @@ void advert_soon(struct slot *slot)
     if (slot->is_changed)
         return;
     struct advert *advert = note_change(slot);
-    alarm_within(advert->flush, advert->flushed_at + PAUSE_MS - clock_steady_ms());
+    alarm_within(advert->flush, advert->flushed_at + ADVERT_PAUSE_MS - clock_steady_ms());
+}
+
+static void send_drifted(void *context)
+{
+    const struct advert *advert = context;
+    VEC_FOREACH (slot, &advert->execute->slots) {
+        if ((*slot)->has_drifted)
+            advert_soon(*slot);
+        CHILDREN_FOREACH (child, *slot)
+            if (child->has_drifted)
+                advert_soon(child);
+    }
+}
+
+/* Matching waits for what a slot says while it could take a job. */
+void advert_at_leisure(struct slot *slot)
+{
+    struct advert *advert = slot->execute->advert;
+    if (!slot->claim || advert->leisure_ms <= ADVERT_PAUSE_MS) {
+        advert_soon(slot);
+    } else if (!slot->has_drifted) {
+        slot->has_drifted = true;
+        alarm_within(advert->leisure, advert->leisure_ms);
+    }
 }
 
 static void roll_up(void *context)
@@ -113,9 +134,12 @@ static void roll_up(void *context)
 
 void advert_children_changed(struct slot *parent)
 {
-    if (!parent->has_changed_children)
-        alarm_within(parent->execute->advert->rollup, ROLLUP_PAUSE_MS);
+    const struct advert *advert = parent->execute->advert;
+    if (parent->has_changed_children)
+        return;
     parent->has_changed_children = true;
+    bool can_wait = advert->leisure_ms > ROLLUP_PAUSE_MS && !slot_rollup_is_read(parent);
+    alarm_within(advert->rollup, can_wait ? advert->leisure_ms : ROLLUP_PAUSE_MS);
 }
 
 void advert_withdraw(struct slot *slot)
@@ -143,6 +167,7 @@ static void on_join(void *context)
 static void take_grant(struct advert *advert, const struct msg_grant *grant)
 {
     struct error err;
+    advert->leisure_ms = (int64_t)MIN(grant->leisure_ms, INT32_MAX);
     bool accepted = claims_accept_grant(advert->execute, grant, &err);
     if (!accepted)
         log_debug("refused a grant of %s to %s: %s", grant->slot, grant->submitter, err.text);
@@ -213,6 +238,7 @@ struct advert *advert_new(struct execute *execute)
     TAILQ_INIT(&advert->changed);
     advert->flush = alarm_new(execute->service->loop, flush, advert);
     advert->rollup = alarm_new(execute->service->loop, roll_up, advert);
+    advert->leisure = alarm_new(execute->service->loop, send_drifted, advert);
     advert->uplink = uplink_new(execute->service, &handler, advert);
     return advert;
 }
@@ -224,6 +250,7 @@ void advert_free(struct advert *advert)
     uplink_free(advert->uplink);
     alarm_free(advert->flush);
     alarm_free(advert->rollup);
+    alarm_free(advert->leisure);
     drop_settlements(advert);
     VEC_RELEASE(&advert->settlements);
     free(advert);

@@ -11,6 +11,8 @@ void advert_now(struct slot *slot);
 /* It has changed in a way that people look at. However many jobs pass, those are sent a few times a second.
  */
 void advert_soon(struct slot *slot);
+/* A figure that drifts as a job runs has changed. The larger the pool, the longer that waits. */
+void advert_at_leisure(struct slot *slot);
 void advert_children_changed(struct slot *parent);
 void advert_withdraw(struct slot *slot);
 

@@ -31,7 +31,7 @@ static void publish_slot(struct slot *slot, double outside, double elapsed_ms)
     double own = slot->claim ? average(&slot->claim->load, elapsed_ms) : 0;
     bool has_changed = publish(slot->ad, ATTR("CondorLoadAvg"), own);
     if (publish(slot->ad, ATTR("LoadAvg"), own + outside) || has_changed)
-        advert_soon(slot);
+        advert_at_leisure(slot);
 }
 
 /* Outside load falls on one slot after another, as far as each has cores, so that an owner who uses one core

@@ -12,7 +12,6 @@ static void copy_job_attributes(const struct run *run)
     struct slot *slot = run->claim->slot;
     VEC_FOREACH (attr, &slot->execute->site->published)
         classad_copy_attr(slot->ad, *attr, run->ad, *attr);
-    advert_soon(slot);
 }
 
 void slot_job_publish_rank(struct slot *slot, const struct classad *job)
@@ -32,7 +31,7 @@ static void publish_seconds(struct slot *slot, attr_id attr, int64_t seconds, in
                            : direction < 0 ? xasprintf("max({0, %lld - time()})", zero_at)
                                            : xasprintf("%lld", (long long)seconds);
     (void)classad_set_parsed(slot->ad, attr, text, &(struct error){0});
-    advert_soon(slot);
+    advert_at_leisure(slot);
 }
 
 void slot_job_publish_times(const struct run *run)
@@ -63,6 +62,7 @@ void slot_job_publish(const struct run *run)
     slot_job_publish_rank(run->claim->slot, run->ad);
     classad_set_int(ad, ATTR("RetirementTimeRemaining"), retirement_seconds_left(run->claim));
     copy_job_attributes(run);
+    advert_soon(run->claim->slot);
 }
 
 /* Neither is rounded here: a machine compares sizes with limits, which a rounded one would pass too soon. */
@@ -87,6 +87,7 @@ void slot_job_publish_usage(struct run *run)
                      (double)(usage->user_cpu_us + usage->system_cpu_us) / 1e3 /
                          (double)MAX(run_running_ms(run), 1));
     copy_job_attributes(run);
+    advert_at_leisure(run->claim->slot);
 }
 
 void slot_job_clear(struct slot *slot)

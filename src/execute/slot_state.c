@@ -81,7 +81,7 @@ static void update_total_time(struct slot *slot, bool goes_on)
         goes_on ? xasprintf("time() - %lld", (long long)(now - total)) : xasprintf("%lld", (long long)total);
     (void)classad_set_parsed(slot->ad, attr, text, &(struct error){0});
     slot->is_timed = goes_on;
-    advert_soon(slot);
+    advert_at_leisure(slot);
 }
 
 static void hide_parents_times(struct slot *slot)

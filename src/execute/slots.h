@@ -43,7 +43,7 @@ struct slot {
 
     /* The advert's. */
     struct classad *advertised;
-    bool is_changed, has_changed_children;
+    bool is_changed, has_drifted, has_changed_children;
     TAILQ_ENTRY(slot) changed_link;
 };
 

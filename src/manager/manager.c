@@ -11,6 +11,9 @@ enum {
     BUDGET_PER_RUN = 4096, /* about a millisecond */
     SHORTEST_TURN_MS = 5,
     LONGEST_TURN_MS = 40,
+    LEISURE_MS_PER_MACHINE = 10,
+    LONGEST_LEISURE_MS = 300 * 1000,
+    LEISURE_STEPS = 64,
 };
 
 void manager_note_time(struct manager *manager)
@@ -29,10 +32,20 @@ static void announce_significant(struct manager *manager)
         caller_send_significant(access);
 }
 
+/* However large the pool, only so many machines a second report figures that drift, and not all at once. */
+static uint64_t leisure_ms(size_t machines, uint64_t grant)
+{
+    uint64_t longest = MIN(machines * LEISURE_MS_PER_MACHINE, LONGEST_LEISURE_MS);
+    return longest - longest / 2 * (grant % LEISURE_STEPS) / LEISURE_STEPS;
+}
+
 static void send_decision(const struct manager *manager, struct decision decision)
 {
-    if (decision.message.type == MSG_GRANT)
-        decision.message.grant.has_peers = MAP_COUNT(&manager->members[ROLE_EXECUTE]) > 1;
+    if (decision.message.type == MSG_GRANT) {
+        size_t machines = MAP_COUNT(&manager->members[ROLE_EXECUTE]);
+        decision.message.grant.has_peers = machines > 1;
+        decision.message.grant.leisure_ms = leisure_ms(machines, decision.message.grant.grant);
+    }
     caller_send(decision.owner, &decision.message);
 }
 
