@@ -6,6 +6,7 @@
 
 enum {
     FIRST_REPORT_MS = 10,
+    FIRST_SAMPLE_MS = 1000,
     REPORT_MS = 3000,
     RESIDENT_KB = 50000,
 };
@@ -29,8 +30,9 @@ static void publish(struct claim *claim, const char *activity)
 }
 
 /* The job keeps one core busy. */
-static void report(struct claim *claim)
+void claim_report(struct claim *claim)
 {
+    claim->owes_report = false;
     claim->report.running_ms = clock_steady_ms() - claim->started_at;
     claim->report.user_cpu_us = 1000 * claim->report.running_ms;
     link_send(claim->link, MSG_FROM(job_report, claim->report));
@@ -48,7 +50,7 @@ void claim_end_job(struct claim *claim, enum attempt_outcome outcome)
     claim->report.outcome = outcome;
     claim->report.stages |= outcome == OUTCOME_EXITED ? STAGE_EXITED : 0;
     claim->report.reusable = !claim->is_recalled;
-    report(claim);
+    claim_report(claim);
     classad_delete(claim->slot, ATTR("JobId"));
     publish(claim, "Idle");
 }
@@ -61,10 +63,16 @@ static void attend(void *context)
         claim_end_job(claim, OUTCOME_EXITED);
         return;
     }
-    report(claim);
-    classad_set_real(claim->slot, ATTR("CpusUsage"), 1 - 1 / (double)(claim->report.running_ms + 1));
+    int64_t age = now - claim->started_at;
+    claim->owes_report = true;
+    if (age < USAGE_PAUSE_MS)
+        claim_report(claim);
+    else
+        link_report_usage_soon(claim->link);
+    classad_set_real(claim->slot, ATTR("CpusUsage"), 1 - 1 / (double)(age + 1));
     machine_note_drift(claim);
-    alarm_within(claim->alarm, MIN(REPORT_MS, claim->ends_at - now));
+    alarm_within(claim->alarm,
+                 MIN(age < FIRST_SAMPLE_MS ? FIRST_SAMPLE_MS - age : REPORT_MS, claim->ends_at - now));
 }
 
 static void note_refill(struct machine *machine)
@@ -80,7 +88,7 @@ void claim_take_job(struct claim *claim, const struct msg_run_job *order)
 {
     if (!order->same_cluster) {
         classad_unref(claim->cluster);
-        claim->cluster = classad_ref(order->cluster);
+        claim->cluster = classad_ref(claim->link->cluster);
     }
     classad_set_parent(order->ad, claim->cluster);
     int64_t lasts_ms = classad_get_int(order->ad, ATTR("SimulatedMs"), INT64_MAX / 4);
@@ -110,11 +118,12 @@ void claim_take_job(struct claim *claim, const struct msg_run_job *order)
 
 void claim_offer(const struct claim *claim)
 {
-    AUTO_AD struct classad *ad = classad_flat_copy(claim->slot);
+    AUTO_AD struct classad *ad = slot_abridge(claim->slot, &claim->link->base_slot);
     link_send(claim->link,
               MSG(claim_offer, .claim = claim->id, .resumed = claim->report.attempt, .grant = claim->grant,
                   .has_peers = claim->has_peers, .class_id = claim->class_id,
-                  .submitter = classad_get_string(ad, ATTR("Submitter"), ""), .slot = ad));
+                  .submitter = classad_get_string(ad, ATTR("Submitter"), ""), .slot = ad,
+                  .is_difference = classad_parent(ad)));
     if (claim->report.attempt)
         link_send(claim->link, MSG_FROM(job_report, claim->report));
 }

@@ -14,12 +14,31 @@ void link_send(const struct link *link, const struct message *message)
         conn_send(link->conn, message);
 }
 
+static void report_usage(void *context)
+{
+    struct link *link = context;
+    link->usage_sent_at = clock_steady_ms();
+    struct claim *claim = NULL;
+    for (size_t at = 0; (claim = intmap_next(&link->claims, &at));)
+        if (claim->owes_report)
+            claim_report(claim);
+}
+
+void link_report_usage_soon(struct link *link)
+{
+    alarm_within(link->usage, MAX(link->usage_sent_at + USAGE_PAUSE_MS - clock_steady_ms(), 0));
+}
+
 static bool on_message(struct conn *conn, const struct message *message, void *context, struct error *err)
 {
     struct link *link = context;
     struct claim *claim = NULL;
     switch (message->type) {
     case MSG_RUN_JOB:
+        if (!message->run_job.same_cluster && !message->run_job.shares_cluster) {
+            classad_unref(link->cluster);
+            link->cluster = classad_ref(message->run_job.cluster);
+        }
         if ((claim = intmap_get(&link->claims, message->run_job.claim)))
             claim_take_job(claim, &message->run_job);
         else
@@ -60,6 +79,7 @@ static void dial(struct link *link)
 {
     static const struct conn_handler handler = {.on_message = on_message, .on_close = on_close};
     const struct service *service = &link->machine->service;
+    classad_unref(TAKE(link->base_slot));
     link->conn = net_dial(service->net, link->address, ROLE_ACCESS, &handler, link);
     conn_send(link->conn, MSG(machine_hello, .name = service->name, .sent_at = clock_steady_ms()));
     const struct claim *claim = NULL;
@@ -90,6 +110,7 @@ struct link *link_to(struct machine *machine, const char *name, const char *addr
         link = NEW(struct link);
         *link = (struct link){.machine = machine, .name = xstrdup(name)};
         link->alarm = alarm_new(machine->service.loop, attend, link);
+        link->usage = alarm_new(machine->service.loop, report_usage, link);
         VEC_PUSH(&machine->links, link);
     }
     free(link->address);

@@ -9,6 +9,7 @@
 
 #include "base/map.h"
 #include "classad/eval.h"
+#include "protocol/claim_traffic.h"
 #include "service/alarm.h"
 #include "service/uplink.h"
 
@@ -52,8 +53,9 @@ struct link {
     struct machine *machine;
     char *name, *address;
     struct conn *conn;
-    struct alarm *alarm;
-    int64_t pause_ms;
+    struct alarm *alarm, *usage;
+    int64_t pause_ms, usage_sent_at;
+    struct classad *base_slot, *cluster; /* the last that the connection carried whole */
     struct intmap claims;
 };
 
@@ -65,6 +67,7 @@ struct claim {
     struct classad *slot, *cluster;
     struct msg_job_report report; /* of the latest attempt, if "attempt" is not 0 */
     int64_t started_at, ends_at;
+    bool owes_report;
     struct alarm *alarm;
 };
 
@@ -78,11 +81,13 @@ void machine_count_slot(struct machine *machine, const struct classad *slot, int
 bool machine_carve(const struct machine *machine, const struct classad *job, struct classad *slot);
 
 struct link *link_to(struct machine *machine, const char *name, const char *address);
+void link_report_usage_soon(struct link *link);
 void link_send(const struct link *link, const struct message *message);
 
 bool claim_accept_grant(struct machine *machine, const struct msg_grant *grant);
 void claim_offer(const struct claim *claim);
 void claim_take_job(struct claim *claim, const struct msg_run_job *order);
+void claim_report(struct claim *claim);
 bool claim_is_running(const struct claim *claim);
 void claim_end_job(struct claim *claim, enum attempt_outcome outcome);
 void claim_release(struct claim *claim);

@@ -45,6 +45,8 @@ void claims_drop_all(struct machine *machine)
     for (size_t at = 0; (claim = intmap_next(&machine->claims, &at));)
         claim_free(claim);
     intmap_release(&machine->claims);
+    classad_unref(TAKE(machine->base_slot));
+    machine->cluster_id = 0;
 }
 
 static void send_release(struct access *access, uint64_t machine_id, uint64_t claim_id)
@@ -214,11 +216,15 @@ void claim_send_job(struct claim *claim)
                            &claim->ticket);
     }
     bool same_cluster = claim->cluster_id == cluster->id;
+    bool shares_cluster = !same_cluster && claim->machine->cluster_id == cluster->id;
+    if (!same_cluster)
+        claim->machine->cluster_id = cluster->id;
     claim->owner = cluster->owner;
     claim->cluster_id = cluster->id;
     AUTO_AD struct classad *ad = match_expanded_ad(attempt->job->ad, &cluster->templates);
     conn_send(claim->machine->conn,
               MSG(run_job, .claim = claim->id, .job = job_id_of(attempt->job), .attempt = attempt->number,
-                  .same_cluster = same_cluster, .cluster = same_cluster ? NULL : cluster->ad, .ad = ad,
+                  .same_cluster = same_cluster, .shares_cluster = shares_cluster,
+                  .cluster = same_cluster || shares_cluster ? NULL : cluster->ad, .ad = ad,
                   .lease_ms = attempt->lease_ms, .ticket = buffer_bytes(&claim->ticket)));
 }

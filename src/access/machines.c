@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "classad/eval.h"
 #include "config/local_universe.h"
+#include "protocol/claim_traffic.h"
 #include "service/alarm.h"
 
 /* Time for the kill itself, and for clocks that run at slightly different rates. */
@@ -141,9 +142,10 @@ static void write_off_unlisted(struct machine *machine)
     }
 }
 
-static bool check_slot(const struct conn *conn, struct classad *slot, struct error *err)
+static bool take_slot(struct machine *machine, struct classad *slot, bool is_difference, struct error *err)
 {
-    return peer_check_ad(conn_peer(conn), classad_get_string(slot, ATTR("Name"), ""), slot, err);
+    return slot_restore(slot, is_difference, &machine->base_slot, err) &&
+           peer_check_ad(conn_peer(machine->conn), classad_get_string(slot, ATTR("Name"), ""), slot, err);
 }
 
 static bool on_message(struct conn *conn, const struct message *message, void *context, struct error *err)
@@ -155,10 +157,10 @@ static bool on_message(struct conn *conn, const struct message *message, void *c
         claims_report(machine, &message->job_report);
         return true;
     case MSG_CLAIM_OFFER:
-        return check_slot(conn, message->claim_offer.slot, err) &&
+        return take_slot(machine, message->claim_offer.slot, message->claim_offer.is_difference, err) &&
                claims_offer(machine, &message->claim_offer, err);
     case MSG_CLAIM_UPDATE:
-        if (!check_slot(conn, message->claim_update.slot, err))
+        if (!take_slot(machine, message->claim_update.slot, message->claim_update.is_difference, err))
             return false;
         claims_update(machine, &message->claim_update);
         return true;

@@ -13,9 +13,11 @@
 struct machine {
     struct access *access;
     char *name;
-    bool is_local;        /* see local_jobs.h */
-    struct conn *conn;    /* NULL while it is away */
-    struct intmap claims; /* on that connection */
+    bool is_local;             /* see local_jobs.h */
+    struct conn *conn;         /* NULL while it is away */
+    struct intmap claims;      /* on that connection */
+    struct classad *base_slot; /* the same: see claim_traffic.h */
+    int32_t cluster_id;        /* of the last cluster's ad that it carried */
     LIST_HEAD(, attempt) attempts;
     int64_t last_heard;
     int64_t pause_ms; /* after its last failed start; 0 once a job has run to its end */

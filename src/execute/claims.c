@@ -14,6 +14,7 @@
 #include "execute/slot_job.h"
 #include "execute/slot_state.h"
 #include "execute/statistics.h"
+#include "protocol/claim_traffic.h"
 #include "service/alarm.h"
 
 static void publish_claim(const struct claim *claim)
@@ -155,11 +156,12 @@ bool claims_accept_grant(struct execute *execute, const struct msg_grant *grant,
 
 void claim_offer(struct claim *claim)
 {
-    AUTO_AD struct classad *ad = classad_flat_copy(claim->slot->ad);
+    AUTO_AD struct classad *ad = slot_abridge(claim->slot->ad, &claim->link->base_slot);
     claim->offered_version = claim->slot->execute->ads_version;
-    link_send(claim->link, MSG(claim_offer, .claim = claim->id, .resumed = claim->run, .grant = claim->grant,
-                               .has_peers = claim->has_peers, .class_id = claim->class_id,
-                               .submitter = claim->submitter, .slot = ad));
+    link_send(claim->link,
+              MSG(claim_offer, .claim = claim->id, .resumed = claim->run, .grant = claim->grant,
+                  .has_peers = claim->has_peers, .class_id = claim->class_id, .submitter = claim->submitter,
+                  .slot = ad, .is_difference = classad_parent(ad)));
     if (claim->run)
         claim_report(claim);
 }
@@ -176,14 +178,16 @@ static bool will_take_another_job(const struct claim *claim)
 
 void claim_report(struct claim *claim)
 {
+    claim->run->owes_report = false;
     if (claim->is_released || !claim->link->conn)
         return;
     struct msg_job_report report = run_report(claim->run);
     report.reusable = report.outcome != OUTCOME_NONE && will_take_another_job(claim);
     if (report.reusable && claim->offered_version != claim->slot->execute->ads_version) {
-        AUTO_AD struct classad *ad = classad_flat_copy(claim->slot->ad);
+        AUTO_AD struct classad *ad = slot_abridge(claim->slot->ad, &claim->link->base_slot);
         claim->offered_version = claim->slot->execute->ads_version;
-        link_send(claim->link, MSG(claim_update, .claim = claim->id, .slot = ad));
+        link_send(claim->link,
+                  MSG(claim_update, .claim = claim->id, .slot = ad, .is_difference = classad_parent(ad)));
     }
     link_send(claim->link, MSG_FROM(job_report, report));
 }
@@ -216,14 +220,18 @@ static void refuse(struct link *link, const struct msg_run_job *order, const cha
 /* The job's own Requirements were checked by the access point, before it recorded this machine in the job. */
 void claim_take_job(struct claim *claim, struct link *link, const struct msg_run_job *order)
 {
-    if (!claim || run_is_active(claim->run) || (order->same_cluster && !claim->cluster)) {
+    if (!order->same_cluster && !order->shares_cluster) {
+        classad_unref(link->cluster);
+        link->cluster = classad_ref(order->cluster);
+    }
+    if (!claim || run_is_active(claim->run) || !(order->same_cluster ? claim->cluster : link->cluster)) {
         refuse(link, order, "the claim cannot take a job");
         return;
     }
     run_free(TAKE(claim->run));
     if (!order->same_cluster) {
         classad_unref(claim->cluster);
-        claim->cluster = classad_ref(order->cluster);
+        claim->cluster = classad_ref(link->cluster);
     }
     classad_set_parent(order->ad, claim->cluster);
     if (claim->retiring || !slot_accepts(claim->slot, order->ad))

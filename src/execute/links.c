@@ -7,6 +7,7 @@
 #include "execute/local.h"
 #include "execute/run.h"
 #include "execute/streams.h"
+#include "protocol/claim_traffic.h"
 #include "service/alarm.h"
 
 enum {
@@ -34,6 +35,9 @@ static void link_free(struct link *link)
     if (link->conn)
         conn_close(link->conn);
     alarm_free(link->alarm);
+    alarm_free(link->usage);
+    classad_unref(link->base_slot);
+    classad_unref(link->cluster);
     free(link->name);
     free(link->address);
     free(link);
@@ -52,6 +56,21 @@ void link_send(struct link *link, const struct message *message)
 {
     if (link->conn)
         conn_send(link->conn, message);
+}
+
+static void report_usage(void *context)
+{
+    struct link *link = context;
+    link->usage_sent_at = clock_steady_ms();
+    struct claim *claim = NULL;
+    LIST_FOREACH (claim, &link->claims, in_link)
+        if (claim->run && claim->run->owes_report)
+            claim_report(claim);
+}
+
+void link_report_usage_soon(struct link *link)
+{
+    alarm_within(link->usage, MAX(link->usage_sent_at + USAGE_PAUSE_MS - clock_steady_ms(), 0));
 }
 
 static void renew_leases(struct link *link, int64_t sent_at)
@@ -137,6 +156,8 @@ void link_connect(struct link *link)
         return;
     const struct service *service = link->execute->service;
     link->dialled_at = clock_steady_ms();
+    classad_unref(TAKE(link->base_slot));
+    classad_unref(TAKE(link->cluster));
     link->conn = net_dial(service->net, link->address, ROLE_ACCESS, &handler, link);
     conn_send(link->conn, MSG(machine_hello, .name = service->name, .sent_at = link->dialled_at));
     struct claim *claim = NULL;
@@ -174,6 +195,7 @@ struct link *links_get(struct links *links, const char *name, const char *addres
         link = NEW(struct link);
         *link = (struct link){.execute = links->execute, .name = xstrdup(name)};
         link->alarm = alarm_new(links->execute->service->loop, attend, link);
+        link->usage = alarm_new(links->execute->service->loop, report_usage, link);
         alarm_within(link->alarm, 0);
         strmap_put(&links->by_name, name, link);
     }

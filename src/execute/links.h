@@ -14,6 +14,10 @@ struct link {
     int64_t used_at, dialled_at, pause_ms;
     LIST_HEAD(, claim) claims;
     struct alarm *alarm;
+    struct classad *base_slot; /* see claim_traffic.h */
+    struct classad *cluster;   /* the last that the connection carried */
+    struct alarm *usage;       /* reports those that are owed */
+    int64_t usage_sent_at;
 };
 
 struct links *links_new(struct execute *execute);
@@ -24,5 +28,7 @@ void links_free(struct links *links);
 struct link *links_get(struct links *links, const char *name, const char *address);
 /* Does nothing if it has a connection. */
 void link_connect(struct link *link);
+/* One of its runs owes a report that can wait for others. */
+void link_report_usage_soon(struct link *link);
 /* Drops the message if it has none. */
 void link_send(struct link *link, const struct message *message);

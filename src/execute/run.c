@@ -21,6 +21,7 @@
 #include "execute/slot_state.h"
 #include "execute/statistics.h"
 #include "execute/streams.h"
+#include "protocol/claim_traffic.h"
 #include "service/alarm.h"
 #include "transfer/layout.h"
 #include "transfer/volumes.h"
@@ -30,6 +31,8 @@ enum {
     REPORT_DELAY_MS = 10,
     /* Keepers are woken only when this share of a lease has gone, and so a job may lose that much of it. */
     RENEWAL_DIVISOR = 20,
+    /* A size that grows by more than this share is reported at once. */
+    LEAP_DIVISOR = 8,
     FIRST_RETRY_MS = 100,
     LONGEST_RETRY_MS = 3200,
     /* While the access point answers us and not the agent. Output is worth waiting longer for. */
@@ -415,6 +418,29 @@ static void note_usage(struct run *run, const struct keeper_status *status)
     run->usage = *now;
 }
 
+static bool has_leapt(int64_t before, int64_t now)
+{
+    return now - before > before / LEAP_DIVISOR;
+}
+
+/* Whether a job that is well under way has only used a little more. */
+static bool is_routine(const struct run *run, const struct keeper_status *status)
+{
+    return run_running_ms(run) >= USAGE_PAUSE_MS && !status->is_greeting && status->pid == run->pid &&
+           status->resumptions == run->checkpoints && status->suspended == (run->suspended_at != 0) &&
+           !has_leapt(run->usage.resident_kb, status->usage.resident_kb) &&
+           !has_leapt(run->usage.disk_kb, status->usage.disk_kb);
+}
+
+static void report_progress(struct run *run, bool can_wait)
+{
+    run->owes_report = true;
+    if (can_wait)
+        link_report_usage_soon(run->claim->link);
+    else
+        claim_report(run->claim);
+}
+
 void run_hear_keeper(struct run *run, const struct keeper_status *status)
 {
     if (run->phase >= RUN_RETURNING)
@@ -427,6 +453,7 @@ void run_hear_keeper(struct run *run, const struct keeper_status *status)
     if (!run->sandbox && *status->sandbox)
         run->sandbox = xstrdup(status->sandbox);
     run->lease_end = MAX(run->lease_end, status->lease_end);
+    bool can_wait = is_routine(run, status);
     note_usage(run, status);
     bool was_suspended = run->suspended_at;
     note_suspension(run, status->suspended);
@@ -441,7 +468,7 @@ void run_hear_keeper(struct run *run, const struct keeper_status *status)
     } else if (status->phase == PHASE_RUNNING) {
         begin_streaming(run);
         slot_job_publish_usage(run);
-        claim_report(run->claim);
+        report_progress(run, can_wait);
         if (status->suspended == was_suspended) /* or SUSPEND and CONTINUE could take turns at full speed */
             policy_review(run->claim);
     } else if (run->phase == RUN_PREPARING) {

@@ -55,6 +55,7 @@ struct run {
     bool by_signal, core_dumped;
     int64_t exit_value;
     struct usage usage;
+    bool owes_report;         /* of usage, which its link will send */
     struct classad *metered;  /* what monitors have measured; NULL if nothing */
     int64_t needed_memory_mb; /* set when it is evicted for outgrowing a request that it did not state */
     int64_t input_bytes, output_bytes;
