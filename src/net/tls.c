@@ -111,6 +111,12 @@ static void make_shared(void)
     (void)SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
     (void)SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
     (void)SSL_CTX_clear_options(context, SSL_OP_ALLOW_NO_DHE_KEX | SSL_OP_ENABLE_MIDDLEBOX_COMPAT);
+#if !OPENSSL_VERSION_PREREQ(3, 5) /* which begins with a quick post-quantum exchange */
+    /* As strong as the cipher, and ten times as quick as the P-384 that some systems put first. Where the
+     * library does not offer it, as in FIPS mode, the system's list stays. */
+    if (!SSL_CTX_set1_groups_list(context, "X25519:P-256:P-384"))
+        ERR_clear_error();
+#endif
     shared.context = context;
     shared.method = method;
 }
