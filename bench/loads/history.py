@@ -44,7 +44,7 @@ def multiply(database: Path, user: str, owners: dict[int, str]) -> None:
                 ad = ad.replace(old, new)
             db.execute("INSERT INTO clusters VALUES (?, 0, ?)", (cluster, ad))
             db.execute("INSERT INTO history SELECT NULL, job + ((? - 1) << 32), ?, (SELECT max(finished) FROM model),"
-                       " completed, ad FROM model", (cluster, owner))
+                       " completed, ad, kept FROM model", (cluster, owner))
         db.commit()
     with database.open("rb") as file:
         os.fsync(file)
@@ -54,7 +54,9 @@ def multiply(database: Path, user: str, owners: dict[int, str]) -> None:
 def run(stage: Stage) -> None:
     pool, clusters = stage.pool, stage.sized(10_000_000 // CLUSTER_JOBS)
     pool.start()
-    pool.run("condor_rm", pool.submit(f"executable = /bin/true\narguments = input.$(Process)\nqueue {CLUSTER_JOBS}"))
+    pool.submit(f"executable = /bin/true\narguments = input.$(Process)\nqueue {CLUSTER_JOBS}")
+    for parity in 0, 1:  # Neighbours that left together would share a row.
+        pool.run("condor_rm", "-constraint", f"ProcId % 2 == {parity}")
     pool.wait_done(1)
     database = Path(pool.run("condor_config_val", "SPOOL").stdout.strip()) / "queue.db"
     pool.main.stop()
@@ -84,7 +86,7 @@ def run(stage: Stage) -> None:
                  percentile([command_ms(pool, "condor_version") for _ in range(20)], 50), "ms")
     stage.figure("a job by its id, median", percentile(by_id, 50), "ms")
     stage.figure("a job by its id, 99th percentile", percentile(by_id, 99), "ms", at_most=10)
-    by_user = [answer_ms([f"{latest[owner]} {CLUSTER_JOBS - 1 - i}" for i in range(100)], owner, "-limit", 100)
+    by_user = [answer_ms([f"{latest[owner]} {CLUSTER_JOBS - 1 - 2 * i}" for i in range(100)], owner, "-limit", 100)
                for owner in chance.choices(list(latest), k=LOOK_UPS)]
     stage.figure("a user's latest 100, median", percentile(by_user, 50), "ms")
     stage.figure("a user's latest 100, 99th percentile", percentile(by_user, 99), "ms", at_most=50)

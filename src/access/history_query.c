@@ -3,6 +3,8 @@
 #include <sys/queue.h>
 
 #include "access/history_index.h"
+#include "access/history_rows.h"
+#include "access/job_ad.h"
 #include "access/journal.h"
 #include "access/sweep.h"
 #include "base/clock.h"
@@ -31,7 +33,7 @@ struct history_query {
     struct history_scan scan;
     struct row_writer *rows;
     struct expr *since;
-    uint64_t scan_limit, scanned;
+    uint64_t scan_limit, scanned, rows_read;
     int64_t page_began;
     bool ended, failed;
     struct error failure;
@@ -64,32 +66,33 @@ static struct classad *cluster_ad(struct history_reader *reader, int32_t id, str
     return cached->ad;
 }
 
-static void consider(struct history_query *query, const struct history_row *row)
+static void consider(struct history_query *query, uint64_t key, const char *owner, struct classad *ad)
 {
-    bool selected = selection_has(&query->selection, job_id_key(row->job), row->owner);
-    if (!selected && !query->since)
-        return;
-    struct classad *cluster = cluster_ad(query->reader, row->job.cluster, &query->failure);
-    struct unpacker in = unpacker_of(row->ad);
-    AUTO_AD struct classad *ad = cluster ? classad_decode(&in, cluster, &query->failure) : NULL;
-    if (!ad) {
-        query->failed = true;
-        error_prefix(&query->failure, "job " JOB_ID_FORMAT " in history", JOB_ID_ARGS(row->job));
-    } else if (query->since &&
-               value_to_bool(eval_expr(query->reader->evaluator, query->since, ad, NULL), false)) {
+    struct evaluator *evaluator = query->reader->evaluator;
+    if (query->since && value_to_bool(eval_expr(evaluator, query->since, ad, NULL), false)) {
         query->ended = true;
-    } else if (selected && row_writer_selects(query->rows, ad)) {
+    } else if (selection_has(&query->selection, key, owner) && row_writer_selects(query->rows, ad)) {
+        if (job_ad_shows_global_id(row_writer_projection(query->rows)))
+            job_ad_name_globally(evaluator, ad);
         row_writer_add(query->rows, ad);
     }
+    query->ended |= ++query->scanned == query->scan_limit || row_writer_reached_limit(query->rows);
 }
 
 static bool visit_row(const struct history_row *row, void *context)
 {
     struct history_query *query = context;
-    consider(query, row);
-    query->ended |= ++query->scanned == query->scan_limit || row_writer_reached_limit(query->rows);
-    return !query->ended && !query->failed && !row_writer_is_full(query->rows) &&
-           !slice_is_over(query->page_began, query->scanned);
+    struct classad *cluster = cluster_ad(query->reader, row->first.cluster, &query->failure);
+    AUTO_ROW_ADS struct row_ads ads = {0};
+    query->failed = !cluster || !history_row_read(row, cluster, &ads, &query->failure);
+    if (query->failed)
+        return error_prefix(&query->failure, "job " JOB_ID_FORMAT " in history", JOB_ID_ARGS(row->first));
+    for (size_t i = 0; i < row->kept && !query->ended; i++) {
+        size_t place = query->scan.forwards ? ads.count - row->kept + i : ads.count - 1 - i;
+        consider(query, job_id_key(row->first) + place, row->owner, ads.items[place]);
+    }
+    return !query->ended && !row_writer_is_full(query->rows) &&
+           !slice_is_over(query->page_began, ++query->rows_read);
 }
 
 static void read_page(struct task *task)

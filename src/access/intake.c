@@ -399,8 +399,7 @@ static void commit_events(struct intake *intake)
     struct access *access = intake->client->access;
     for (enum log_kind kind = 0; kind < LOG_KIND_COUNT; kind++) {
         VEC_FOREACH (run, &intake->runs[kind]) {
-            outbox_add_text(access->outbox, run->writer, run->path, buffer_bytes(&run->text));
-            buffer_release(&run->text);
+            outbox_add_text(access->outbox, run->writer, run->path, &run->text);
             if (kind == LOG_OF_JOB && !intake->notes.attachment)
                 intake->awaited += outbox_await(run->writer, run->path, PATIENCE_ONE_TRY, on_log_written,
                                                 intake->client->id, intake->nonce);
@@ -429,8 +428,7 @@ static bool commit(struct intake *intake, uint64_t nonce, struct error *err)
         classad_encode(cluster->ad, &intake->scratch);
         batch_put_cluster(batch, cluster->id, nonce, buffer_bytes(&intake->scratch));
     }
-    buffer_add(batch, intake->rows.data, intake->rows.size);
-    buffer_release(&intake->rows);
+    journal_take_batch(access->journal, &intake->rows);
     intake->awaited = 1;
     commit_events(intake);
     if (intake->notes.attachment)

@@ -118,6 +118,11 @@ void job_ad_set_global_id_rule(struct classad *cluster, const char *access_name)
     classad_set_expr(cluster, ATTR("GlobalJobId"), expr);
 }
 
+bool job_ad_shows_global_id(const struct attr_set *projection)
+{
+    return !projection->count || attr_set_contains(projection, ATTR("GlobalJobId"));
+}
+
 void job_ad_name_globally(struct evaluator *evaluator, struct classad *ad)
 {
     if (classad_overrides(ad, ATTR("GlobalJobId")))

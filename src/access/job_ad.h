@@ -35,6 +35,7 @@ void job_ad_round_sizes(struct classad *ad);
 /* A cluster computes GlobalJobId, which saves a string for each waiting job. This makes it a plain one. */
 void job_ad_set_global_id_rule(struct classad *cluster, const char *access_name);
 void job_ad_name_globally(struct evaluator *evaluator, struct classad *ad);
+bool job_ad_shows_global_id(const struct attr_set *projection);
 
 /* Both return the new value. The amount is not negative. */
 int64_t job_ad_add_int(struct classad *ad, attr_id attr, int64_t amount);

@@ -5,7 +5,7 @@
 
 #include "access/attempt.h"
 #include "access/demand.h"
-#include "access/history_index.h"
+#include "access/history_rows.h"
 #include "access/materializer.h"
 #include "access/outbox.h"
 #include "access/workflows.h"
@@ -22,7 +22,11 @@ enum {
     TRIM_INTERVAL_MS = 3600 * 1000,
     SECONDS_A_DAY = 24 * 3600,
     KEPT_BATCH_BYTES = 256 * 1024,
-    KEPT_ITEMS = 4096
+    KEPT_ITEMS = 4096,
+    BULK_BYTES = 256 * 1024,
+    BULK_PAUSE_MS = 1000,
+    USUAL_LOG_PAGES = 1000,
+    MOST_LOG_PAGES = 16000
 };
 
 struct waiter {
@@ -32,16 +36,25 @@ struct waiter {
 
 struct commit {
     struct buffer batch;
+    size_t borrowed; /* bytes, by the batch */
+    VEC(struct buffer) taken;
     VEC(struct job *) jobs; /* changed; once sealed, only those that leave */
     VEC(struct waiter) waiters;
 };
 
+struct checkpoint {
+    struct task task;
+    struct journal *journal;
+};
+
 struct journal {
     struct task write;
+    struct checkpoint checkpoint;
     struct access *access;
     struct store *store;
     struct workers *writer;
-    struct alarm *alarm, *trimming;
+    struct alarm *alarm, *trimming, *after_bulk;
+    int64_t bulk_until;
     struct commit open, sealed;
     bool wanted; /* the open commit has something in it */
     struct buffer ad_bytes, attempt_bytes;
@@ -52,6 +65,9 @@ struct journal {
 
 static void commit_release(struct commit *commit)
 {
+    VEC_FOREACH (batch, &commit->taken)
+        buffer_release(batch);
+    VEC_RELEASE(&commit->taken);
     buffer_release(&commit->batch);
     VEC_RELEASE(&commit->jobs);
     VEC_RELEASE(&commit->waiters);
@@ -59,17 +75,8 @@ static void commit_release(struct commit *commit)
 
 static void write_job(struct journal *journal, const struct job *job, struct buffer *batch)
 {
-    if (job->latent && job->departure == DEPARTURE_COMMITTING) {
-        batch_delete_job(batch, job_id_of(job));
-        return;
-    }
     buffer_truncate(&journal->ad_bytes, 0);
     classad_encode(job->ad, &journal->ad_bytes);
-    if (job->departure == DEPARTURE_COMMITTING) {
-        batch_retire_job(batch, job_id_of(job), job->cluster->owner->name, history_times_of(job->ad),
-                         buffer_bytes(&journal->ad_bytes));
-        return;
-    }
     buffer_truncate(&journal->attempt_bytes, 0);
     if (job->attempt)
         attempt_encode(job->attempt, &journal->attempt_bytes);
@@ -85,12 +92,14 @@ static void seal(struct journal *journal)
     outbox_seal(journal->access->outbox);
     size_t leaving = 0;
     VEC_FOREACH (job, &commit->jobs) {
-        write_job(journal, *job, &commit->batch);
         (*job)->unsaved = false;
         if ((*job)->departure == DEPARTURE_COMMITTING)
             commit->jobs.items[leaving++] = *job;
+        else
+            write_job(journal, *job, &commit->batch);
     }
     commit->jobs.count = leaving;
+    history_rows_write(commit->jobs.items, leaving, &commit->batch);
 
     struct commit empty = journal->sealed;
     journal->sealed = *commit;
@@ -110,9 +119,10 @@ static void finish(struct journal *journal)
     VEC_FOREACH (waiter, &commit->waiters)
         waiter->callback(journal->access, waiter->id, waiter->detail);
 
-    commit->jobs.count = commit->waiters.count = 0;
+    commit->jobs.count = commit->waiters.count = commit->borrowed = 0;
     buffer_truncate(&commit->batch, 0);
-    if (commit->batch.capacity > KEPT_BATCH_BYTES || commit->jobs.capacity > KEPT_ITEMS)
+    if (commit->taken.count || commit->batch.capacity > KEPT_BATCH_BYTES ||
+        commit->jobs.capacity > KEPT_ITEMS)
         commit_release(commit);
     if (journal->wanted)
         alarm_soon(journal->alarm);
@@ -138,6 +148,32 @@ static void write_batch(struct task *task)
         store_commit(journal->store, buffer_bytes(&journal->sealed.batch), &journal->failure);
 }
 
+static void write_checkpoint(struct task *task)
+{
+    store_checkpoint(((struct checkpoint *)task)->journal->store);
+}
+
+static void after_checkpoint(struct task *task)
+{
+    struct journal *journal = ((struct checkpoint *)task)->journal;
+    if (journal->wanted)
+        alarm_soon(journal->alarm);
+}
+
+/* No answer waits for its own commit's checkpoint, and a burst of large commits has one, at its end. */
+static void consider_checkpoint(void *context)
+{
+    struct journal *journal = context;
+    if (journal->full || workers_are_busy(journal->writer))
+        return;
+    int pages = store_log_pages(journal->store);
+    int64_t pause = journal->bulk_until - clock_steady_ms();
+    if (pages >= (pause > 0 ? MOST_LOG_PAGES : USUAL_LOG_PAGES))
+        workers_start(journal->writer, &journal->checkpoint.task);
+    else if (pages >= USUAL_LOG_PAGES)
+        alarm_within(journal->after_bulk, pause);
+}
+
 static void on_written(struct task *task)
 {
     struct journal *journal = (struct journal *)task;
@@ -146,7 +182,10 @@ static void on_written(struct task *task)
     if (journal->committed) {
         if (was_full)
             log_info("the queue database can be written again");
+        if (journal->sealed.batch.size + journal->sealed.borrowed >= BULK_BYTES)
+            journal->bulk_until = clock_steady_ms() + BULK_PAUSE_MS;
         finish(journal);
+        consider_checkpoint(journal);
     } else if (journal->failure.kind == ERROR_UNAVAILABLE) {
         if (!was_full)
             log_error("%s; no job starts or ends until there is space", journal->failure.text);
@@ -185,6 +224,8 @@ struct journal *journal_new(struct access *access, struct store *store)
     journal->access = access;
     journal->store = store;
     journal->write = (struct task){.run = write_batch, .done = on_written};
+    journal->checkpoint = (struct checkpoint){{.run = write_checkpoint, .done = after_checkpoint}, journal};
+    journal->after_bulk = alarm_new(access->service->loop, consider_checkpoint, journal);
     journal->writer = workers_new(access->service->loop);
     journal->alarm = alarm_new(access->service->loop, start_commit, journal);
     journal->trimming = alarm_new(access->service->loop, trim_history, journal);
@@ -198,6 +239,7 @@ void journal_free(struct journal *journal)
     store_close(journal->store);
     alarm_free(journal->alarm);
     alarm_free(journal->trimming);
+    alarm_free(journal->after_bulk);
     commit_release(&journal->open);
     commit_release(&journal->sealed);
     buffer_release(&journal->ad_bytes);
@@ -236,6 +278,19 @@ struct buffer *journal_batch(struct journal *journal)
     return &open_commit(journal)->batch;
 }
 
+struct buffer *journal_batch_to_borrow(struct journal *journal, size_t bytes)
+{
+    journal->open.borrowed += bytes;
+    return journal_batch(journal);
+}
+
+void journal_take_batch(struct journal *journal, struct buffer *batch)
+{
+    batch_include(journal_batch_to_borrow(journal, batch->size), buffer_bytes(batch));
+    VEC_PUSH(&journal->open.taken, *batch);
+    *batch = (struct buffer){0};
+}
+
 void journal_after_commit(struct journal *journal, access_callback *callback, uint64_t id, uint64_t detail)
 {
     struct commit *commit = open_commit(journal);
@@ -266,7 +321,8 @@ bool journal_check_space(const struct journal *journal, struct error *err)
 bool journal_check_room(const struct journal *journal, size_t bytes, struct error *err)
 {
     struct statvfs disk;
-    bytes += journal->open.batch.size + journal->sealed.batch.size;
+    bytes += journal->open.batch.size + journal->open.borrowed + journal->sealed.batch.size +
+             journal->sealed.borrowed;
     bool is_short = statvfs(config_string(journal->access->service->config, KNOB_SPOOL), &disk) == 0 &&
                     disk.f_blocks && disk.f_bavail * disk.f_frsize < 2 * bytes + SPARE_BYTES;
     return is_short ? refuse_for_space(journal, err) : journal_check_space(journal, err);

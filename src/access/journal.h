@@ -18,6 +18,10 @@ void journal_save_job(struct journal *journal, struct job *job);
 void journal_retire_job(struct journal *journal, struct job *job);
 /* The next commit's batch, for other changes. */
 struct buffer *journal_batch(struct journal *journal);
+/* The same, for a change that borrows so much. */
+struct buffer *journal_batch_to_borrow(struct journal *journal, size_t bytes);
+/* Adds a batch that was made apart, and leaves it empty. */
+void journal_take_batch(struct journal *journal, struct buffer *batch);
 
 /* Calls back, in the order asked and never at once, when all changes made so far are durable. */
 void journal_after_commit(struct journal *journal, access_callback *callback, uint64_t id, uint64_t detail);

@@ -110,7 +110,6 @@ void job_remove(struct access *access, struct job *job, const char *reason)
 static void retire(struct access *access, struct job *job)
 {
     watch_forget(access->watch, job);
-    job_ad_name_globally(access->evaluator, job->ad);
     journal_retire_job(access->journal, job);
     spool_forget(access->spool, job);
 }

@@ -43,6 +43,7 @@ struct user_log {
     struct chunk *unsealed, *unsent;      /* the first of each */
     uint64_t last, committed, written;    /* numbers of chunks */
     uint64_t doubtful;                    /* chunks up to this one may already be in the file */
+    uint64_t gate; /* the end of a full message: no new events follow until it is written */
     int64_t synced_offset;
     VEC(struct log_waiter) waiters;
 
@@ -158,6 +159,8 @@ static void ask_for_rotation(const struct access *access, const struct user_log 
 static void send_committed(struct outbox *outbox, struct user_log *log)
 {
     while (!log->paused && log->unsent && log->unsent->number <= log->committed) {
+        if (log->written < log->gate && log->unsent->number > log->doubtful)
+            break;
         struct conn *agent = agents_connection(outbox->access, log->owner);
         if (!agent) {
             pause_for_replay(outbox, log);
@@ -175,6 +178,8 @@ static void send_committed(struct outbox *outbox, struct user_log *log)
             log->unsent = TAILQ_NEXT(log->unsent, link);
         } while (log->unsent && log->unsent->number <= log->committed &&
                  outbox->scratch.size < MESSAGE_BYTES);
+        if (outbox->scratch.size >= MESSAGE_BYTES)
+            log->gate = append.last;
         append.events = buffer_bytes(&outbox->scratch);
         conn_send(agent, MSG_FROM(log_append, append));
     }
@@ -187,6 +192,7 @@ static void on_written(struct outbox *outbox, struct user_log *log, uint64_t las
     log->written = MAX(log->written, MIN(last, log->committed));
     log->troubled_since = 0;
     free(TAKE(log->failure));
+    send_committed(outbox, log);
     wake_waiters(outbox, log);
 }
 
@@ -358,9 +364,17 @@ void outbox_add(struct outbox *outbox, const struct job *job, struct log_event e
     }
 }
 
-void outbox_add_text(struct outbox *outbox, struct owner *owner, const char *path, struct bytes events)
+void outbox_add_text(struct outbox *outbox, struct owner *owner, const char *path, struct buffer *events)
 {
-    buffer_add(open_text(outbox, owner, path), events.data, events.size);
+    struct buffer *text = open_text(outbox, owner, path);
+    if (text->size) {
+        buffer_add(text, events->data, events->size);
+        buffer_release(events);
+    } else {
+        buffer_release(text);
+        *text = *events;
+    }
+    *events = (struct buffer){0};
     struct user_log *log = log_of(outbox, owner, path);
     if (log->paused) {
         free(TAKE(log->failure));
@@ -382,7 +396,7 @@ void outbox_seal(struct outbox *outbox)
     VEC_FOREACH (item, &outbox->unsealed) {
         struct user_log *log = *item;
         for (const struct chunk *chunk = TAKE(log->unsealed); chunk; chunk = TAILQ_NEXT(chunk, link))
-            batch_put_events(journal_batch(journal),
+            batch_put_events(journal_batch_to_borrow(journal, chunk->text.size),
                              &(struct stored_events){chunk->number, log->owner->name, log->path,
                                                      log->synced_offset, buffer_bytes(&chunk->text)});
         journal_after_commit(journal, on_committed, log->id, log->last);

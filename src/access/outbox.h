@@ -36,8 +36,9 @@ void outbox_print(struct outbox *outbox, const struct log_target *target, const 
                   struct log_event event, struct buffer *out);
 /* To each of the job's logs. */
 void outbox_add(struct outbox *outbox, const struct job *job, struct log_event event);
-/* For a submission. A log that has failed is tried again at once, since its user may just have mended it. */
-void outbox_add_text(struct outbox *outbox, struct owner *owner, const char *path, struct bytes events);
+/* For a submission, whose text it takes. A log that has failed is tried again at once, since its user may
+ * just have mended it. */
+void outbox_add_text(struct outbox *outbox, struct owner *owner, const char *path, struct buffer *events);
 
 enum log_patience {
     PATIENCE_ONE_TRY,           /* any failure ends the wait */

@@ -206,8 +206,7 @@ bool queue_query_start(struct client *client, const struct msg_query *request, s
         .only_owner = only_owner,
         .only_totals = request->only_totals,
         .folds = folds,
-        .shows_global_id =
-            !*projection || attr_set_contains(row_writer_projection(rows), ATTR("GlobalJobId")),
+        .shows_global_id = job_ad_shows_global_id(row_writer_projection(rows)),
     };
     query->sweep = sweep_start(client->access, selection_parse(request->targets),
                                request->factories ? &of_factories : &visitor, query);

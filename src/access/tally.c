@@ -76,11 +76,27 @@ static void nested_set(struct classad *job, attr_id attr, const struct classad *
     (void)classad_set_parsed(job, attr, buffer_text(&text), &err);
 }
 
+static void add_one(struct classad *ad, attr_id counts_attr, attr_id label)
+{
+    AUTO_AD struct classad *counts = nested_copy(ad, counts_attr);
+    job_ad_increment(counts, label);
+    nested_set(ad, counts_attr, counts);
+}
+
+/* A million jobs may be held at once, so all share the expression of a first count. */
 static void count_reason(struct classad *job, attr_id by_reason, int64_t code)
 {
-    AUTO_AD struct classad *counts = nested_copy(job, by_reason);
-    job_ad_increment(counts, attr_of(label_of(code)));
-    nested_set(job, by_reason, counts);
+    static struct classad *first_counts; /* by label */
+    attr_id label = attr_of(label_of(code));
+    if (classad_has(job, by_reason)) {
+        add_one(job, by_reason, label);
+        return;
+    }
+    if (!first_counts)
+        first_counts = classad_new(NULL);
+    if (!classad_has(first_counts, label))
+        add_one(first_counts, label, label);
+    classad_copy_attr(job, by_reason, first_counts, label);
 }
 
 void tally_hold(struct classad *job)

@@ -233,7 +233,7 @@ struct classad *classad_flat_copy(const struct classad *ad)
     return copy;
 }
 
-static bool is_same(const struct definition *a, const struct definition *b)
+bool definitions_are_same(const struct definition *a, const struct definition *b)
 {
     if (!b || a->type != b->type)
         return false;
@@ -249,7 +249,7 @@ struct classad *classad_difference(const struct classad *ad, struct classad *bas
     struct classad *difference = classad_new(base);
     const struct definition *definition = NULL;
     for (size_t at = 0; (definition = classad_next_definition(ad, &at));)
-        if (!is_same(definition, classad_find(base, definition->attr)))
+        if (!definitions_are_same(definition, classad_find(base, definition->attr)))
             append(difference, share(definition));
     for (size_t at = 0; (definition = classad_next_definition(base, &at));)
         if (!classad_has(ad, definition->attr))

@@ -20,6 +20,7 @@ enum tag {
 
 enum {
     SMALLEST_DEFINITION = 3,
+    MOST_COMPARED = 256,
     LONGEST_CACHED = 16 << 10,
 };
 
@@ -60,6 +61,24 @@ void classad_encode(const struct classad *ad, struct buffer *out)
     pack_uint(out, count);
     for (size_t i = 0; i < count; i++)
         encode_definition(ad->table->items[i].attr, &ad->table->items[i], out);
+}
+
+bool classad_encode_after(const struct classad *ad, const struct classad *earlier, struct buffer *out)
+{
+    uint32_t differing[MOST_COMPARED], count = 0;
+    if (ad->count != earlier->count || ad->count > MOST_COMPARED)
+        return false;
+    for (uint32_t i = 0; i < ad->count; i++) {
+        const struct definition *own = &ad->table->items[i], *other = &earlier->table->items[i];
+        if (own->attr != other->attr)
+            return false;
+        if (!definitions_are_same(own, other))
+            differing[count++] = i;
+    }
+    pack_uint(out, count);
+    for (uint32_t i = 0; i < count; i++)
+        encode_definition(ad->table->items[differing[i]].attr, &ad->table->items[differing[i]], out);
+    return true;
 }
 
 void classad_encode_visible(const struct classad *ad, const struct attr_set *only, struct buffer *out)

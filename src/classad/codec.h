@@ -9,6 +9,9 @@
 
 /* What the ad itself sets or deletes. NULL encodes as an empty ad. */
 void classad_encode(const struct classad *ad, struct buffer *out);
+/* The same, but only where it differs from "earlier", which is then its parent when it is decoded. Returns
+ * false, having added nothing, unless both define the same names in the same order. */
+bool classad_encode_after(const struct classad *ad, const struct classad *earlier, struct buffer *out);
 /* What is visible, parents included: everything if "only" is NULL, else those names in that order. */
 void classad_encode_visible(const struct classad *ad, const struct attr_set *only, struct buffer *out);
 

@@ -100,6 +100,9 @@ struct definition definition_of_string(attr_id attr, struct bytes text);
 /* Any constant but a list, an ad or a time. */
 struct definition definition_of_value(attr_id attr, struct value value);
 
+/* In value. "b" may be NULL. */
+bool definitions_are_same(const struct definition *a, const struct definition *b);
+
 void classad_reserve(struct classad *ad, size_t capacity);
 /* Takes over the definition's reference to its string or expression. */
 void classad_define(struct classad *ad, struct definition definition);

@@ -7,7 +7,7 @@
 #include "base/file.h"
 
 enum {
-    SCHEMA_VERSION = 1,
+    SCHEMA_VERSION = 2,
     BUSY_TIMEOUT_MS = 10000,
     MARK_BYTES = 32
 };
@@ -36,6 +36,13 @@ static const char queue_schema[] =
     "  DELETE FROM dag_records WHERE id BETWEEN old.id << 32 AND (old.id << 32) + 4294967295; END;"
     "PRAGMA user_version = 1;"
     "COMMIT;";
+
+/* Each leads from a format, counting from 1, to the next. */
+static const char *const queue_upgrades[SCHEMA_VERSION - 1] = {
+    /* A row holds consecutive jobs from "job" on, of which the last "kept" count. "position" is the last
+       one's. */
+    "BEGIN; ALTER TABLE history ADD COLUMN kept INTEGER NOT NULL DEFAULT 1; PRAGMA user_version = 2; COMMIT;",
+};
 
 bool database_damaged(const char *path, const char *how, struct error *err)
 {
@@ -147,6 +154,7 @@ static bool create_privately(const char *path, struct error *err)
 
 sqlite3 *database_open_with_schema(const char *path, const char *schema, int version, struct error *err)
 {
+    (void)sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* counting takes a lock at each allocation */
     sqlite3 *db = create_privately(path, err) ? open_with(path, SQLITE_OPEN_READWRITE, err) : NULL;
     if (db && !set_up(db, path, schema, version, err)) {
         sqlite3_close(db);
@@ -157,7 +165,12 @@ sqlite3 *database_open_with_schema(const char *path, const char *schema, int ver
 
 sqlite3 *database_open_for_writing(const char *path, struct error *err)
 {
-    return database_open_with_schema(path, queue_schema, SCHEMA_VERSION, err);
+    CLEANUP(sqlite3_close) sqlite3 *db = database_open_with_schema(path, queue_schema, SCHEMA_VERSION, err);
+    int version = 0;
+    bool good = db && database_read_version(db, &version, err);
+    for (; good && version > 0 && version < SCHEMA_VERSION; version++)
+        good = database_run(db, queue_upgrades[version - 1], err);
+    return good ? TAKE(db) : NULL;
 }
 
 sqlite3 *database_open_for_reading(const char *path, struct error *err)

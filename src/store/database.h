@@ -7,7 +7,7 @@
 
 /* Runs "schema", which sets user_version, if the file is new, and refuses a later version than that. */
 sqlite3 *database_open_with_schema(const char *path, const char *schema, int version, struct error *err);
-/* The queue's. */
+/* The queue's, which is brought up to the present format. */
 sqlite3 *database_open_for_writing(const char *path, struct error *err);
 sqlite3 *database_open_for_reading(const char *path, struct error *err);
 

@@ -17,7 +17,7 @@ enum query {
     QUERY_COUNT
 };
 
-#define ROWS "SELECT position, job, owner, ad FROM history WHERE "
+#define ROWS "SELECT position, job, owner, ad, kept FROM history WHERE "
 
 static const char *const queries[QUERY_COUNT] = {
     [BACKWARDS] = ROWS "position BETWEEN ?1 AND ?2 ORDER BY position DESC",
@@ -25,7 +25,8 @@ static const char *const queries[QUERY_COUNT] = {
     [OWNER_BACKWARDS] = ROWS "owner = ?3 AND position BETWEEN ?1 AND ?2 ORDER BY position DESC",
     [OWNER_FORWARDS] = ROWS "owner = ?3 AND position BETWEEN ?1 AND ?2 ORDER BY position",
     [AT_POSITION] = ROWS "position = ?1",
-    [IN_RANGE] = "SELECT position FROM history WHERE job BETWEEN ?1 AND ?2",
+    [IN_RANGE] = "SELECT position FROM history WHERE job BETWEEN"
+                 " ifnull((SELECT max(job) FROM history WHERE job BETWEEN ?1 >> 32 << 32 AND ?1), ?1) AND ?2",
     [FINISHED_FROM] = "SELECT finished FROM history WHERE position >= ?1 ORDER BY position LIMIT 1",
     [LAST_POSITION] = "SELECT max(position) FROM history",
     [COMPLETED_IN] = "SELECT min(position), max(position) FROM history WHERE completed BETWEEN ?1 AND ?2",
@@ -75,7 +76,7 @@ void history_scan_release(struct history_scan *scan)
 static bool visit_row(sqlite3_stmt *query, history_visitor *visit, void *context)
 {
     struct history_row row = {job_id_of_key((uint64_t)sqlite3_column_int64(query, 1)), column_text(query, 2),
-                              column_bytes(query, 3)};
+                              column_bytes(query, 3), (size_t)sqlite3_column_int64(query, 4)};
     return visit(&row, context);
 }
 
@@ -185,8 +186,11 @@ static bool continue_in_ranges(struct history *history, struct history_scan *sca
         return false;
     sqlite3_stmt *query = history->statements[AT_POSITION];
     while (scan->next < scan->positions.count) {
+        const int64_t *position = &scan->positions.items[scan->next++];
+        if (scan->next > 1 && *position == position[-1])
+            continue; /* several ranges have led to this row */
         sqlite3_reset(query);
-        sqlite3_bind_int64(query, 1, scan->positions.items[scan->next++]);
+        sqlite3_bind_int64(query, 1, *position);
         int step = sqlite3_step(query);
         if (step != SQLITE_ROW && step != SQLITE_DONE)
             return database_error(history->db, err);

@@ -43,15 +43,21 @@ struct history_scan {
     bool started, finished;
     struct history_span within; /* the window's positions */
     size_t next;                /* in "positions" */
-    VEC(int64_t) positions;     /* of the jobs in the ranges, in the order wanted */
+    VEC(int64_t) positions;     /* of the rows in the ranges, in the order wanted */
 };
 
 void history_scan_release(struct history_scan *scan);
 
+enum {
+    HISTORY_ROW_JOBS = 64
+};
+
+/* Consecutive jobs of one cluster. A scan of ranges may give a row with jobs outside them. */
 struct history_row {
-    struct job_id job;
+    struct job_id first;
     const char *owner;
-    struct bytes ad;
+    struct bytes ads;
+    size_t kept; /* the jobs before these last ones have been trimmed */
 };
 
 /* Returns false to pause the scan after this row. */

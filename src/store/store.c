@@ -10,7 +10,7 @@
 enum change {
     CHANGE_PUT_CLUSTER,
     CHANGE_PUT_JOB,
-    CHANGE_DELETE_JOB,
+    CHANGE_DELETE_JOBS,
     CHANGE_ADD_HISTORY,
     CHANGE_PUT_EVENTS,
     CHANGE_SET_SYNCED_OFFSET,
@@ -19,23 +19,26 @@ enum change {
     CHANGE_FIND_TRIM,
     CHANGE_TRIM_CLUSTERS,
     CHANGE_TRIM_HISTORY,
+    CHANGE_TRIM_ROW,
     CHANGE_BEGIN,
     CHANGE_COMMIT,
     CHANGE_COUNT,
+    CHANGE_INCLUDE, /* another batch, and so no statement */
 };
 
-/* In a batch, a change is its number and then its parameters: i an integer, t text, b bytes. */
+/* In a batch, a change is its number and then its parameters: i an integer, t text, b bytes, r borrowed
+ * bytes. */
 static const struct {
     const char *parameters, *sql;
 } changes[CHANGE_COUNT] = {
     [CHANGE_PUT_CLUSTER] = {"iib", "INSERT INTO clusters VALUES (?, ?, ?)"},
     [CHANGE_PUT_JOB] = {"ibb", "INSERT OR REPLACE INTO jobs VALUES (?, ?, ?)"},
-    [CHANGE_DELETE_JOB] = {"i", "DELETE FROM jobs WHERE id = ?"},
+    [CHANGE_DELETE_JOBS] = {"ii", "DELETE FROM jobs WHERE id BETWEEN ? AND ?"},
     [CHANGE_ADD_HISTORY] =
-        {"itiib", "INSERT INTO history VALUES (NULL, ?, ?,"
-                  " max(?, ifnull((SELECT finished FROM history ORDER BY position DESC LIMIT 1), 0)),"
-                  " nullif(?, -9223372036854775808), ?)"},
-    [CHANGE_PUT_EVENTS] = {"ittib", "INSERT INTO outbox VALUES (?, ?, ?, ?, ?)"},
+        {"itiibi", "INSERT INTO history VALUES (?6 + ifnull((SELECT max(position) FROM history), 0), ?1, ?2,"
+                   " max(?3, ifnull((SELECT finished FROM history ORDER BY position DESC LIMIT 1), 0)),"
+                   " nullif(?4, -9223372036854775808), ?5, ?6)"},
+    [CHANGE_PUT_EVENTS] = {"ittir", "INSERT INTO outbox VALUES (?, ?, ?, ?, ?)"},
     [CHANGE_SET_SYNCED_OFFSET] = {"ii", "UPDATE outbox SET synced_offset = ?2 WHERE number = ?1"},
     [CHANGE_DELETE_EVENTS] = {"i", "DELETE FROM outbox WHERE number = ?"},
     [CHANGE_PUT_DAG_RECORDS] = {"ib", "INSERT INTO dag_records VALUES (?, ?)"},
@@ -52,6 +55,12 @@ static const struct {
               "clusters.id << 32"
               "  AND (clusters.id << 32) + 4294967295 AND position > ?1)"},
     [CHANGE_TRIM_HISTORY] = {"i", "DELETE FROM history WHERE position <= ?"},
+    [CHANGE_TRIM_ROW] =
+        {"i",
+         "WITH last(dropped) AS (SELECT max(position) - ? FROM history)"
+         " UPDATE history SET kept = position - (SELECT dropped FROM last)"
+         " WHERE position = (SELECT min(position) FROM history WHERE position > (SELECT dropped FROM last))"
+         " AND position - kept < (SELECT dropped FROM last)"},
     [CHANGE_BEGIN] = {"", "BEGIN IMMEDIATE"},
     [CHANGE_COMMIT] = {"", "COMMIT"},
 };
@@ -60,6 +69,24 @@ static void begin_change(struct buffer *batch, enum change change, uint64_t key)
 {
     pack_uint(batch, change);
     pack_int(batch, (int64_t)key);
+}
+
+static void pack_borrowed(struct buffer *batch, struct bytes bytes)
+{
+    pack_bytes(batch, (struct bytes){(const char *)&bytes, sizeof bytes});
+}
+
+static struct bytes unpack_borrowed(struct unpacker *in)
+{
+    struct bytes bytes;
+    memcpy(&bytes, unpack_bytes(in).data, sizeof bytes);
+    return bytes;
+}
+
+void batch_include(struct buffer *batch, struct bytes other)
+{
+    pack_uint(batch, CHANGE_INCLUDE);
+    pack_borrowed(batch, other);
 }
 
 void batch_put_cluster(struct buffer *batch, int32_t cluster, uint64_t nonce, struct bytes ad)
@@ -76,20 +103,26 @@ void batch_put_job(struct buffer *batch, struct job_id job, struct bytes attempt
     pack_bytes(batch, ad);
 }
 
-void batch_delete_job(struct buffer *batch, struct job_id job)
+static void delete_jobs(struct buffer *batch, struct job_id first, size_t count)
 {
-    begin_change(batch, CHANGE_DELETE_JOB, job_id_key(job));
+    begin_change(batch, CHANGE_DELETE_JOBS, job_id_key(first));
+    pack_int(batch, (int64_t)(job_id_key(first) + count - 1));
 }
 
-void batch_retire_job(struct buffer *batch, struct job_id job, const char *owner, struct history_times times,
-                      struct bytes ad)
+void batch_delete_job(struct buffer *batch, struct job_id job)
 {
-    batch_delete_job(batch, job);
-    begin_change(batch, CHANGE_ADD_HISTORY, job_id_key(job));
-    pack_text(batch, owner);
-    pack_int(batch, times.finished);
-    pack_int(batch, times.completed);
-    pack_bytes(batch, ad);
+    delete_jobs(batch, job, 1);
+}
+
+void batch_retire_jobs(struct buffer *batch, const struct retired_jobs *jobs)
+{
+    delete_jobs(batch, jobs->first, jobs->count);
+    begin_change(batch, CHANGE_ADD_HISTORY, job_id_key(jobs->first));
+    pack_text(batch, jobs->owner);
+    pack_int(batch, jobs->times.finished);
+    pack_int(batch, jobs->times.completed);
+    pack_bytes(batch, jobs->ads);
+    pack_int(batch, (int64_t)jobs->count);
 }
 
 void batch_put_events(struct buffer *batch, const struct stored_events *events)
@@ -98,7 +131,7 @@ void batch_put_events(struct buffer *batch, const struct stored_events *events)
     pack_text(batch, events->owner);
     pack_text(batch, events->path);
     pack_int(batch, events->synced_offset);
-    pack_bytes(batch, events->text);
+    pack_borrowed(batch, events->text);
 }
 
 void batch_set_synced_offset(struct buffer *batch, uint64_t number, int64_t synced_offset)
@@ -128,15 +161,34 @@ void batch_trim_history(struct buffer *batch, int64_t kept, int64_t finished_bef
     begin_change(batch, CHANGE_FIND_TRIM, (uint64_t)kept);
     pack_int(batch, finished_before);
     pack_int(batch, TRIMMED_AT_ONCE);
+    begin_change(batch, CHANGE_TRIM_ROW, (uint64_t)kept);
 }
 
 struct store {
     sqlite3 *db;
     bool has_more_to_trim;
-    int mark_fd;
+    int log_pages, mark_fd;
     int64_t marked_cluster, last_cluster; /* the second counts the commit under way */
     sqlite3_stmt *statements[CHANGE_COUNT];
 };
+
+static int note_log_pages(void *context, sqlite3 *db, const char *name, int pages)
+{
+    (void)db, (void)name;
+    ((struct store *)context)->log_pages = pages;
+    return SQLITE_OK;
+}
+
+int store_log_pages(const struct store *store)
+{
+    return store->log_pages;
+}
+
+void store_checkpoint(struct store *store)
+{
+    (void)sqlite3_wal_checkpoint(store->db, NULL);
+    store->log_pages = 0;
+}
 
 struct store *store_open(const char *path, struct error *err)
 {
@@ -145,6 +197,7 @@ struct store *store_open(const char *path, struct error *err)
         return NULL;
     struct store *store = NEW(struct store);
     store->db = db;
+    sqlite3_wal_hook(db, note_log_pages, store); /* in place of automatic checkpoints */
     AUTO_FREE char *mark = database_mark_path(path);
     store->mark_fd = open(mark, O_WRONLY | O_CLOEXEC);
     store->marked_cluster = database_marked_cluster(path);
@@ -175,7 +228,7 @@ static int bind_parameter(sqlite3_stmt *statement, int index, char kind, struct 
         return sqlite3_bind_int64(statement, index, unpack_int(in));
     if (kind == 't')
         return sqlite3_bind_text(statement, index, unpack_text(in), -1, SQLITE_STATIC);
-    struct bytes value = unpack_bytes(in);
+    struct bytes value = kind == 'r' ? unpack_borrowed(in) : unpack_bytes(in);
     return sqlite3_bind_blob64(statement, index, value.data, value.size, SQLITE_STATIC);
 }
 
@@ -217,6 +270,17 @@ static bool apply(struct store *store, uint64_t change, struct unpacker *in, str
     return done;
 }
 
+static bool apply_batch(struct store *store, struct bytes batch, struct error *err)
+{
+    bool good = true;
+    for (struct unpacker in = unpacker_of(batch); good && unpacker_has_more(&in);) {
+        uint64_t change = unpack_uint(&in);
+        good = change == CHANGE_INCLUDE ? apply_batch(store, unpack_borrowed(&in), err)
+                                        : apply(store, change, &in, err);
+    }
+    return good;
+}
+
 static void mark(struct store *store, int64_t cluster)
 {
     if (cluster > store->marked_cluster)
@@ -225,17 +289,17 @@ static void mark(struct store *store, int64_t cluster)
 
 bool store_commit(struct store *store, struct bytes batch, struct error *err)
 {
-    struct unpacker in = unpacker_of(batch);
+    struct unpacker none = {0};
     store->last_cluster = 0;
-    bool good = apply(store, CHANGE_BEGIN, &in, err);
-    while (good && unpacker_has_more(&in))
-        good = apply(store, unpack_uint(&in), &in, err);
-    if (good && apply(store, CHANGE_COMMIT, &in, err)) {
+    if (apply(store, CHANGE_BEGIN, &none, err) && apply_batch(store, batch, err) &&
+        apply(store, CHANGE_COMMIT, &none, err)) {
         mark(store, store->last_cluster);
         return true;
     }
     if (!sqlite3_get_autocommit(store->db))
         (void)database_run(store->db, "ROLLBACK", err);
+    if (err->kind == ERROR_UNAVAILABLE)
+        store_checkpoint(store); /* so that the next try can reuse the log's space */
     return false;
 }
 

@@ -1,9 +1,12 @@
-/* store.h: the access point's lasting state. Changes are gathered in a batch, which is plain bytes, so that
- * one thread can build the next batch while another commits the last. Batches can be joined end to end. */
+/* store.h: the access point's lasting state. Changes are gathered in a batch, so that one thread can build
+ * the next batch while another commits the last. What a batch borrows must stay as it is until then. */
 #pragma once
 
 #include "base/buffer.h"
 #include "base/job.h"
+
+/* Borrows the other batch. */
+void batch_include(struct buffer *batch, struct bytes other);
 
 void batch_put_cluster(struct buffer *batch, int32_t cluster, uint64_t nonce, struct bytes ad);
 void batch_put_job(struct buffer *batch, struct job_id job, struct bytes attempt, struct bytes ad);
@@ -15,9 +18,17 @@ struct history_times {
 };
 
 void batch_delete_job(struct buffer *batch, struct job_id job);
-/* Moves the job from the queue to the end of history. */
-void batch_retire_job(struct buffer *batch, struct job_id job, const char *owner, struct history_times times,
-                      struct bytes ad);
+
+struct retired_jobs {
+    struct job_id first;
+    size_t count;
+    const char *owner;
+    struct history_times times;
+    struct bytes ads;
+};
+
+/* Moves consecutive jobs from the queue to one row at the end of history. */
+void batch_retire_jobs(struct buffer *batch, const struct retired_jobs *jobs);
 
 /* Drops some of the oldest history that is beyond the last "kept" jobs or older than the time. */
 void batch_trim_history(struct buffer *batch, int64_t kept, int64_t finished_before);
@@ -29,6 +40,7 @@ struct stored_events {
     struct bytes text;
 };
 
+/* Borrows the text. */
 void batch_put_events(struct buffer *batch, const struct stored_events *events);
 void batch_set_synced_offset(struct buffer *batch, uint64_t number, int64_t synced_offset);
 void batch_delete_events(struct buffer *batch, uint64_t number);
@@ -44,6 +56,11 @@ void store_close(struct store *store);
 
 /* All of the batch is on disk, or none of it. After ERROR_UNAVAILABLE (a full disk) it may be tried again. */
 bool store_commit(struct store *store, struct bytes batch, struct error *err);
+
+/* How many pages wait in the write-ahead log. It grows until a checkpoint copies them to the database. One
+ * that fails loses nothing. */
+int store_log_pages(const struct store *store);
+void store_checkpoint(struct store *store);
 
 /* Whether the last trimming that was committed may have left some. */
 bool store_has_more_to_trim(const struct store *store);

@@ -29,8 +29,8 @@ def stored(pool, query):
 def test_a_backup_of_a_busy_pool_is_of_one_moment(pool):
     pool.submit("executable = /bin/true\nqueue 600")
     for _ in range(5):
-        assert stored(pool, "SELECT count(*), count(DISTINCT id) FROM (SELECT id FROM jobs UNION ALL "
-                            "SELECT job FROM history)") == [(600, 600)]
+        runs = stored(pool, "SELECT id, 1 FROM jobs UNION ALL SELECT job, kept FROM history")
+        assert sorted(first + i for first, count in runs for i in range(count)) == [(1 << 32) + i for i in range(600)]
     assert pool.path("peek/queue.db").stat().st_mode & 0o077 == 0
     assert "stop it first" in pool.refused("kuntur", "backup", "-restore", "peek")
     assert "SPOOL itself" in pool.refused("kuntur", "backup", database(pool).parent)
@@ -112,6 +112,32 @@ def test_history_keeps_the_newest_jobs_and_only_their_clusters(pool):
     pool.eventually(pool.history, [])
     pool.restart()
     assert pool.submit(HELD_JOB + "queue") == 5
+
+
+def test_jobs_that_share_a_row_of_history_are_each_themselves(pool):
+    pool.submit(HELD_JOB + "arguments = input.$(Process)\n+Third = $(Process) % 3\nqueue 200")
+    pool.run("condor_qedit", "1.100", "Special", "true")
+    pool.run("condor_qedit", "1.128", "Third", '"text"')
+    before = pool.lines("condor_q", "-af", "ProcId", "Args", "Third", "Special", "GlobalJobId")
+    pool.restart()
+    pool.run("condor_rm", "1")
+    ads = pool.wait_done(1)
+
+    def listed(*arguments):
+        return pool.lines("condor_history", *arguments, "-af", "ProcId", "Args", "Third", "Special", "GlobalJobId")
+
+    assert listed("-forwards") == before
+    assert listed() == before[::-1]
+    assert [ad["GlobalJobId"] for ad in ads] == [line.split()[-1] for line in before]
+    assert listed("1.3", "1.5", "1.150") == [before[150], before[5], before[3]]
+    assert listed("-constraint", "ClusterId == 1 && ProcId == 70") == [before[70]]
+    assert listed("1.200") == []
+    assert listed("-limit", 3) == listed("-scanlimit", 3) == listed("-since", "1.196") == before[:196:-1]
+
+    pool.submit(HELD_JOB + "queue 640")
+    pool.run("condor_rm", "2")
+    pool.wait_done(2)
+    assert stored(pool, "SELECT count(*) FROM history WHERE job >> 32 = 2")[0][0] < 64
 
 
 @pytest.mark.config("MAX_HISTORY_DAYS = 7")

@@ -75,6 +75,12 @@ static void assert_reopens_as(struct fixture *fixture, int32_t last_cluster, con
     assert_int_equal(summary.last_cluster, last_cluster);
 }
 
+static void retire(struct buffer *batch, struct job_id first, size_t count, const char *owner)
+{
+    batch_retire_jobs(
+        batch, &(struct retired_jobs){.first = first, .count = count, .owner = owner, .ads = BYTES("")});
+}
+
 static void what_was_committed_is_loaded(void **state)
 {
     struct fixture *fixture = *state;
@@ -84,14 +90,19 @@ static void what_was_committed_is_loaded(void **state)
     batch_put_job(&batch, (struct job_id){4, 1}, BYTES(""), BYTES("old"));
     batch_put_job(&batch, (struct job_id){4, 1}, BYTES("+run"), BYTES("new"));
     batch_put_job(&batch, (struct job_id){9, 0}, BYTES(""), BYTES("done"));
-    batch_retire_job(&batch, (struct job_id){9, 0}, "ana", (struct history_times){0}, BYTES("done"));
+    AUTO_BUFFER struct buffer other = {0};
+    batch_put_job(&other, (struct job_id){9, 1}, BYTES(""), BYTES("done"));
+    batch_put_job(&other, (struct job_id){9, 2}, BYTES(""), BYTES("left"));
+    batch_include(&batch, buffer_bytes(&other));
+    retire(&batch, (struct job_id){9, 0}, 2, "ana");
     batch_put_events(&batch, &(struct stored_events){1, "ana", "/log", 0, BYTES("first")});
     batch_put_events(&batch, &(struct stored_events){2, "ana", "/log", 0, BYTES("second")});
     batch_delete_events(&batch, 1);
     batch_set_synced_offset(&batch, 2, 5);
     struct error err;
     assert_true(store_commit(fixture->store, buffer_bytes(&batch), &err));
-    assert_reopens_as(fixture, 9, "nonce ffffffffffffffff;/log@5 second;4.-1 four;4.1 new+run;");
+    assert_reopens_as(fixture, 9,
+                      "nonce ffffffffffffffff;/log@5 second;4.-1 four;4.1 new+run;9.-1 nine;9.2 left;");
     struct stat status;
     assert_int_equal(stat(fixture->path, &status), 0);
     assert_int_equal(status.st_mode & 0777, 0600);
@@ -129,7 +140,7 @@ static void a_newer_format_is_refused(void **state)
 
 static bool note_and_pause(const struct history_row *row, void *context)
 {
-    buffer_printf(context, JOB_ID_FORMAT " ", JOB_ID_ARGS(row->job));
+    buffer_printf(context, JOB_ID_FORMAT " ", JOB_ID_ARGS(row->first));
     return false;
 }
 
@@ -149,7 +160,7 @@ static void history_scans_resume_where_they_paused(void **state)
     AUTO_BUFFER struct buffer batch = {0};
     const struct job_id order[] = {{2, 1}, {1, 0}, {3, 0}, {2, 0}};
     for (size_t i = 0; i < COUNT_OF(order); i++)
-        batch_retire_job(&batch, order[i], i % 2 ? "ana" : "bruno", (struct history_times){0}, BYTES(""));
+        retire(&batch, order[i], 1, i % 2 ? "ana" : "bruno");
     struct error err;
     assert_true(store_commit(fixture->store, buffer_bytes(&batch), &err));
 
