@@ -16,7 +16,7 @@ enum {
 };
 
 enum {
-    HOLD_BACK_MS = 10,
+    HOLD_BACK_MS = 50, /* between looks at a machine that has reported no result */
     FIRST_PAUSE_MS = 10,
     LONGEST_PAUSE_MS = 5000
 };
@@ -28,8 +28,16 @@ static void acknowledge_grant(struct claim *claim)
     claim->grant = 0;
 }
 
+static void stop_holding_back(struct claim *claim)
+{
+    if (claim->is_held_back)
+        TAILQ_REMOVE(&claim->machine->held_back, claim, held_link);
+    claim->is_held_back = false;
+}
+
 static void claim_free(struct claim *claim)
 {
+    stop_holding_back(claim);
     acknowledge_grant(claim);
     if (claim->attempt)
         claim->attempt->claim = NULL;
@@ -45,6 +53,7 @@ void claims_drop_all(struct machine *machine)
     for (size_t at = 0; (claim = intmap_next(&machine->claims, &at));)
         claim_free(claim);
     intmap_release(&machine->claims);
+    alarm_free(TAKE(machine->probation));
     classad_unref(TAKE(machine->base_slot));
     machine->cluster_id = 0;
 }
@@ -111,22 +120,37 @@ void claim_reuse(struct claim *claim)
     claim_release(claim);
 }
 
+static void review_held_back(void *context);
+
 /* While a claim is held back, its grant stands against the demand, so that no further slot is granted for it.
  */
-static void start_unless_held_back(void *context)
+static void start_unless_held_back(struct claim *claim)
 {
-    struct claim *claim = context;
-    struct access *access = claim->machine->access;
+    struct machine *machine = claim->machine;
+    struct access *access = machine->access;
     const struct job_class *class = classes_find(access->classes, claim->class_id);
-    if (!claim->released && class && black_holes_hold_back(access->black_holes, class, claim->machine)) {
-        claim->pause = claim->pause ?: alarm_new(access->service->loop, start_unless_held_back, claim);
-        alarm_within(claim->pause, HOLD_BACK_MS);
+    if (!claim->released && class && black_holes_hold_back(access->black_holes, class, machine)) {
+        if (!claim->is_held_back)
+            TAILQ_INSERT_TAIL(&machine->held_back, claim, held_link);
+        claim->is_held_back = true;
+        machine->probation =
+            machine->probation ?: alarm_new(access->service->loop, review_held_back, machine);
+        alarm_within(machine->probation, HOLD_BACK_MS);
         return;
     }
-    alarm_free(TAKE(claim->pause));
+    stop_holding_back(claim);
     if (!claim->released)
         claim_reuse(claim);
     acknowledge_grant(claim);
+}
+
+static void review_held_back(void *context)
+{
+    const struct machine *machine = context;
+    for (struct claim *claim = TAILQ_FIRST(&machine->held_back), *next = NULL; claim; claim = next) {
+        next = TAILQ_NEXT(claim, held_link);
+        start_unless_held_back(claim);
+    }
 }
 
 struct claim *claim_new(struct machine *machine, uint64_t id, struct classad *slot)
@@ -196,6 +220,8 @@ void claims_report(struct machine *machine, const struct msg_job_report *report)
     report_apply(access, attempt, report);
     if (claim->attempt)
         return;
+    if (!TAILQ_EMPTY(&machine->held_back))
+        alarm_within(machine->probation, 0);
     if (report->outcome == OUTCOME_EXITED)
         machine->pause_ms = 0;
     if (report->outcome == OUTCOME_REFUSED || report->outcome == OUTCOME_MACHINE_FAULT)

@@ -14,7 +14,8 @@ struct claim {
     uint64_t class_id; /* known to fit */
     uint64_t grant;    /* until the manager has been told that it has arrived */
     struct attempt *attempt;
-    bool released;
+    bool released, is_held_back;
+    TAILQ_ENTRY(claim) held_link;
     struct alarm *pause; /* before the machine is told so, if the last start failed */
 
     /* Of the last job sent. */

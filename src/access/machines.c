@@ -110,6 +110,7 @@ struct machine *machines_get(struct machines *machines, const char *name)
                                 .is_local = text_equal(name, LOCAL_MACHINE_NAME),
                                 .last_heard = clock_steady_ms(),
                                 .id = ++machines->last_id};
+    TAILQ_INIT(&machine->held_back);
     machine->lease_check = alarm_new(machines->access->service->loop, check_leases, machine);
     strmap_put(&machines->by_name, name, machine);
     intmap_put(&machines->by_id, machine->id, machine);

@@ -13,11 +13,13 @@
 struct machine {
     struct access *access;
     char *name;
-    bool is_local;             /* see local_jobs.h */
-    struct conn *conn;         /* NULL while it is away */
-    struct intmap claims;      /* on that connection */
-    struct classad *base_slot; /* the same: see claim_traffic.h */
-    int32_t cluster_id;        /* of the last cluster's ad that it carried */
+    bool is_local;                 /* see local_jobs.h */
+    struct conn *conn;             /* NULL while it is away */
+    struct intmap claims;          /* on that connection */
+    struct classad *base_slot;     /* the same: see claim_traffic.h */
+    int32_t cluster_id;            /* of the last cluster's ad that it carried */
+    TAILQ_HEAD(, claim) held_back; /* those of them that wait to see how the first few jobs fare here */
+    struct alarm *probation;       /* NULL until there has been one */
     LIST_HEAD(, attempt) attempts;
     int64_t last_heard;
     int64_t pause_ms; /* after its last failed start; 0 once a job has run to its end */
