@@ -54,6 +54,7 @@ static bool on_message(struct conn *conn, const struct message *message, void *c
             claim_release(claim);
         return true;
     case MSG_LEASE_RENEWAL:
+        link->is_confirmed = true;
         link->pause_ms = 0;
         return true;
     case MSG_JOB_UPDATE:
@@ -65,12 +66,18 @@ static bool on_message(struct conn *conn, const struct message *message, void *c
 
 static void on_close(struct conn *conn, const struct error *why, void *context)
 {
-    (void)conn, (void)why;
+    (void)conn;
     struct link *link = context;
     link->conn = NULL;
-    VEC_FOREACH (claim, &link->machine->claims)
-        if (*claim && (*claim)->link == link && !(*claim)->report.attempt)
-            claim_release(*claim);
+    VEC_FOREACH (claim, &link->machine->claims) {
+        if (!*claim || (*claim)->link != link || (*claim)->report.attempt)
+            continue;
+        if (!link->is_confirmed)
+            uplink_send(link->machine->uplink,
+                        MSG(grant_undelivered, .grant = (*claim)->grant, .reason = why->text));
+        claim_release(*claim);
+    }
+    link->is_confirmed = false;
     link->pause_ms = MIN(MAX(2 * link->pause_ms, FIRST_PAUSE_MS), LONGEST_PAUSE_MS);
     alarm_within(link->alarm, link->pause_ms);
 }

@@ -53,6 +53,7 @@ struct link {
     struct machine *machine;
     char *name, *address;
     struct conn *conn;
+    bool is_confirmed;
     struct alarm *alarm, *usage;
     int64_t pause_ms, usage_sent_at;
     struct classad *base_slot, *cluster; /* the last that the connection carried whole */

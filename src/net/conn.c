@@ -49,6 +49,8 @@ struct conn {
     struct strings hosts; /* a remote peer's address and names */
     struct lobby *lobby;  /* while it waits there */
     TAILQ_ENTRY(conn) in_lobby;
+    struct pacer *pacer; /* if it is one of a crowd; "readable" is off while it waits there */
+    struct paced reading;
     struct event *readable, *writable, *turn, *clock;
     struct error *failure; /* to be reported by the next turn */
     bool is_accepted, is_paused, is_blocked;
@@ -76,6 +78,7 @@ static void leave_lobby(struct conn *conn)
 static void conn_free(struct conn *conn)
 {
     leave_lobby(conn);
+    pacer_withdraw(conn->pacer, &conn->reading);
     token_release(&conn->token);
     strings_release(&conn->hosts);
     struct event *events[] = {conn->readable, conn->writable, conn->turn, conn->clock};
@@ -130,6 +133,7 @@ static void start_ending(struct conn *conn)
 {
     conn->state = CONN_ENDING;
     leave_lobby(conn);
+    pacer_withdraw(conn->pacer, &conn->reading);
     if (conn->readable)
         event_del(conn->readable);
     if (!conn->wire.tls)
@@ -268,6 +272,8 @@ static void become_open(struct conn *conn)
 {
     conn->peer.permissions = judge(conn);
     conn->state = CONN_OPEN;
+    if (!(conn->peer.permissions & PERMISSION_BIT(ADVERTISE)) && !conn->reading.is_waiting)
+        conn->pacer = NULL;
     if (conn->is_paused)
         event_del(conn->readable);
     if (conn->wire.is_remote)
@@ -346,10 +352,8 @@ static bool receive(struct conn *conn, struct error *err)
     return true;
 }
 
-static void on_readable(int fd, short what, void *context)
+static void read_input(struct conn *conn)
 {
-    (void)fd, (void)what;
-    struct conn *conn = context;
     struct error err;
     if (conn->has_more || conn->state == CONN_PROVED)
         return; /* a turn is due, which comes first */
@@ -359,6 +363,28 @@ static void on_readable(int fd, short what, void *context)
         deliver(conn);
     if (conn->state != CONN_OPEN || conn->has_more)
         request_turn(conn);
+}
+
+static void read_when_paced(void *context)
+{
+    struct conn *conn = context;
+    if (conn->is_paused && conn->state == CONN_OPEN)
+        return;
+    event_add(conn->readable, NULL);
+    read_input(conn);
+}
+
+static void on_readable(int fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct conn *conn = context;
+    if (!conn->pacer) {
+        read_input(conn);
+        return;
+    }
+    if (pacer_is_busy(conn->pacer))
+        event_del(conn->readable);
+    pacer_run(conn->pacer, &conn->reading);
 }
 
 static void on_turn(int fd, short what, void *context)
@@ -404,7 +430,7 @@ static void on_clock(int fd, short what, void *context)
         dismiss(conn, &err);
         return;
     }
-    conn->silence_ms = conn->is_paused ? 0 : conn->silence_ms + conn->beat_ms;
+    conn->silence_ms = conn->is_paused || conn->reading.is_waiting ? 0 : conn->silence_ms + conn->beat_ms;
     if (conn->state < CONN_PROVED)
         error_set(&err, ERROR_UNAVAILABLE, "no handshake with %s within %d seconds", conn->peer.address,
                   HANDSHAKE_TIMEOUT_MS / 1000);
@@ -507,6 +533,8 @@ void conn_new_answering(const struct conn_owner *owner, int fd, struct lobby *lo
     }
     struct conn *conn = conn_new_remote(owner, fd, credentials);
     conn->lobby = lobby;
+    conn->pacer = lobby->pacer;
+    conn->reading = (struct paced){.work = read_when_paced, .context = conn};
     lobby->count++;
     TAILQ_INSERT_TAIL(&lobby->waiting, conn, in_lobby);
     conn->is_accepted = true;

@@ -7,6 +7,7 @@
 #include "net/address.h"
 #include "net/conn.h"
 #include "net/handshake.h"
+#include "net/pacer.h"
 
 struct conn_owner {
     struct event_base *loop;
@@ -20,6 +21,7 @@ struct conn_owner {
 struct lobby {
     TAILQ_HEAD(, conn) waiting;
     size_t count, limit;
+    struct pacer *pacer; /* for them, and for those who prove to be the pool's daemons */
 };
 
 /* A Unix socket whose peer is known. With no user in "peer", the name of its uid is looked up first. */

@@ -37,6 +37,7 @@ struct net *net_new(struct event_base *loop, const struct config *const *config,
         .address = address_format(&address),
         .account = account,
         .lobby.limit = handshake_stranger_limit(),
+        .lobby.pacer = pacer_new(loop),
         .credentials = {.config = config, .user = net->account.name, .is_daemon = true, .gate = &net->gate},
         .listener = {.loop = loop, .gate = &net->gate},
     };
@@ -58,6 +59,7 @@ void net_free(struct net *net)
         acceptor_free(net->acceptors[i]);
         free(net->socket_paths[i]);
     }
+    pacer_free(net->lobby.pacer);
     gate_release(&net->gate);
     free(net->address);
     free(net);
