@@ -165,16 +165,6 @@ void classad_set_expr(struct classad *ad, attr_id attr, struct expr *expr)
         classad_define(ad, (struct definition){.attr = attr, .type = DEFINED_EXPR, .expr = expr_ref(expr)});
 }
 
-bool classad_set_parsed(struct classad *ad, attr_id attr, const char *text, struct error *err)
-{
-    if (!attr)
-        return error_set(err, ERROR_LIMIT, BAD_NAME_MESSAGE);
-    AUTO_EXPR struct expr *expr = expr_parse(text, CLASSAD_OLD, err);
-    if (expr)
-        classad_set_expr(ad, attr, expr);
-    return expr != NULL;
-}
-
 bool classad_delete(struct classad *ad, attr_id attr)
 {
     bool was_visible = classad_has(ad, attr);

@@ -13,11 +13,21 @@ static const struct function functions[] = {
 #undef FUNCTION
 };
 
-const struct function *function_find(const char *name)
+const struct function *function_find(attr_id name)
 {
-    for (size_t i = 0; i < COUNT_OF(functions); i++)
-        if (functions[i].name[0] == (name[0] | 0x20) && text_equal_nocase(functions[i].name, name))
-            return &functions[i];
+    /* Each holds a name's key, and above it the row that was found for that name. */
+    static atomic_uint recent[256];
+    atomic_uint *memo = &recent[attr_key(name) % COUNT_OF(recent)];
+    unsigned known = atomic_load_explicit(memo, memory_order_relaxed);
+    if (known && attr_key(known) == attr_key(name))
+        return &functions[known >> ATTR_KEY_BITS];
+    const char *text = attr_name(name);
+    for (unsigned row = 0; row < COUNT_OF(functions); row++) {
+        if (functions[row].name[0] == (text[0] | 0x20) && text_equal_nocase(functions[row].name, text)) {
+            atomic_store_explicit(memo, row << ATTR_KEY_BITS | attr_key(name), memory_order_relaxed);
+            return &functions[row];
+        }
+    }
     return NULL;
 }
 

@@ -41,7 +41,7 @@ struct function {
 #include "classad/functions/table.def"
 #undef FUNCTION
 
-const struct function *function_find(const char *name);
+const struct function *function_find(attr_id name);
 bool function_is_volatile(const struct function *function, size_t argument_count);
 struct value function_call(struct evaluator *evaluator, const struct node *node, const struct scope *scope);
 

@@ -1,5 +1,6 @@
 /* Ads as JSON. What JSON has no form for is a string: "\/Expr(a + b)\/". */
 #include <jansson.h>
+#include <limits.h>
 #include <math.h>
 
 #include "base/text.h"
@@ -18,7 +19,7 @@ static void print_node(struct json_printer *printer, const struct node *node);
 
 static bool wraps_expr(const char *text)
 {
-    const char *inside = text_after(text, EXPR_OPEN);
+    const char *inside = *text == *EXPR_OPEN ? text_after(text, EXPR_OPEN) : NULL;
     return inside && strlen(inside) >= strlen(EXPR_CLOSE) &&
            text_equal(strchr(inside, '\0') - strlen(EXPR_CLOSE), EXPR_CLOSE);
 }
@@ -27,29 +28,30 @@ static bool wraps_expr(const char *text)
 static void print_escaped(const char *text, struct buffer *out)
 {
     static const char special[] = "\"\\\b\f\n\r\t", letters[] = "\"\\bfnrt";
+    static const bool is_escaped[UCHAR_MAX + 1] = {[0 ... ' ' - 1] = true, ['"'] = true, ['\\'] = true};
     for (;; text++) {
         const char *plain = text;
-        while ((unsigned char)*text >= ' ' && *text != '"' && *text != '\\')
+        while (!is_escaped[(unsigned char)*text])
             text++;
         buffer_add(out, plain, (size_t)(text - plain));
         if (!*text)
             return;
         const char *known = strchr(special, *text);
         if (known)
-            buffer_printf(out, "\\%c", letters[known - special]);
+            buffer_add(out, (const char[]){'\\', letters[known - special]}, 2);
         else
             buffer_printf(out, "\\u%04X", (unsigned)*text);
     }
 }
 
-static void print_string(const char *opening, const char *text, const char *ending, struct buffer *out)
+static inline void print_string(const char *opening, const char *text, const char *ending, struct buffer *out)
 {
     buffer_add_text(out, opening);
     print_escaped(text, out);
     buffer_add_text(out, ending);
 }
 
-static void new_line(struct json_printer *printer, const char *before, int shift, const char *after)
+static inline void new_line(struct json_printer *printer, const char *before, int shift, const char *after)
 {
     printer->indent += shift;
     buffer_add_text(printer->out, before);
@@ -67,8 +69,14 @@ static void print_object(struct json_printer *printer, const struct members *mem
     buffer_add_char(printer->out, '{');
     printer->indent += 2;
     VEC_FOREACH (member, members) {
-        new_line(printer, member == members->items ? "" : ",", 0, "");
-        print_string("\"", member->name.data, "\": ", printer->out);
+        if (member != members->items)
+            buffer_add_char(printer->out, ',');
+        new_line(printer, "", 0, "\"");
+        if (member->has_plain_name)
+            buffer_add(printer->out, member->name.data, member->name.size);
+        else
+            print_escaped(member->name.data, printer->out);
+        buffer_add_text(printer->out, "\": ");
         print_node(printer, &member->node);
     }
     new_line(printer, "", -2, "}");
@@ -92,7 +100,7 @@ static void print_node(struct json_printer *printer, const struct node *node)
         buffer_add_text(printer->out, "null");
     } else if (kind == VALUE_BOOL || kind == VALUE_INT ||
                (kind == VALUE_REAL && isfinite(node_value(node).real))) {
-        unparse(node, STYLE_OLD, printer->out);
+        unparse_value(node_value(node), STYLE_OLD, printer->out);
     } else if (kind == VALUE_STRING && !wraps_expr(node->string)) {
         print_string("\"", node->string, "\"", printer->out);
     } else if (kind == NODE_LIST) {

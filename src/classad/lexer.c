@@ -1,7 +1,10 @@
 /* Splits the text of an expression into tokens. */
 #include "classad/lexer.h"
 
+#include <limits.h>
+
 #include "base/text.h"
+#include "classad/decimal.h"
 
 static const struct word {
     const char *text;
@@ -17,10 +20,12 @@ static const struct word {
     {"isnt", 4, OP_ISNT, {0}},
 };
 
-static const struct word *find_word(const char *text, size_t length)
+static inline const struct word *find_word(const char *text, size_t length)
 {
+#pragma GCC unroll 6
     for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (words[i].length == length && strncasecmp(words[i].text, text, length) == 0)
+        if (words[i].text[0] == (*text | 0x20) && words[i].length == length &&
+            strncasecmp(words[i].text, text, length) == 0)
             return &words[i];
     return NULL;
 }
@@ -37,7 +42,9 @@ static bool starts_name(char c)
 
 static const char *skip_name(const char *text)
 {
-    while (starts_name(*text) || is_digit(*text))
+    static const bool is_in_name[UCHAR_MAX + 1] = {
+        ['0' ... '9'] = true, ['A' ... 'Z'] = true, ['_'] = true, ['a' ... 'z'] = true};
+    while (is_in_name[(unsigned char)*text])
         text++;
     return text;
 }
@@ -60,6 +67,19 @@ bool is_plain_name(const char *name)
 {
     const char *end = skip_name(name);
     return starts_name(*name) && !*end && !find_word(name, (size_t)(end - name));
+}
+
+/* Remembered for the names that a process meets first. Letter case makes no difference. */
+bool is_plain_attr(attr_id attr)
+{
+    static atomic_bool known[8192];
+    uint32_t key = attr_key(attr);
+    if (key < COUNT_OF(known) && atomic_load_explicit(&known[key], memory_order_relaxed))
+        return true;
+    bool is_plain = is_plain_name(attr_name(attr));
+    if (key < COUNT_OF(known))
+        atomic_store_explicit(&known[key], is_plain, memory_order_relaxed);
+    return is_plain;
 }
 
 const char *skip_blanks(const char *text)
@@ -116,6 +136,20 @@ static void read_word(struct lexer *lexer)
         give_constant(lexer, word->constant);
 }
 
+/* Counts towards the sign, since the lowest integer has no opposite. */
+static void give_integer(struct lexer *lexer, const char *start, const char *end)
+{
+    int64_t integer = 0, sign = *start == '-' ? -1 : 1;
+    bool overflows = false;
+    for (start += sign < 0; start < end && !overflows; start++)
+        overflows = __builtin_mul_overflow(integer, 10, &integer) ||
+                    __builtin_add_overflow(integer, sign * (*start - '0'), &integer);
+    if (overflows)
+        reject(lexer, "an integer must fit in 64 bits");
+    else
+        give_constant(lexer, int_value(integer));
+}
+
 static void read_number(struct lexer *lexer)
 {
     const char *start = lexer->next;
@@ -127,21 +161,14 @@ static void read_number(struct lexer *lexer)
         end = skip_digits(end + 1 + (end[1] == '+' || end[1] == '-'));
     lexer->next = end;
 
-    int64_t integer = 0;
-    if (!is_digit(end[-1])) {
+    if (!is_digit(end[-1]))
         reject(lexer, "a number needs digits after its point or its E");
-    } else if (end != whole_end) {
-        give_constant(lexer, real_value(strtod(start, NULL)));
-    } else if (start[0] == '0' && end > start + 1) {
+    else if (end != whole_end)
+        give_constant(lexer, real_value(decimal_read(start, end)));
+    else if (start[0] == '0' && end > start + 1)
         reject(lexer, "an integer cannot start with 0");
-    } else {
-        buffer_truncate(&lexer->string, 0);
-        buffer_add(&lexer->string, start, (size_t)(end - start));
-        if (text_to_int(buffer_text(&lexer->string), &integer))
-            give_constant(lexer, int_value(integer));
-        else
-            reject(lexer, "an integer must fit in 64 bits");
-    }
+    else
+        give_integer(lexer, start, end);
 }
 
 /* "text" follows the backslash. Returns what follows the escape. */
@@ -210,27 +237,45 @@ static void read_quoted(struct lexer *lexer)
         give_name(lexer, buffer_text(&lexer->string), lexer->string.size);
 }
 
+/* The longest operator that the text starts with, but for "?:". */
+static enum op operator_at(const char *text)
+{
+    static const uint8_t alone[UCHAR_MAX + 1] = {
+        ['|'] = OP_BIT_OR, ['^'] = OP_BIT_XOR, ['&'] = OP_BIT_AND, ['<'] = OP_LESS,     ['>'] = OP_GREATER,
+        ['+'] = OP_PLUS,   ['-'] = OP_MINUS,   ['*'] = OP_TIMES,   ['/'] = OP_DIVIDE,   ['%'] = OP_MODULUS,
+        ['!'] = OP_NOT,    ['~'] = OP_BIT_NOT, ['.'] = OP_SELECT,  ['['] = OP_SUBSCRIPT};
+    static const uint8_t doubled[UCHAR_MAX + 1] = {
+        ['|'] = OP_OR, ['&'] = OP_AND, ['='] = OP_EQUAL, ['<'] = OP_SHIFT_LEFT, ['>'] = OP_SHIFT_RIGHT};
+    static const uint8_t before_equals[UCHAR_MAX + 1] = {
+        ['!'] = OP_NOT_EQUAL, ['<'] = OP_LESS_EQUAL, ['>'] = OP_GREATER_EQUAL};
+    unsigned char first = (unsigned char)text[0];
+    if (text[1] == text[0] && doubled[first])
+        return first == '>' && text[2] == '>' ? OP_SHIFT_RIGHT_UNSIGNED : doubled[first];
+    if (text[1] == '=' && before_equals[first])
+        return before_equals[first];
+    if (first == '=' && (text[1] == '?' || text[1] == '!') && text[2] == '=')
+        return text[1] == '?' ? OP_IS : OP_ISNT;
+    return alone[first];
+}
+
 static void read_symbol(struct lexer *lexer)
 {
-    const char *start = lexer->next;
-    if (*start == '?' && *skip_spaces(start + 1) == ':') {
+    static const bool is_mark[UCHAR_MAX + 1] = {
+        ['('] = true, [')'] = true, [']'] = true, ['{'] = true, ['}'] = true,
+        [','] = true, [';'] = true, [':'] = true, ['?'] = true, ['='] = true};
+    const char *start = lexer->next++;
+    enum op op = operator_at(start);
+    if (op) {
+        lexer->next = start + strlen(op_syntax[op].text);
+        give_operator(lexer, op);
+    } else if (*start == '?' && *skip_spaces(start + 1) == ':') {
         lexer->next = skip_spaces(start + 1) + 1;
         give_operator(lexer, OP_ELVIS);
-        return;
-    }
-    for (enum op op = OP_NONE + 1; op < OP_COUNT; op++) {
-        const char *end = *op_syntax[op].text == *start ? text_after(start, op_syntax[op].text) : NULL;
-        if (end && end > lexer->next) {
-            lexer->next = end;
-            give_operator(lexer, op);
-        }
-    }
-    if (lexer->next != start)
-        return;
-    lexer->next++;
-    lexer->token.kind = TOKEN_MARK;
-    if (!strchr("()]{},;:?=", *start))
+    } else if (is_mark[(unsigned char)*start]) {
+        lexer->token.kind = TOKEN_MARK;
+    } else {
         reject(lexer, "a character outside quotes is not part of the language");
+    }
 }
 
 static bool ends_operand(const struct token *token)
@@ -241,7 +286,9 @@ static bool ends_operand(const struct token *token)
 
 void lexer_advance(struct lexer *lexer)
 {
-    const char *start = skip_blanks(lexer->next);
+    const char *start = skip_spaces(lexer->next);
+    if (*start == '/')
+        start = skip_blanks(start);
     const char *digits = start + (*start == '-' && !ends_operand(&lexer->token));
     lexer->next = start;
     lexer->token = (struct token){.kind = TOKEN_END, .start = start};

@@ -35,3 +35,4 @@ const char *skip_blanks(const char *text);
 
 /* Whether the name can be written without quotes. */
 bool is_plain_name(const char *name);
+bool is_plain_attr(attr_id attr);

@@ -6,9 +6,11 @@
 #include "base/text.h"
 #include "classad/function.h"
 #include "classad/lexer.h"
+#include "classad/thread_cache.h"
 
 enum {
-    LONGEST_EXCERPT = 24
+    LONGEST_EXCERPT = 24,
+    LARGEST_KEPT = 64 << 10,
 };
 
 struct parser {
@@ -19,6 +21,7 @@ struct parser {
     int depth;
     const char *fault;
     struct error *err;
+    struct parser **home; /* where it waits between uses */
 };
 
 static bool parse_expression(struct parser *parser);
@@ -45,7 +48,7 @@ static bool is_mark(const struct parser *parser, char mark)
     return parser->lexer.token.kind == TOKEN_MARK && *parser->lexer.token.start == mark;
 }
 
-static bool take_mark(struct parser *parser, char mark)
+static inline bool take_mark(struct parser *parser, char mark)
 {
     if (!is_mark(parser, mark))
         return false;
@@ -55,11 +58,10 @@ static bool take_mark(struct parser *parser, char mark)
 
 static bool expect_mark(struct parser *parser, char mark)
 {
-    const char wanted[] = {'\'', mark, '\'', '\0'};
-    return take_mark(parser, mark) || fail_expecting(parser, wanted);
+    return take_mark(parser, mark) || fail_expecting(parser, (const char[]){'\'', mark, '\'', '\0'});
 }
 
-static bool take_operator(struct parser *parser, enum op op)
+static inline bool take_operator(struct parser *parser, enum op op)
 {
     if (parser->lexer.token.op != op)
         return false;
@@ -78,7 +80,7 @@ static struct node *top(const struct parser *parser)
     return &parser->stack.items[parser->stack.count - 1];
 }
 
-static bool push(struct parser *parser, struct node node)
+static inline bool push(struct parser *parser, struct node node)
 {
     VEC_PUSH(&parser->stack, node);
     if (++parser->node_total <= MOST_NODES && parser->string_total <= MOST_STRING_BYTES)
@@ -100,7 +102,7 @@ static bool reduce(struct parser *parser, size_t first, enum node_kind kind)
     return push(parser, parent);
 }
 
-static bool reduce_if_several(struct parser *parser, size_t first, enum node_kind kind)
+static inline bool reduce_if_several(struct parser *parser, size_t first, enum node_kind kind)
 {
     return parser->stack.count == first + 1 || reduce(parser, first, kind);
 }
@@ -127,6 +129,24 @@ static struct expr *seal(struct parser *parser, size_t pool_start, size_t string
     parser->pool.count = pool_start;
     buffer_truncate(&parser->strings, strings_start);
     return expr;
+}
+
+/* The same for an ad, which holds a constant without an expression. */
+static struct definition seal_definition(struct parser *parser, attr_id name, size_t pool_start,
+                                         size_t strings_start)
+{
+    const struct node *node = top(parser);
+    if (!node_is_constant(node) || node->parentheses)
+        return (struct definition){
+            .attr = name, .type = DEFINED_EXPR, .expr = seal(parser, pool_start, strings_start)};
+    parser->stack.count--;
+    if (node->kind != VALUE_STRING)
+        return definition_of_value(name, node_value(node));
+    struct definition definition =
+        definition_of_string(name, (struct bytes){buffer_text(&parser->strings) + strings_start,
+                                                  parser->strings.size - strings_start - 1});
+    buffer_truncate(&parser->strings, strings_start);
+    return definition;
 }
 
 static enum keyword keyword_of(attr_id name)
@@ -194,7 +214,7 @@ static bool parse_call(struct parser *parser, attr_id name)
 {
     size_t first = parser->stack.count;
     const char *arguments = parser->lexer.token.start;
-    const struct function *function = function_find(attr_name(name));
+    const struct function *function = function_find(name);
     if (!push(parser, (struct node){.kind = NODE_NAME, .attr = name, .function = function}) ||
         !parse_items(parser, ')'))
         return false;
@@ -229,8 +249,7 @@ static bool parse_definitions(struct parser *parser, struct classad *ad)
         attr_id name = 0;
         if (!expect_name(parser, &name) || !expect_mark(parser, '=') || !parse_expression(parser))
             return false;
-        AUTO_EXPR struct expr *expr = seal(parser, pool_start, strings_start);
-        classad_set_expr(ad, name, expr);
+        classad_define(ad, seal_definition(parser, name, pool_start, strings_start));
         if (!is_mark(parser, ';') && !is_mark(parser, ']'))
             return fail_expecting(parser, "';' or ']'");
     }
@@ -268,14 +287,15 @@ static bool parse_postfix(struct parser *parser, bool with_elvis)
     bool ok = parse_primary(parser);
     while (ok) {
         enum op op = parser->lexer.token.op;
-        if (take_operator(parser, OP_SELECT))
-            ok = parse_reference(parser, NODE_NAME, 0);
-        else if (take_operator(parser, OP_SUBSCRIPT))
-            ok = parse_expression(parser) && expect_mark(parser, ']');
-        else if (with_elvis && take_operator(parser, OP_ELVIS))
-            ok = parse_postfix(parser, false);
-        else
+        if (op != OP_SELECT && op != OP_SUBSCRIPT && (op != OP_ELVIS || !with_elvis))
             return reduce_if_several(parser, first, NODE_CHAIN);
+        lexer_advance(&parser->lexer);
+        if (op == OP_SELECT)
+            ok = parse_reference(parser, NODE_NAME, 0);
+        else if (op == OP_SUBSCRIPT)
+            ok = parse_expression(parser) && expect_mark(parser, ']');
+        else
+            ok = parse_postfix(parser, false);
         if (ok)
             top(parser)->op = (uint8_t)op;
     }
@@ -323,19 +343,48 @@ static bool parse_expression(struct parser *parser)
     return reduce_if_several(parser, first, NODE_CHOICE);
 }
 
-static void parser_release(struct parser *parser)
+void parser_free(struct parser *parser)
+{
+    if (!parser)
+        return;
+    VEC_RELEASE(&parser->stack);
+    VEC_RELEASE(&parser->pool);
+    buffer_release(&parser->strings);
+    buffer_release(&parser->lexer.string);
+    free(parser);
+}
+
+static struct parser *parser_start(const char *text, enum classad_syntax syntax, struct error *err)
+{
+    struct parser **home = &thread_cache()->parser, *parser = *home ? TAKE(*home) : NEW(struct parser);
+    parser->home = home;
+    parser->node_total = parser->string_total = 0;
+    parser->depth = 0;
+    parser->fault = NULL;
+    parser->err = err;
+    parser->lexer.next = text;
+    parser->lexer.syntax = syntax;
+    parser->lexer.token.kind = TOKEN_END;
+    lexer_advance(&parser->lexer);
+    return parser;
+}
+
+static void parser_finish(struct parser *parser)
 {
     VEC_FOREACH (node, &parser->stack)
         VEC_PUSH(&parser->pool, *node);
     VEC_FOREACH (node, &parser->pool)
         if (node->kind == NODE_AD)
             classad_unref(node->ad);
-    VEC_RELEASE(&parser->stack);
-    VEC_RELEASE(&parser->pool);
-    buffer_release(&parser->strings);
-    buffer_release(&parser->lexer.string);
+    parser->stack.count = parser->pool.count = parser->strings.size = 0;
+    if (parser->node_total * sizeof(struct node) + parser->strings.capacity + parser->lexer.string.capacity >
+        LARGEST_KEPT)
+        parser_free(parser);
+    else
+        *parser->home = parser;
 }
-#define AUTO_PARSER __attribute__((cleanup(parser_release)))
+DEFINE_CLEANUP(struct parser *, parser_finish)
+#define AUTO_PARSER CLEANUP(parser_finish)
 
 static bool continues_character(char byte)
 {
@@ -369,17 +418,34 @@ static void point_at_fault(const char *text, const char *fault, struct error *er
     error_set(err, ERROR_INVALID, "%s", buffer_text(&message));
 }
 
+static bool parse_whole(struct parser *parser, const char *text)
+{
+    if (parse_expression(parser) &&
+        (parser->lexer.token.kind == TOKEN_END || fail_expecting(parser, "an operator")))
+        return true;
+    point_at_fault(text, parser->fault, parser->err);
+    return false;
+}
+
 struct expr *expr_parse_locating(const char *text, enum classad_syntax syntax, const char **fault,
                                  struct error *err)
 {
-    AUTO_PARSER struct parser parser = {.lexer = {.next = text, .syntax = syntax}, .err = err};
-    lexer_advance(&parser.lexer);
-    if (parse_expression(&parser) &&
-        (parser.lexer.token.kind == TOKEN_END || fail_expecting(&parser, "an operator")))
-        return seal(&parser, 0, 0);
-    point_at_fault(text, parser.fault, err);
-    *fault = parser.fault;
+    AUTO_PARSER struct parser *parser = parser_start(text, syntax, err);
+    if (parse_whole(parser, text))
+        return seal(parser, 0, 0);
+    *fault = parser->fault;
     return NULL;
+}
+
+bool classad_set_parsed(struct classad *ad, attr_id attr, const char *text, struct error *err)
+{
+    if (!attr)
+        return error_set(err, ERROR_LIMIT, BAD_NAME_MESSAGE);
+    AUTO_PARSER struct parser *parser = parser_start(text, CLASSAD_OLD, err);
+    if (!parse_whole(parser, text))
+        return false;
+    classad_define(ad, seal_definition(parser, attr, 0, 0));
+    return true;
 }
 
 struct expr *expr_parse(const char *text, enum classad_syntax syntax, struct error *err)
@@ -389,15 +455,14 @@ struct expr *expr_parse(const char *text, enum classad_syntax syntax, struct err
 
 struct classad *classad_parse_next(const char **cursor, struct error *err)
 {
-    AUTO_PARSER struct parser parser = {.lexer = {.next = *cursor, .syntax = CLASSAD_NEW}, .err = err};
+    AUTO_PARSER struct parser *parser = parser_start(*cursor, CLASSAD_NEW, err);
     AUTO_AD struct classad *ad = classad_new(NULL);
-    lexer_advance(&parser.lexer);
-    if ((take_operator(&parser, OP_SUBSCRIPT) || fail_expecting(&parser, "'[' to start an ad")) &&
-        parse_definitions(&parser, ad)) {
-        *cursor = parser.lexer.next;
+    if ((take_operator(parser, OP_SUBSCRIPT) || fail_expecting(parser, "'[' to start an ad")) &&
+        parse_definitions(parser, ad)) {
+        *cursor = parser->lexer.next;
         return TAKE(ad);
     }
-    *cursor = parser.fault ? parser.fault : parser.lexer.token.start;
-    point_at_fault(NULL, parser.fault, err);
+    *cursor = parser->fault ? parser->fault : parser->lexer.token.start;
+    point_at_fault(NULL, parser->fault, err);
     return NULL;
 }

@@ -34,7 +34,7 @@ bool classad_print_attr(const struct classad *ad, attr_id attr, enum classad_syn
 static void print_lines(const struct members *members, struct buffer *out)
 {
     VEC_FOREACH (member, members) {
-        unparse_name(member->name.data, STYLE_OLD, out);
+        unparse_member_name(member, STYLE_OLD, out);
         buffer_add_text(out, " = ");
         unparse(&member->node, STYLE_OLD, out);
         buffer_add_char(out, '\n');

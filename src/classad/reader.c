@@ -1,6 +1,9 @@
 /* Reads a series of ads in any format. */
 #include "classad/reader.h"
 
+#include <ctype.h>
+#include <limits.h>
+
 #include "base/text.h"
 #include "classad/formats.h"
 #include "classad/lexer.h"
@@ -47,7 +50,15 @@ bool translate_expr(const char *text, struct buffer *out, struct error *err)
 /* Besides a blank line, the banners of a history file end an ad. */
 static bool separates_ads(const char *line)
 {
-    return *line == '\n' || !*line || text_after(line, "***") || text_after(line, "--");
+    return *line == '\n' || !*line || (line[0] == '*' && line[1] == '*' && line[2] == '*') ||
+           (line[0] == '-' && line[1] == '-');
+}
+
+static const char *skip_line_blanks(const char *text)
+{
+    while (*text == ' ' || *text == '\t' || *text == '\r')
+        text++;
+    return text;
 }
 
 static void skip_line(struct ad_input *input)
@@ -58,33 +69,50 @@ static void skip_line(struct ad_input *input)
 
 static bool long_find_ad(struct ad_input *input)
 {
-    while (*(input->cursor += strspn(input->cursor, BLANKS)) &&
+    while (*(input->cursor = skip_line_blanks(input->cursor)) &&
            (*input->cursor == '#' || separates_ads(input->cursor)))
         skip_line(input);
     return *input->cursor != '\0';
 }
 
 /* Names such as MY.X and Job.Size occur in files, so anything without blanks or operators is one. */
-static bool read_assignment(struct classad *ad, char *line, struct error *err)
+static const char *skip_bare_name(const char *text)
 {
-    bool is_quoted = *line == '\'';
-    char *name = line + is_quoted, *end = name + strcspn(name, is_quoted ? "'" : BLANKS "=<>!\"()[]{}");
-    char *equals = end + (is_quoted && *end);
-    equals += strspn(equals, BLANKS);
+    static const bool ends_name[UCHAR_MAX + 1] = {
+        ['\0'] = true, [' '] = true, ['\t'] = true, ['\r'] = true, ['='] = true,
+        ['<'] = true,  ['>'] = true, ['!'] = true,  ['"'] = true,  ['('] = true,
+        [')'] = true,  ['['] = true, [']'] = true,  ['{'] = true,  ['}'] = true};
+    while (!ends_name[(unsigned char)*text])
+        text++;
+    return text;
+}
+
+static bool read_assignment(struct classad *ad, struct buffer *line, struct error *err)
+{
+    while (line->size && isspace((unsigned char)line->data[line->size - 1]))
+        buffer_truncate(line, line->size - 1);
+    bool is_quoted = *line->data == '\'';
+    const char *name = line->data + is_quoted,
+               *end = is_quoted ? strchrnul(name, '\'') : skip_bare_name(name);
+    const char *equals = skip_line_blanks(end + (is_quoted && *end));
     if (*equals != '=' || end == name)
         return error_set(err, ERROR_INVALID, "expected 'Name = value'");
-    *end = '\0';
-    return classad_set_parsed(ad, attr_of(name), text_trim(equals + 1), err) ||
-           error_prefix(err, "attribute %.100s", name);
+    size_t length = (size_t)(end - name);
+    return classad_set_parsed(ad, attr_intern(name, length), skip_line_blanks(equals + 1), err) ||
+           error_prefix(err, "attribute %.*s", (int)MIN(length, (size_t)100), name);
 }
 
 static struct classad *long_read_ad(struct ad_input *input)
 {
     AUTO_AD struct classad *ad = classad_new(NULL);
-    for (; !separates_ads(input->cursor += strspn(input->cursor, BLANKS)); skip_line(input)) {
-        AUTO_FREE char *line = xstrndup(input->cursor, strcspn(input->cursor, "\n"));
-        if (*line != '#' && !read_assignment(ad, line, input->err))
+    AUTO_BUFFER struct buffer line = {0};
+    while (!separates_ads(input->cursor = skip_line_blanks(input->cursor))) {
+        const char *end = strchrnul(input->cursor, '\n');
+        buffer_truncate(&line, 0);
+        buffer_add(&line, input->cursor, (size_t)(end - input->cursor));
+        if (*line.data != '#' && !read_assignment(ad, &line, input->err))
             return NULL;
+        input->cursor = end + (*end != '\0');
     }
     return TAKE(ad);
 }

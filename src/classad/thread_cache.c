@@ -12,6 +12,9 @@ static void cache_free(void *pointer)
     evaluator_free(cache->evaluator);
     for (size_t i = 0; i < RECENT_EXPRS; i++)
         expr_unref(cache->decoded[i]);
+    parser_free(cache->parser);
+    for (size_t i = 0; i < ORDER_COUNT; i++)
+        free(cache->rankings[i]);
     free(cache);
 }
 

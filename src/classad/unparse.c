@@ -1,8 +1,10 @@
 /* Trees as text, spaced as HTCondor spaces them. Parentheses are those that the author wrote. */
 #include "classad/unparse.h"
 
+#include <limits.h>
 #include <math.h>
 
+#include "classad/decimal.h"
 #include "classad/lexer.h"
 #include "classad/times.h"
 
@@ -22,21 +24,22 @@ struct printer {
 
 static void print_node(struct printer *printer, const struct node *node);
 
-static bool needs_escape(unsigned char c, char quote, enum style style)
+/* Up to the first character that needs an escape, or the end. */
+static const char *skip_plain(const char *text, char quote, enum style style)
 {
-    if (c == (unsigned char)quote)
-        return true;
     if (style == STYLE_OLD)
-        return c == '\n' || c == '\r';
-    return c == '\\' || c < ' ' || (c > '~' && style != STYLE_EXACT);
+        return text + strcspn(text, (const char[]){'\n', '\r', quote, '\0'});
+    const unsigned char highest = style == STYLE_EXACT ? UCHAR_MAX : '~';
+    while ((unsigned char)(*text - ' ') <= highest - ' ' && *text != quote && *text != '\\')
+        text++;
+    return text;
 }
 
 void unparse_escaped(const char *text, char quote, enum style style, struct buffer *out)
 {
     for (;; text++) {
         const char *plain = text;
-        while (*text && !needs_escape((unsigned char)*text, quote, style))
-            text++;
+        text = skip_plain(text, quote, style);
         buffer_add(out, plain, (size_t)(text - plain));
         if (!*text)
             return;
@@ -64,6 +67,14 @@ void unparse_name(const char *name, enum style style, struct buffer *out)
         print_quoted(name, '\'', style, out);
 }
 
+void unparse_member_name(const struct member *member, enum style style, struct buffer *out)
+{
+    if (member->has_plain_name)
+        buffer_add(out, member->name.data, member->name.size);
+    else
+        print_quoted(member->name.data, '\'', style, out);
+}
+
 static void print_real(double real, enum style style, struct buffer *out)
 {
     size_t start = out->size;
@@ -72,21 +83,28 @@ static void print_real(double real, enum style style, struct buffer *out)
     } else if (isinf(real)) {
         buffer_printf(out, style == STYLE_EXACT ? "%s1E999" : "real(\"%sINF\")", real < 0 ? "-" : "");
     } else if (real == 0 || style == STYLE_OLD || style == STYLE_EXACT) {
-        buffer_printf(out, "%.*G", style == STYLE_EXACT ? 17 : 16, real);
+        decimal_print_general(real, style == STYLE_EXACT ? 17 : 16, out);
         if (!strpbrk(out->data + start, ".E"))
             buffer_add_text(out, ".0");
     } else {
-        buffer_printf(out, "%.15E", real);
+        decimal_print_scientific(real, out);
     }
 }
 
-static void add(const struct printer *printer, const char *text)
+/* Inlined, so that the length of a literal is known. */
+__attribute__((always_inline)) static inline void add(const struct printer *printer, const char *text)
 {
     buffer_add_text(printer->out, text);
 }
 
+static void print_name(const struct printer *printer, attr_id attr)
+{
+    struct member named = {.name = attr_bytes(attr), .has_plain_name = is_plain_attr(attr)};
+    unparse_member_name(&named, printer->style, printer->out);
+}
+
 /* Between the parts of a list or an ad: "flat", or else a new line moved by "shift" columns. */
-static void separate(struct printer *printer, const char *flat, int shift)
+static inline void separate(struct printer *printer, const char *flat, int shift)
 {
     printer->indent += shift;
     if (printer->style == STYLE_INDENTED)
@@ -99,7 +117,8 @@ static void open_brackets(struct printer *printer, const char *bracket, int inde
 {
     separate(printer, "", indent);
     add(printer, bracket);
-    add(printer, printer->style == STYLE_INDENTED ? "" : " ");
+    if (printer->style != STYLE_INDENTED)
+        add(printer, " ");
     printer->indent += indent;
 }
 
@@ -114,7 +133,8 @@ static void print_list(struct printer *printer, const struct node *items, size_t
 {
     open_brackets(printer, "{", LIST_INDENT);
     for (size_t i = 0; i < count; i++) {
-        add(printer, i ? "," : "");
+        if (i)
+            add(printer, ",");
         separate(printer, "", 0);
         if (is_computed && printer->out->size - printer->start > MOST_LIST_BYTES) {
             add(printer, "error");
@@ -129,9 +149,10 @@ static void print_members(struct printer *printer, const struct members *members
 {
     open_brackets(printer, "[", AD_INDENT);
     VEC_FOREACH (member, members) {
-        add(printer, member == members->items ? "" : "; ");
+        if (member != members->items)
+            add(printer, "; ");
         separate(printer, "", 0);
-        unparse_name(member->name.data, printer->style, printer->out);
+        unparse_member_name(member, printer->style, printer->out);
         add(printer, " = ");
         print_node(printer, &member->node);
     }
@@ -185,19 +206,25 @@ static void print_step(struct printer *printer, const struct node *step)
     const char *text = op_syntax[step->op].text;
     if ((step->op == OP_IS || step->op == OP_ISNT) && printer->style != STYLE_OLD)
         text = step->op == OP_IS ? "is" : "isnt";
-    bool is_tight = step->op == OP_NONE || step->op == OP_SELECT || step->op == OP_SUBSCRIPT;
+    bool is_tight = step->op == OP_SELECT || step->op == OP_SUBSCRIPT;
     /* Without a blank, the point of "1 .a" would join the number. */
-    add(printer, !is_tight || (step->op == OP_SELECT && printer->style == STYLE_EXACT) ? " " : "");
-    add(printer, text);
-    add(printer, is_tight ? "" : " ");
+    if (!is_tight || (step->op == OP_SELECT && printer->style == STYLE_EXACT))
+        add(printer, " ");
+    while (*text)
+        buffer_add_char(printer->out, *text++);
+    if (!is_tight)
+        add(printer, " ");
     print_node(printer, step);
-    add(printer, step->op == OP_SUBSCRIPT ? "]" : "");
+    if (step->op == OP_SUBSCRIPT)
+        add(printer, "]");
 }
 
 static void print_unary(struct printer *printer, const struct node *operand)
 {
     /* "-3" would come back as a constant. */
-    buffer_printf(printer->out, printer->style == STYLE_EXACT ? "%s " : " %s", op_syntax[operand->op].text);
+    const char sign = *op_syntax[operand->op].text;
+    buffer_add(printer->out,
+               printer->style == STYLE_EXACT ? (const char[]){sign, ' '} : (const char[]){' ', sign}, 2);
     print_node(printer, operand);
 }
 
@@ -208,10 +235,11 @@ static void print_call(struct printer *printer, const struct node *call)
         print_value(printer, time);
         return;
     }
-    unparse_name(attr_name(call->children[0].attr), printer->style, printer->out);
+    print_name(printer, call->children[0].attr);
     add(printer, "(");
     for (uint32_t i = 1; i < call->count; i++) {
-        add(printer, i > 1 ? "," : "");
+        if (i > 1)
+            add(printer, ",");
         print_node(printer, &call->children[i]);
     }
     add(printer, ")");
@@ -223,22 +251,25 @@ static void print_bare(struct printer *printer, const struct node *node)
     case NODE_MY:
     case NODE_TARGET:
     case NODE_ROOT:
-        add(printer, attr_name(node->prefix));
+        if (node->prefix)
+            print_name(printer, node->prefix);
         add(printer, ".");
         __attribute__((fallthrough));
     case NODE_NAME:
-        unparse_name(attr_name(node->attr), printer->style, printer->out);
+        print_name(printer, node->attr);
         break;
     case NODE_UNARY:
         print_unary(printer, node->children);
         break;
     case NODE_CHAIN:
-        for (uint32_t i = 0; i < node->count; i++)
+        print_node(printer, node->children);
+        for (uint32_t i = 1; i < node->count; i++)
             print_step(printer, &node->children[i]);
         break;
     case NODE_CHOICE:
         for (uint32_t i = 0; i < node->count; i++) {
-            add(printer, i == 0 ? "" : i % 2 ? " ? " : " : ");
+            if (i)
+                add(printer, i % 2 ? " ? " : " : ");
             print_node(printer, &node->children[i]);
         }
         break;
@@ -267,7 +298,12 @@ static void print_node(struct printer *printer, const struct node *node)
 
 void unparse(const struct node *node, enum style style, struct buffer *out)
 {
-    print_node(&(struct printer){.out = out, .style = style, .start = out->size}, node);
+    struct printer printer = {.out = out, .style = style, .start = out->size};
+    /* Most definitions are constants. */
+    if (node_is_constant(node) && !node->parentheses)
+        print_value(&printer, node_value(node));
+    else
+        print_node(&printer, node);
 }
 
 void unparse_value(struct value value, enum style style, struct buffer *out)
@@ -278,33 +314,4 @@ void unparse_value(struct value value, enum style style, struct buffer *out)
 void unparse_members(const struct members *members, enum style style, struct buffer *out)
 {
     print_members(&(struct printer){.out = out, .style = style, .start = out->size}, members);
-}
-
-static int by_name(const void *a, const void *b)
-{
-    return strcasecmp(((const struct member *)a)->name.data, ((const struct member *)b)->name.data);
-}
-
-static int by_length(const void *a, const void *b)
-{
-    int longer = (int)((const struct member *)a)->name.size - (int)((const struct member *)b)->name.size;
-    return longer ? longer : by_name(a, b);
-}
-
-struct members members_of(const struct classad *ad, const struct attr_set *only, enum member_order order)
-{
-    struct members members = {0};
-    attr_id attr = 0;
-    const struct definition *definition = NULL;
-    for (size_t at = 0; (definition = classad_next_selected(ad, only, &at, &attr));)
-        VEC_PUSH(&members, (struct member){attr_bytes(attr), definition_node(definition)});
-    if (members.count > 1)
-        qsort(members.items, members.count, sizeof *members.items,
-              order == ORDER_BY_NAME ? by_name : by_length);
-    return members;
-}
-
-void members_release(struct members *members)
-{
-    VEC_RELEASE(members);
 }

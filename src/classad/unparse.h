@@ -1,8 +1,7 @@
 /* unparse.h: trees as text. Private to this folder. */
 #pragma once
 
-#include "base/vec.h"
-#include "classad/definition.h"
+#include "classad/members.h"
 
 enum style {
     STYLE_OLD,
@@ -22,26 +21,5 @@ void unparse_name(const char *name, enum style style, struct buffer *out);
 /* Escapes as inside a pair of "quote", which may be 0, but does not add them. */
 void unparse_escaped(const char *text, char quote, enum style style, struct buffer *out);
 
-/* An ad's definitions, ready to print. */
-struct member {
-    struct bytes name;
-    struct node node;
-};
-
-struct members {
-    struct member *items;
-    size_t count, capacity;
-};
-
-/* HTCondor's tools sort listings by name, but put shorter names first in an ad that is a value. */
-enum member_order {
-    ORDER_BY_NAME,
-    ORDER_BY_LENGTH,
-};
-
-/* "only" may be NULL. */
-struct members members_of(const struct classad *ad, const struct attr_set *only, enum member_order order);
-void members_release(struct members *members);
-#define AUTO_MEMBERS __attribute__((cleanup(members_release)))
-
+void unparse_member_name(const struct member *member, enum style style, struct buffer *out);
 void unparse_members(const struct members *members, enum style style, struct buffer *out);

@@ -32,40 +32,67 @@ static void print_with_entities(const char *text, const char *special, struct bu
     }
 }
 
+static void print_indent(int indent, struct buffer *out)
+{
+    memset(buffer_reserve(out, (size_t)indent), ' ', (size_t)indent);
+    buffer_commit(out, (size_t)indent);
+}
+
+/* Puts entities in what was printed from "start" on. Little text needs any. */
+static void add_entities(size_t start, const char *special, struct buffer *out)
+{
+    const char *first = strpbrk(out->data + start, special);
+    if (!first)
+        return;
+    AUTO_FREE char *rest = xstrdup(first);
+    buffer_truncate(out, (size_t)(first - out->data));
+    print_with_entities(rest, special, out);
+}
+
 static void print_ad(const struct members *members, int indent, struct buffer *out)
 {
-    AUTO_BUFFER struct buffer name = {0};
     buffer_add_text(out, "<c>\n");
     VEC_FOREACH (member, members) {
-        buffer_truncate(&name, 0);
-        unparse_escaped(member->name.data, '\0', STYLE_NEW, &name);
-        buffer_printf(out, "%*s<a n=\"", indent + INDENT, "");
-        print_with_entities(buffer_text(&name), "&<>\"", out);
+        print_indent(indent + INDENT, out);
+        buffer_add_text(out, "<a n=\"");
+        size_t start = out->size;
+        if (member->has_plain_name) {
+            buffer_add(out, member->name.data, member->name.size);
+        } else {
+            unparse_escaped(member->name.data, '\0', STYLE_NEW, out);
+            add_entities(start, "&<>\"", out);
+        }
         buffer_add_text(out, "\">");
         print_node(&member->node, indent + INDENT, out);
         buffer_add_text(out, "</a>\n");
     }
-    buffer_printf(out, "%*s</c>", indent, "");
+    print_indent(indent, out);
+    buffer_add_text(out, "</c>");
 }
 
-/* Writes the text of an element that has some, and returns its tag. */
-static const char *element_text(const struct node *node, int kind, struct buffer *text)
+/* One of the elements that hold text. */
+static void print_element(const struct node *node, int kind, struct buffer *out)
 {
     struct value value = node_value(node);
-    if (kind == VALUE_STRING) {
-        unparse_escaped(node->string, '\0', STYLE_NEW, text);
-        return "s";
-    }
-    if (kind == VALUE_REAL && !isfinite(value.real)) {
-        buffer_add_text(text, isnan(value.real) ? "NaN" : value.real < 0 ? "-INF" : "INF");
-        return "r";
-    }
     if (kind == NODE_CALL && node_as_time(node, &value)) {
-        time_print(value, text);
-        return value.type == VALUE_ABSTIME ? "at" : "rt";
+        const char *tag = value.type == VALUE_ABSTIME ? "at" : "rt";
+        buffer_printf(out, "<%s>", tag);
+        time_print(value, out);
+        buffer_printf(out, "</%s>", tag);
+        return;
     }
-    unparse(node, STYLE_NEW, text);
-    return kind == VALUE_INT ? "i" : kind == VALUE_REAL ? "r" : "e";
+    const char *tag = kind == VALUE_STRING ? "s" : kind == VALUE_INT ? "i" : kind == VALUE_REAL ? "r" : "e";
+    buffer_add(out, (const char[]){'<', *tag, '>'}, strlen("<s>"));
+    size_t start = out->size;
+    if (kind == VALUE_STRING)
+        unparse_escaped(node->string, '\0', STYLE_NEW, out);
+    else if (kind == VALUE_REAL && !isfinite(value.real))
+        buffer_add_text(out, isnan(value.real) ? "NaN" : value.real < 0 ? "-INF" : "INF");
+    else
+        unparse(node, STYLE_NEW, out);
+    if (kind != VALUE_INT && kind != VALUE_REAL)
+        add_entities(start, "&<>", out);
+    buffer_add(out, (const char[]){'<', '/', *tag, '>'}, strlen("</s>"));
 }
 
 static void print_node(const struct node *node, int indent, struct buffer *out)
@@ -74,7 +101,7 @@ static void print_node(const struct node *node, int indent, struct buffer *out)
     if (kind == VALUE_UNDEFINED || kind == VALUE_ERROR) {
         buffer_add_text(out, kind == VALUE_ERROR ? "<er/>" : "<un/>");
     } else if (kind == VALUE_BOOL) {
-        buffer_printf(out, "<b v=\"%c\"/>", node_value(node).boolean ? 't' : 'f');
+        buffer_add_text(out, node_value(node).boolean ? "<b v=\"t\"/>" : "<b v=\"f\"/>");
     } else if (kind == NODE_LIST) {
         buffer_add_text(out, "<l>");
         for (uint32_t i = 0; i < node->count; i++)
@@ -84,11 +111,7 @@ static void print_node(const struct node *node, int indent, struct buffer *out)
         AUTO_MEMBERS struct members members = members_of(node->ad, NULL, ORDER_BY_LENGTH);
         print_ad(&members, indent, out);
     } else {
-        AUTO_BUFFER struct buffer text = {0};
-        const char *tag = element_text(node, kind, &text);
-        buffer_printf(out, "<%s>", tag);
-        print_with_entities(buffer_text(&text), "&<>", out);
-        buffer_printf(out, "</%s>", tag);
+        print_element(node, kind, out);
     }
 }
 

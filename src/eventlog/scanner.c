@@ -25,12 +25,20 @@ void log_scanner_feed(struct log_scanner *scanner, struct bytes more)
 /* Reads a number and the text after it. The number of a whole cluster's event is "-01". */
 static bool take_number(const char **at, const char *after, int32_t *number)
 {
-    const char *digits = *at + (**at == '-');
-    size_t length = strspn(digits, "0123456789");
-    long long value = length && length <= 10 ? strtoll(*at, NULL, 10) : INT64_MAX;
+    bool is_negative = **at == '-';
+    const char *digits = *at + is_negative, *end = digits;
+    int64_t value = 0;
+    for (; *end >= '0' && *end <= '9' && end - digits < 10; end++)
+        value = 10 * value + (*end - '0');
+    value = is_negative ? -value : value;
     *number = (int32_t)value;
-    *at = text_after(digits + length, after);
-    return *at && value == *number;
+    if (end == digits || value != *number)
+        return false;
+    while (*after)
+        if (*end++ != *after++)
+            return false;
+    *at = end;
+    return true;
 }
 
 /* "005 (012.003.000) 2027-01-02 18:29:13 Job terminated." */
@@ -73,13 +81,14 @@ bool log_scanner_next(struct log_scanner *scanner, struct log_record *record, bo
                              LOG_RECORD_MAX_BYTES);
         if (!newline)
             return true;
-        const char *line = text + scanner->line_start, *after_mark = text_after(line, "\xef\xbb\xbf");
+        const char *line = text + scanner->line_start,
+                   *after_mark = *line == '\xef' ? text_after(line, "\xef\xbb\xbf") : NULL;
         line = after_mark ? after_mark : line;
         scanner->line_start = scanner->searched;
         if (read_header(line, record)) {
             scanner->record_start = (size_t)(line - text);
             scanner->in_record = scanner->seen_record = true;
-        } else if (text_after(line, "...\n") || text_after(line, "...\r\n")) {
+        } else if (*line == '.' && (text_after(line, "...\n") || text_after(line, "...\r\n"))) {
             *found = scanner->in_record && read_header(text + scanner->record_start, record);
             scanner->in_record = false;
         } else if (!scanner->seen_record && !isspace((unsigned char)*line)) {

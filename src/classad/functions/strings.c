@@ -61,9 +61,9 @@ BODY(change_case)
     const char *text = call->args[0].string;
     size_t size = strlen(text) + 1;
     char *changed = evaluator_allocate(call->evaluator, size);
+    const char first = call->variant ? 'a' : 'A';
     for (size_t i = 0; i < size; i++)
-        changed[i] =
-            (char)(call->variant ? toupper((unsigned char)text[i]) : tolower((unsigned char)text[i]));
+        changed[i] = (char)(text[i] ^ ((unsigned char)(text[i] - first) <= 'z' - 'a' ? 'a' ^ 'A' : 0));
     return string_value(changed);
 }
 

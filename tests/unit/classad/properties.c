@@ -1,7 +1,10 @@
 /* What holds of all ads, tried on random ones from a fixed seed. */
 #include "support.h"
 
+#include <math.h>
+
 #include "classad/codec.h"
+#include "classad/decimal.h"
 #include "classad/references.h"
 
 enum {
@@ -159,6 +162,52 @@ static void only_referenced_attributes_affect_a_value(void **seed)
     }
 }
 
+/* Round ones, those beside a power of ten, halves that tie, and any bits at all. */
+static double random_real(void **seed)
+{
+    double power = pow(10, (double)below(seed, 26) - 8), sign = below(seed, 2) ? 1 : -1;
+    const double kinds[] = {
+        (double)below(seed, 100000) / power, nextafter(power, (double)below(seed, 2) * 1e30), power,
+        ldexp((double)below(seed, 1 << 30), -(int)below(seed, 40)), erand48(*seed) / 3 * power};
+    return sign * PICK(seed, kinds);
+}
+
+static void reals_are_printed_and_read_as_libc_does(void **seed)
+{
+    for (int round = 0; round < 40 * ROUNDS; round++) {
+        double real = random_real(seed);
+        AUTO_BUFFER struct buffer got = {0}, wanted = {0};
+        decimal_print_general(real, 16, &got);
+        decimal_print_general(real, 17, &got);
+        decimal_print_scientific(real, &got);
+        buffer_printf(&wanted, "%.16G%.17G%.15E", real, real, real);
+        assert_string_equal(got.data, wanted.data);
+
+        AUTO_FREE char *text = xasprintf(round % 8 ? "%.*f" : "%.*e", 1 + (int)below(seed, 18), real);
+        double read = decimal_read(text, strchr(text, '\0')), exact = strtod(text, NULL);
+        assert_memory_equal(&read, &exact, sizeof read);
+    }
+}
+
+/* The process meets ever more names, until they are too many to be kept in order. */
+static void ads_are_listed_in_order_whatever_was_listed_before(void **seed)
+{
+    for (size_t round = 1; round <= ROUNDS / 5; round++) {
+        AUTO_AD struct classad *ad = classad_new(NULL);
+        for (size_t i = 0; i < 60; i++) {
+            AUTO_FREE char *name = xasprintf("%c%zu", "aAbB_"[below(seed, 5)], below(seed, 15 * round));
+            classad_set_int(ad, attr_of(name), 1);
+        }
+        AUTO_BUFFER struct buffer out = {0};
+        classad_print_long(ad, NULL, &out);
+        size_t count = 0;
+        char *rest = out.data;
+        for (const char *line = NULL, *last = ""; *(line = strsep(&rest, "\n")); last = line, count++)
+            assert_true(strcasecmp(last, line) < 0);
+        assert_int_equal(count, classad_own_count(ad));
+    }
+}
+
 static int set_seed(void **seed)
 {
     static unsigned short storage[3];
@@ -173,6 +222,8 @@ int main(void)
         cmocka_unit_test_setup(printed_ads_read_back_in_every_format, set_seed),
         cmocka_unit_test_setup(an_encoded_difference_restores_the_ad, set_seed),
         cmocka_unit_test_setup(only_referenced_attributes_affect_a_value, set_seed),
+        cmocka_unit_test_setup(reals_are_printed_and_read_as_libc_does, set_seed),
+        cmocka_unit_test_setup(ads_are_listed_in_order_whatever_was_listed_before, set_seed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
