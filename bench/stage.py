@@ -12,6 +12,7 @@ HEAD = "DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD\n"
 class Stage:
     def __init__(self, root: Path, build: Path, share: float) -> None:
         self.share = share
+        self.build = build
         self.missed: list[str] = []
         programs = root / "programs"
         shutil.copytree(build / "bin", programs, symlinks=True)
