@@ -71,7 +71,7 @@ def with_delay(stage: Stage) -> float:
 def as_root(stage: Stage) -> float:
     settings = f"CONDOR_IDS = {ACCOUNT.pw_uid}.{ACCOUNT.pw_gid}\nBASE_CGROUP = kuntur-scale\n"
     with own_pool(stage, "root", MACHINE + settings) as pool:
-        subprocess.run([pool.bin / "condor_master"], env=pool.env, check=True)
+        subprocess.run([pool.bin / "condor_master"], env=pool.env, check=True, capture_output=True)
         assert eventually(pool.slots)[0]["JobTracking"].startswith("cgroup")
         return rate(stage, pool)
 

@@ -3,7 +3,6 @@
 import os
 import shutil
 import time
-from pathlib import Path
 
 from harness import Pool
 from stage import Stage
@@ -12,15 +11,11 @@ SMALL_BYTES, LARGE_FILES, FILES_A_FOLDER = 4096, 2, 500
 
 
 def fill(pool: Pool, name: str, files: int, size: int) -> None:
-    block = os.urandom(min(size, 1 << 20))
+    block = min(size, 1 << 20)
     for number in range(files):
         with pool.write(f"{name}/{number // FILES_A_FOLDER}/{number}", b"").open("wb") as file:
-            file.writelines([block] * (size // len(block)))
+            file.writelines(os.urandom(block) for _ in range(size // block))
     pool.run("sync", "--file-system", ".")
-
-
-def sizes(folder: Path) -> list[int]:
-    return [file.stat().st_size for file in folder.rglob("*") if file.is_file()]
 
 
 def there_and_back(pool: Pool, name: str, machine: str) -> tuple[float, float]:
@@ -39,7 +34,7 @@ def there_and_back(pool: Pool, name: str, machine: str) -> tuple[float, float]:
     pool.submit(description)
     pool.run("condor_wait", f"{name}-{machine}.log", timeout=600)
     ended, began = time.time(), float(pool.read("began"))
-    assert sizes(pool.path("back")) == sizes(pool.path(name))
+    pool.run("diff", "--recursive", "--brief", name, "back", timeout=600)
     shutil.rmtree(pool.path("back"))
     return began - submitted, ended - began
 
