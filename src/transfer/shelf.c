@@ -11,6 +11,7 @@
 #include "base/pack.h"
 #include "transfer/disk.h"
 #include "transfer/folder.h"
+#include "transfer/syncs.h"
 
 enum {
     WALK_DESCRIPTORS = 8
@@ -212,17 +213,32 @@ struct sink *shelf_draft_sink(struct shelf_draft *draft)
     return &draft->folder.sink;
 }
 
-static int sync_entry(const char *path, const struct stat *st, int type, struct FTW *place)
+/* nftw passes no context. */
+static _Thread_local struct strings *walked_paths;
+
+static int note_entry(const char *path, const struct stat *st, int type, struct FTW *place)
 {
     (void)st, (void)type, (void)place;
+    strings_add(walked_paths, path);
+    return 0;
+}
+
+static bool sync_entry(void *paths, size_t number, struct error *err)
+{
+    const char *path = ((const struct strings *)paths)->items[number];
     AUTO_FD int fd = open(path, O_RDONLY | O_CLOEXEC);
-    return fd >= 0 && (fsync(fd) == 0 || errno == EINVAL) ? 0 : -1;
+    return (fd >= 0 && (fsync(fd) == 0 || errno == EINVAL)) ||
+           error_from_errno(err, "cannot write '%s'", path);
 }
 
 bool shelf_draft_sync(struct shelf_draft *draft, struct error *err)
 {
-    return nftw(draft->path, sync_entry, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS) == 0 ||
-           error_from_errno(err, "cannot write '%s'", draft->path);
+    AUTO_STRINGS struct strings paths = {0};
+    walked_paths = &paths;
+    int walked = nftw(draft->path, note_entry, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS);
+    walked_paths = NULL;
+    return walked == 0 ? syncs_overlap(paths.count, sync_entry, &paths, err)
+                       : error_from_errno(err, "cannot write '%s'", draft->path);
 }
 
 bool shelf_draft_publish(struct shelf_draft *draft, struct error *err)

@@ -10,6 +10,7 @@
 #include "transfer/destination.h"
 #include "transfer/disk.h"
 #include "transfer/layout.h"
+#include "transfer/syncs.h"
 
 enum {
     /* Files are synced in groups, so that the disk works on many at once and one journal commit serves them.
@@ -43,6 +44,7 @@ struct staging {
     size_t synced_count;
     FILE *spill;
     struct strmap changed_directories;
+    VEC(const char *) unsynced_directories; /* the same, while they are synced */
 };
 
 static struct staged *last_item(struct staging *staging)
@@ -214,6 +216,19 @@ struct sink *staging_sink(struct staging *staging)
     return &staging->sink;
 }
 
+/* An empty file is no more than its name, which is synced when it is published. */
+static bool sync_draft(void *context, size_t number, struct error *err)
+{
+    struct staging *staging = context;
+    struct staged *item = &staging->items.items[staging->synced_count + number];
+    bool ok = item->fd < 0 || ((!item->size || disk_sync(item->fd)) && close(fd_take(&item->fd)) == 0) ||
+              cannot_write(item->path, err);
+    if (!ok)
+        drop(item);
+    staging->transfer->progress++;
+    return ok;
+}
+
 void staging_sync(struct staging *staging)
 {
     size_t first = staging->synced_count, end = staging->items.count;
@@ -221,17 +236,9 @@ void staging_sync(struct staging *staging)
         if (staging->items.items[i].fd >= 0)
             (void)sync_file_range(staging->items.items[i].fd, 0, 0, SYNC_FILE_RANGE_WRITE);
 
-    for (size_t i = first; i < end; i++) {
-        struct staged *item = &staging->items.items[i];
-        /* An empty file is no more than its name, which is synced when it is published. */
-        if (item->fd >= 0 && ((item->size && !disk_sync(item->fd)) || close(fd_take(&item->fd)) < 0)) {
-            struct error trouble;
-            (void)cannot_write(item->path, &trouble);
-            transfer_note_trouble(staging->transfer, &trouble);
-            drop(item);
-        }
-        staging->transfer->progress++;
-    }
+    struct error trouble;
+    if (!syncs_overlap(end - first, sync_draft, staging, &trouble))
+        transfer_note_trouble(staging->transfer, &trouble);
     staging->synced_count = end;
 }
 
@@ -300,6 +307,13 @@ static bool publish_item(struct staging *staging, struct staged *item)
     return true;
 }
 
+static bool sync_directory(void *context, size_t number, struct error *err)
+{
+    struct staging *staging = context;
+    staging->transfer->progress++;
+    return disk_sync_directory(staging->unsynced_directories.items[number], err);
+}
+
 void staging_publish(struct staging *staging)
 {
     struct error trouble;
@@ -310,9 +324,9 @@ void staging_publish(struct staging *staging)
         staging->transfer->progress++;
     }
     const char *directory;
-    for (size_t at = 0; strmap_next(&staging->changed_directories, &at, &directory);) {
-        if (!disk_sync_directory(directory, &trouble))
-            transfer_note_trouble(staging->transfer, &trouble);
-        staging->transfer->progress++;
-    }
+    for (size_t at = 0; strmap_next(&staging->changed_directories, &at, &directory);)
+        VEC_PUSH(&staging->unsynced_directories, directory);
+    if (!syncs_overlap(staging->unsynced_directories.count, sync_directory, staging, &trouble))
+        transfer_note_trouble(staging->transfer, &trouble);
+    VEC_RELEASE(&staging->unsynced_directories);
 }
