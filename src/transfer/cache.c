@@ -12,7 +12,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/map.h"
-#include "transfer/disk.h"
+#include "transfer/bulk.h"
 
 enum {
     MOST_ENTRIES = 16384,
@@ -144,17 +144,20 @@ enum cache_answer cache_look(struct cache *cache, const char *key, int64_t size,
     return answer;
 }
 
+static bool fill(const struct entry *entry, int from)
+{
+    struct bulk bulk = bulk_begin(entry->fd, entry->size);
+    int64_t copied = 0;
+    return bulk_copy(&bulk, from, &copied, entry->size) == DISK_COPIED && copied == entry->size;
+}
+
 void cache_settle(struct cache *cache, const char *key, int from)
 {
     pthread_mutex_lock(&cache->mutex);
     struct entry *entry = strmap_get(&cache->entries, key);
     pthread_mutex_unlock(&cache->mutex);
 
-    int64_t copied = 0;
-    if (from >= 0)
-        disk_expect(entry->fd, entry->size);
-    bool is_whole =
-        from >= 0 && disk_copy(from, &copied, entry->size, entry->fd) == DISK_COPIED && copied == entry->size;
+    bool is_whole = from >= 0 && fill(entry, from);
 
     struct entry_list dropped = TAILQ_HEAD_INITIALIZER(dropped);
     pthread_mutex_lock(&cache->mutex);

@@ -2,12 +2,9 @@
 #include "transfer/receiver.h"
 
 #include "base/file.h"
-#include "transfer/disk.h"
 #include "transfer/name.h"
 
 enum {
-    /* Between steps a copy shows progress and can be cancelled. */
-    COPY_STEP_BYTES = 8 << 20,
     LONGEST_VERSION = 128
 };
 
@@ -18,6 +15,7 @@ static void end_file(struct receiver *receiver, bool is_whole)
         !receiver->sink->end_file(receiver->sink, is_whole, &trouble))
         transfer_note_trouble(receiver->transfer, &trouble);
     receiver->is_writing = false;
+    bulk_release(&receiver->bulk);
 }
 
 static void fail_write(struct receiver *receiver)
@@ -28,13 +26,12 @@ static void fail_write(struct receiver *receiver)
     end_file(receiver, false);
 }
 
+/* Between steps a copy shows progress and can be cancelled. */
 static bool copy_contents(struct receiver *receiver, const struct incoming *file, struct error *err)
 {
-    if (receiver->is_writing)
-        disk_expect(receiver->fd, file->size);
     for (int64_t offset = 0; receiver->is_writing && offset < file->size;) {
-        int64_t step = MIN(file->size - offset, COPY_STEP_BYTES), end = offset + step;
-        enum disk_copy_result result = disk_copy(file->source, &offset, step, receiver->fd);
+        int64_t step = MIN(file->size - offset, BULK_STEP_BYTES), end = offset + step;
+        enum disk_copy_result result = bulk_copy(&receiver->bulk, file->source, &offset, step);
         if (result == DISK_WRITE_FAILED) {
             fail_write(receiver);
         } else if (offset < end) {
@@ -56,12 +53,14 @@ static void begin_file(struct receiver *receiver, const struct incoming *file)
 {
     struct transfer *transfer = receiver->transfer;
     struct error trouble;
-    receiver->fd = -1;
+    int fd = -1;
     if (name_check(file->name, &trouble) &&
         transfer_has_room(transfer, file->name, file->size, receiver->max_bytes, &trouble) &&
-        receiver->sink->begin_file(receiver->sink, file, &receiver->fd, &receiver->label, &trouble)) {
+        receiver->sink->begin_file(receiver->sink, file, &fd, &receiver->label, &trouble)) {
         transfer_count_file(transfer, file->size);
-        receiver->is_writing = receiver->fd >= 0;
+        receiver->is_writing = fd >= 0;
+        if (receiver->is_writing)
+            receiver->bulk = bulk_begin(fd, file->size);
     } else {
         transfer_note_trouble(transfer, &trouble);
     }
@@ -104,7 +103,7 @@ static bool take_data(struct receiver *receiver, struct bytes bytes, struct erro
 {
     if ((int64_t)bytes.size > receiver->awaited)
         return error_set(err, ERROR_INVALID, "a file is larger than was announced");
-    if (receiver->is_writing && !fd_write_all(receiver->fd, bytes.data, bytes.size))
+    if (receiver->is_writing && !bulk_write(&receiver->bulk, bytes))
         fail_write(receiver);
     receiver->transfer->moved_bytes += (int64_t)bytes.size;
     receiver->awaited = bytes.size ? receiver->awaited - (int64_t)bytes.size : 0;
@@ -171,7 +170,7 @@ bool receiver_take(struct receiver *receiver, const struct message *message, int
     return receiver->is_finished || message_unexpected(message, err);
 }
 
-bool receiver_run(struct receiver *receiver, struct error *err)
+static bool take_series(struct receiver *receiver, struct error *err)
 {
     struct transfer *transfer = receiver->transfer;
     for (receiver->is_finished = false; !receiver->is_finished;) {
@@ -187,4 +186,11 @@ bool receiver_run(struct receiver *receiver, struct error *err)
             return false;
     }
     return true;
+}
+
+bool receiver_run(struct receiver *receiver, struct error *err)
+{
+    bool ok = take_series(receiver, err);
+    bulk_release(&receiver->bulk);
+    return ok;
 }

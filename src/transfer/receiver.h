@@ -3,6 +3,7 @@
 
 #include <sys/stat.h>
 
+#include "transfer/bulk.h"
 #include "transfer/transfer.h"
 
 /* The name has passed name_check, and the mode holds only permissions. */
@@ -41,7 +42,7 @@ struct receiver {
 
     int64_t awaited; /* bytes of the present file */
     bool is_writing;
-    int fd;
+    struct bulk bulk;
     const char *label;
 };
 
