@@ -14,7 +14,8 @@ SITES = [f"site{number}" for number in range(20)]
 CORES = {1: 40, 2: 15, 4: 15, 8: 25, 16: 4, 32: 1}
 DEMAND = 1.3
 FULL = 0.99
-RANKS = ["Memory", "KFlops", "has_avx512f ?: 0", 'Site == "site0"', 'Site == "site1"', "(OpSysMajorVer == 9) + KFlops / 1e7"]
+RANKS = ["Memory", "KFlops", "has_avx512f ?: 0", 'Site == "site0"', 'Site == "site1"',
+         "(OpSysMajorVer == 9) + KFlops / 1e7"]
 
 
 def machine(number: int, chance: random.Random) -> Traits:
@@ -86,17 +87,18 @@ def fill(stage: Stage, cores: int, job: str) -> None:
 
 def refill(stage: Stage, job: str) -> None:
     """About 200 jobs a second end in the whole pool, as they would if each took 20 minutes."""
-    fleet, ended = stage.fleet, 0
+    fleet = stage.fleet
     with timing_queries(stage, "while slots are refilled", job):
-        for _ in range(max(stage.sized(250), 25)):
+        for _ in range(min(max(fleet.size // 4, 10), 250)):
             fleet.tally(end=1)
-            ended += len(fleet.processes)
             time.sleep(0.02)
-    settle(stage)
-    stage.figure(f"refilling {len(fleet.refill_ms):,} of {ended:,} freed slots, median",
-                 percentile(fleet.refill_ms, 50), "ms")
-    never = [float("inf")] * (ended - len(fleet.refill_ms))
-    stage.figure("the same, 99th percentile", percentile([*fleet.refill_ms, *never], 99), "ms", at_most=100)
+    tally = settle(stage)
+    times = [*fleet.refill_ms, *[float("inf")] * (tally["freed"] - len(fleet.refill_ms))]
+    if times:
+        stage.figure(f"refilling {len(times):,} freed slots, median", percentile(times, 50), "ms")
+        stage.figure("the same, 99th percentile", percentile(times, 99), "ms", at_most=100)
+    stage.figure(f"of {tally['freed_beside_recall']:,} more beside recalls, kept for wide jobs",
+                 tally["freed_beside_recall"] - tally["refilled_beside_recall"], "")
 
 
 def restart(stage: Stage, job: str) -> None:

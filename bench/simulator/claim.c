@@ -75,15 +75,6 @@ static void attend(void *context)
                  MIN(age < FIRST_SAMPLE_MS ? FIRST_SAMPLE_MS - age : REPORT_MS, claim->ends_at - now));
 }
 
-static void note_refill(struct machine *machine)
-{
-    if (!machine->freed_at.count)
-        return;
-    VEC_PUSH(&machine->simulator->tally.refill_ms, clock_steady_ms() - machine->freed_at.items[0]);
-    memmove(machine->freed_at.items, machine->freed_at.items + 1,
-            --machine->freed_at.count * sizeof(int64_t));
-}
-
 void claim_take_job(struct claim *claim, const struct msg_run_job *order)
 {
     if (!order->same_cluster) {
@@ -93,7 +84,7 @@ void claim_take_job(struct claim *claim, const struct msg_run_job *order)
     classad_set_parent(order->ad, claim->cluster);
     int64_t lasts_ms = classad_get_int(order->ad, ATTR("SimulatedMs"), INT64_MAX / 4);
     if (!claim->report.attempt)
-        note_refill(claim->link->machine);
+        machine_note_refill(claim->link->machine);
     claim->report = (struct msg_job_report){.claim = claim->id,
                                             .job = order->job,
                                             .attempt = order->attempt,

@@ -136,6 +136,26 @@ void machine_count_slot(struct machine *machine, const struct classad *slot, int
     alarm_within(machine->rollup, MAX(machine->leisure_ms, ROLLUP_PAUSE_MS));
 }
 
+void machine_note_vacancy(struct machine *machine)
+{
+    struct tally *tally = &machine->simulator->tally;
+    ++*(machine->has_had_recall ? &tally->freed_beside_recall : &tally->freed);
+    VEC_PUSH(&machine->vacancies, (struct vacancy){clock_steady_ms(), machine->has_had_recall});
+}
+
+void machine_note_refill(struct machine *machine)
+{
+    struct tally *tally = &machine->simulator->tally;
+    struct vacancy *first = machine->vacancies.items;
+    if (!machine->vacancies.count)
+        return;
+    if (first->is_beside_recall)
+        tally->refilled_beside_recall++;
+    else
+        VEC_PUSH(&tally->refill_ms, clock_steady_ms() - first->since);
+    memmove(first, first + 1, --machine->vacancies.count * sizeof *first);
+}
+
 static void on_join(void *context)
 {
     struct machine *machine = context;
@@ -166,8 +186,9 @@ static void take_grant(struct machine *machine, const struct msg_grant *grant)
     machine_note_change(machine, true);
 }
 
-static void take_recall(const struct machine *machine, const struct msg_recall *recall)
+static void take_recall(struct machine *machine, const struct msg_recall *recall)
 {
+    machine->has_had_recall = true;
     VEC_FOREACH (claim, &machine->claims) {
         if (!*claim || !text_equal_nocase(name_of((*claim)->slot), recall->slot))
             continue;

@@ -44,7 +44,7 @@ static void end_some_job(struct simulator *simulator)
         struct claim *claim =
             machine->claims.count ? machine->claims.items[choose(machine->claims.count)] : NULL;
         if (claim && claim_is_running(claim)) {
-            VEC_PUSH(&machine->freed_at, clock_steady_ms());
+            machine_note_vacancy(machine);
             claim->is_recalled = true;
             claim_end_job(claim, OUTCOME_EXITED);
             return;
@@ -54,12 +54,12 @@ static void end_some_job(struct simulator *simulator)
 
 static void print_tally(struct tally *tally)
 {
-    printf("{\"joins\": %" PRId64 ", \"claims\": %" PRId64 ", ", tally->joins, tally->claims);
-    printf("\"joined\": %" PRId64 ", \"claimed_cores\": %" PRId64 ", \"running\": %" PRId64
-           ", \"started\": %" PRId64 ", \"completed\": %" PRId64 ", \"disturbed\": %" PRId64
-           ", \"refused\": %" PRId64 ", \"refill_ms\": [",
-           tally->joined, tally->claimed_cores, tally->running, tally->started, tally->completed,
-           tally->disturbed, tally->refused);
+#define PRINT(count) printf("\"" #count "\": %" PRId64 ", ", tally->count)
+    printf("{");
+    PRINT(joined), PRINT(claims), PRINT(claimed_cores), PRINT(running);
+    PRINT(joins), PRINT(started), PRINT(completed), PRINT(disturbed), PRINT(refused);
+    PRINT(freed), PRINT(freed_beside_recall), PRINT(refilled_beside_recall);
+    printf("\"refill_ms\": [");
     for (size_t i = 0; i < tally->refill_ms.count; i++)
         printf("%s%" PRId64, i ? ", " : "", tally->refill_ms.items[i]);
     tally->refill_ms.count = 0;

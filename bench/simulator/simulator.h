@@ -22,6 +22,9 @@ struct tally {
     int64_t joins, started, completed;
     int64_t disturbed; /* jobs that were stopped before their time */
     int64_t refused;   /* grants and jobs */
+    /* Jobs that were ended on request, and how long each slot then took to start another. The manager may
+     * keep room for a wide job where it has recalled a claim, so such machines are counted apart. */
+    int64_t freed, freed_beside_recall, refilled_beside_recall;
     VEC(int64_t) refill_ms;
 };
 
@@ -34,6 +37,11 @@ struct simulator {
     struct tally tally;
 };
 
+struct vacancy {
+    int64_t since;
+    bool is_beside_recall;
+};
+
 /* It has one partitionable slot. */
 struct machine {
     struct simulator *simulator;
@@ -43,7 +51,8 @@ struct machine {
     VEC(struct claim *) claims; /* by the number of the dynamic slot, less 1; NULL where there is none */
     VEC(struct link *) links;
     VEC(struct msg_grant_settled) settlements;
-    VEC(int64_t) freed_at; /* of the slots that were given up and have not been refilled */
+    VEC(struct vacancy) vacancies;
+    bool has_had_recall;
     struct alarm *flush, *rollup, *leisure;
     int64_t leisure_ms;
 };
@@ -79,6 +88,8 @@ void machine_note_change(struct machine *machine, bool is_urgent);
 void machine_note_drift(struct claim *claim);
 /* Adds the resources of the dynamic slot to the machine's, or with -1 takes them away. */
 void machine_count_slot(struct machine *machine, const struct classad *slot, int sign);
+void machine_note_vacancy(struct machine *machine);
+void machine_note_refill(struct machine *machine);
 bool machine_carve(const struct machine *machine, const struct classad *job, struct classad *slot);
 
 struct link *link_to(struct machine *machine, const char *name, const char *address);

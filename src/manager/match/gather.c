@@ -70,7 +70,7 @@ static bool is_enough(const struct slot *slot, const struct classad *free_room, 
     for (size_t i = 0; i < matchmaker->amounts.count; i++) {
         attr_id amount = slot->resources.items[i].amount;
         if (matchmaker->amounts.items[i] >
-            (free_room ? amount_in(free_room, amount) : 0) + (claim ? amount_in(claim->ad, amount) : 0))
+            (free_room ? amount_in(free_room, amount) : 0) + (claim ? claim_amount(claim, i) : 0))
             return false;
     }
     return true;
@@ -90,13 +90,14 @@ static bool find_yielding(const struct job_class *class, const struct slot *slot
 {
     int64_t seen = 0;
     bool is_needless = false;
-    for (struct claim *claim = LIST_FIRST(&slot->claims); claim && !is_needless;
-         claim = LIST_NEXT(claim, link)) {
+    CLAIMS_FOREACH (claim, slot) {
         seen++;
         if (standing_of(class, claim) != STAYS) {
             VEC_PUSH(yielding, claim);
             is_needless = makes_gathering_needless(class, claim);
         }
+        if (is_needless)
+            break;
     }
     class->access->matchmaker->budget -= seen / CLAIMS_PER_UNIT_OF_WORK;
     return yielding->count && !is_needless;
@@ -106,7 +107,7 @@ static bool find_yielding(const struct job_class *class, const struct slot *slot
 static bool plan(struct job_class *class, struct slot *slot, struct claims *yielding)
 {
     struct matchmaker *matchmaker = class->access->matchmaker;
-    if (!slot->is_partitionable || LIST_EMPTY(&slot->claims) || !TAILQ_EMPTY(&slot->reservations) ||
+    if (!slot->is_partitionable || !slot->claims.count || !TAILQ_EMPTY(&slot->reservations) ||
         !has_come(matchmaker, slot->rests_until) || !search_measure(class, slot) ||
         is_enough(slot, slot->view, NULL))
         return false;

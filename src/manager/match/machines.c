@@ -1,5 +1,6 @@
 /* machines.c: execute daemons, the claims on their slots, and how busy each is. */
 #include <math.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "manager/match/state.h"
@@ -118,11 +119,19 @@ static struct claim *claim_new(struct slot *slot, const char *name, struct class
     claim->charge = cost_in(slot->machine->matchmaker, ad);
     claim->cores = cores;
     claim->rank = INFINITY;
-    LIST_INSERT_HEAD(&slot->claims, claim, link);
+    VEC_PUSH(&slot->claims, claim);
     strmap_put(&slot->machine->claims, name, claim);
     machine_use_cores(slot->machine, cores);
     count(claim, 1);
     return claim;
+}
+
+static void take_out(struct claims *claims, const struct claim *claim)
+{
+    size_t at = --claims->count;
+    while (claims->items[at] != claim)
+        at--;
+    memmove(claims->items + at, claims->items + at + 1, (claims->count - at) * sizeof *claims->items);
 }
 
 void claim_free(struct claim *claim)
@@ -132,7 +141,7 @@ void claim_free(struct claim *claim)
     machine_use_cores(machine, -claim->cores);
     count(claim, -1);
     charge_release(machine->matchmaker, &claim->charge);
-    LIST_REMOVE(claim, link);
+    take_out(&claim->slot->claims, claim);
     strmap_remove(&machine->claims, claim->name);
     classad_unref(claim->ad);
     free(claim->recalled_job);
@@ -172,6 +181,12 @@ static void keep_ad(struct classad **kept, struct classad *ad)
     *kept = ad;
 }
 
+void claim_note_amounts(struct claim *claim)
+{
+    for (size_t i = 0; i < MIN(claim->slot->resources.count, NOTED_AMOUNTS); i++)
+        claim->amounts[i] = amount_in(claim->ad, claim->slot->resources.items[i].amount);
+}
+
 static void put_claim(struct slot *slot, const char *name, struct classad *ad)
 {
     const char *submitter = classad_get_string(ad, ATTR("Submitter"), "");
@@ -185,6 +200,7 @@ static void put_claim(struct slot *slot, const char *name, struct classad *ad)
     if (!claim)
         claim = claim_new(slot, name, ad, cores);
     keep_ad(&claim->ad, ad);
+    claim_note_amounts(claim);
     claim_follow_cost(claim);
     follow_job(claim);
 }

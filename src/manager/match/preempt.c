@@ -23,7 +23,7 @@ static void balance_release_at_exit(struct balance *balance)
 static void balance_add(struct balance *balance, const struct claim *claim, int64_t sign)
 {
     for (size_t i = 0; i < balance->amounts.count; i++)
-        balance->amounts.items[i] += sign * amount_in(claim->ad, claim->slot->resources.items[i].amount);
+        balance->amounts.items[i] += sign * claim_amount(claim, i);
 }
 
 static struct balance balance_of(const struct slot *slot)
@@ -240,7 +240,7 @@ static bool plan(struct job_class *class, struct slot *slot, struct claims *vict
 bool preempt_survey(struct job_class *class, struct slot *slot, struct prospect *prospect)
 {
     AUTO_CLAIMS struct claims victims = {0};
-    if (LIST_EMPTY(&slot->claims) || !plan(class, slot, &victims))
+    if (!slot->claims.count || !plan(class, slot, &victims))
         return false;
     *prospect = (struct prospect){ranking_key(class->access->matchmaker, class->ranking, slot), INFINITY};
     double loss = 0;

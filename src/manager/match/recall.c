@@ -20,6 +20,9 @@ enum {
     WORK_PER_MS_OF_REST = 200, /* all reviews together take about a twentieth of a core */
     SHORTEST_REST_MS = 10,
     LONGEST_REST_MS = 60 * 1000,
+    /* However many classes are due, reviews take about a fifth of a core once they have had this much. */
+    MOST_DEBT = 2 * 1000 * 1000,
+    DEBT_PAID_PER_MS = 800,
 };
 
 static bool is_due_sooner(const void *a, const void *b)
@@ -211,7 +214,7 @@ static bool review_slot(struct job_class *class, struct slot *slot)
 {
     AUTO_CLAIMS struct claims claims = {0};
     int64_t seen = 0;
-    double rank = LIST_EMPTY(&slot->claims) ? 0 : preempt_rank(class, slot);
+    double rank = slot->claims.count ? preempt_rank(class, slot) : 0;
     CLAIMS_FOREACH (claim, slot) {
         seen++;
         /* The next job of a claim that the machine prefers would only evict this one. */
@@ -266,6 +269,7 @@ static void review_claims(struct job_class *class)
             break;
     }
     review->work += budget - matchmaker->budget;
+    matchmaker->review_debt += budget - matchmaker->budget;
     if (is_searching(review))
         return;
     review->slots_left = 0;
@@ -290,6 +294,15 @@ static void give_up_on_slow_recalls(struct matchmaker *matchmaker)
     }
 }
 
+/* Returns when reviews may go on. */
+static int64_t pay_debt(struct matchmaker *matchmaker)
+{
+    int64_t paid = (matchmaker->now - matchmaker->review_debt_at) * DEBT_PAID_PER_MS;
+    matchmaker->review_debt = MAX(matchmaker->review_debt - paid, 0);
+    matchmaker->review_debt_at = matchmaker->now;
+    return matchmaker->now + MAX(matchmaker->review_debt - MOST_DEBT, 0) / DEBT_PAID_PER_MS;
+}
+
 int64_t recall_run(struct matchmaker *matchmaker)
 {
     give_up_on_slow_recalls(matchmaker);
@@ -299,8 +312,9 @@ int64_t recall_run(struct matchmaker *matchmaker)
     }
     struct job_class *class;
     while ((class = heap_first(&matchmaker->reviews)) && class->review.due_at <= matchmaker->now) {
-        if (matchmaker->budget <= 0)
-            return matchmaker->now;
+        int64_t free_at = pay_debt(matchmaker);
+        if (matchmaker->budget <= 0 || free_at > matchmaker->now)
+            return free_at;
         if (class->review.slots_left || class->review.seen_events != matchmaker->events) {
             review_claims(class);
         } else {

@@ -16,7 +16,7 @@ struct classad *room_without(struct slot *slot, struct claim *const *claims, siz
     VEC_FOREACH (resource, &slot->resources) {
         int64_t amount = amount_in(slot->view, resource->amount);
         for (size_t i = 0; i < count; i++)
-            amount += amount_in(claims[i]->ad, resource->amount);
+            amount += claim_amount(claims[i], (size_t)(resource - slot->resources.items));
         classad_set_int(view, resource->amount, amount);
     }
     slot->machine->matchmaker->budget -= (int64_t)count;

@@ -38,8 +38,9 @@ void slot_free(struct slot *slot)
     reservations_drop_slot(slot);
     weights_count_slot(slot, false);
     matchmaker->slots_that_rank -= slot->ranks_jobs;
-    while (!LIST_EMPTY(&slot->claims))
-        claim_free(LIST_FIRST(&slot->claims));
+    while (slot->claims.count)
+        claim_free(slot->claims.items[slot->claims.count - 1]);
+    VEC_RELEASE(&slot->claims);
     close_slot(slot);
     if (slot->is_stale)
         TAILQ_REMOVE(&matchmaker->stale_slots, slot, stale_link);
@@ -121,6 +122,8 @@ static void learn_resources(struct slot *slot)
         VEC_PUSH(&slot->resources, resource);
         reach_add_slot_attr(reach, resource.amount);
         reach_add_slot_attr(reach, resource.consumption);
+        CLAIMS_FOREACH (claim, slot)
+            claim_note_amounts(claim);
     }
 }
 
@@ -201,7 +204,7 @@ void slot_refresh(struct slot *slot)
         close_slot(slot);
     else if (change.is_any || !slot->changed)
         record_change(slot, slot->changed && !change.is_more_than_shrinking);
-    if (change.is_any && !LIST_EMPTY(&slot->claims))
+    if (change.is_any && slot->claims.count)
         recall_note_event(matchmaker);
 }
 

@@ -18,7 +18,8 @@
 #include "manager/match/shares.h"
 
 enum {
-    CLAIMS_PER_UNIT_OF_WORK = 8
+    CLAIMS_PER_UNIT_OF_WORK = 8,
+    NOTED_AMOUNTS = 6, /* the standard resources, and one more */
 };
 
 struct limit {
@@ -77,6 +78,11 @@ struct resource {
     int64_t awaited;                    /* by reservations that evict */
 };
 
+struct claims {
+    struct claim **items;
+    size_t count, capacity;
+};
+
 /* A static or a partitionable slot. */
 struct slot {
     uint64_t id;
@@ -87,8 +93,8 @@ struct slot {
     bool is_partitionable;
     VEC(struct resource) resources; /* only ever appended to */
     size_t unsettled_grants;
-    double capacity;           /* its part in the size of the pool */
-    LIST_HEAD(, claim) claims; /* its own, or its dynamic slots' */
+    double capacity;      /* its part in the size of the pool */
+    struct claims claims; /* its own, or its dynamic slots', the oldest first */
 
     TAILQ_HEAD(, reservation) reservations; /* either one that gathers, or any that evict, the oldest first */
     int64_t lapsed_at, rests_until;         /* after gathering in vain */
@@ -103,18 +109,20 @@ struct slot {
     TAILQ_ENTRY(slot) stale_link;
 };
 
+/* What a review reads of every claim in the pool comes first, and lies together. */
 struct claim {
-    char *name;
     struct slot *slot;
-    LIST_ENTRY(claim) link;
-    struct classad *ad;
+    bool is_recalled;
+    int64_t amounts[NOTED_AMOUNTS]; /* of the slot's first resources, as in the ad */
     struct charge charge;
+
+    char *name;
+    struct classad *ad;
     int64_t cores;
 
     double rank;       /* the machine's, of its latest job; infinite until it has had one */
     double preference; /* PREEMPTION_RANK, while its eviction is planned */
 
-    bool is_recalled;
     enum recall_cause cause;
     char *recalled_job;           /* its JobId at the time */
     struct job_class *awaited_by; /* while that class counts on the recall */
@@ -125,18 +133,21 @@ struct claim {
     LIST_ENTRY(claim) awaited_link;
 };
 
-struct claims {
-    struct claim **items;
-    size_t count, capacity;
-};
-
 static inline void claims_release_at_exit(struct claims *claims)
 {
     VEC_RELEASE(claims);
 }
 #define AUTO_CLAIMS CLEANUP(claims_release)
-#define CLAIMS_FOREACH(each, slot) \
-    for (struct claim *each = LIST_FIRST(&(slot)->claims); each; each = LIST_NEXT(each, link))
+
+static inline struct claim **claims_end(const struct claims *claims)
+{
+    return claims->count ? claims->items + claims->count : claims->items;
+}
+
+/* The newest first. */
+#define CLAIMS_FOREACH(each, slot)                                             \
+    for (struct claim **each##_at = claims_end(&(slot)->claims), *each = NULL; \
+         each##_at != (slot)->claims.items && (each = *--each##_at);)
 
 struct access_point {
     struct matchmaker *matchmaker;
@@ -251,6 +262,7 @@ struct matchmaker {
     struct heap reviews;
     LIST_HEAD(, job_class) parked;
     size_t reviewed_classes;
+    int64_t review_debt, review_debt_at; /* the work of reviews that time has not yet paid for */
     TAILQ_HEAD(, claim) awaited_claims;
     int64_t revisit_at; /* when time alone makes a review worth while */
 
@@ -286,6 +298,12 @@ static inline int64_t amount_in(const struct classad *ad, attr_id attr)
 {
     int64_t amount = classad_get_int(ad, attr, 0);
     return MIN(MAX(amount, 0), INT64_C(1) << 44);
+}
+
+static inline int64_t claim_amount(const struct claim *claim, size_t resource)
+{
+    return resource < NOTED_AMOUNTS ? claim->amounts[resource]
+                                    : amount_in(claim->ad, claim->slot->resources.items[resource].amount);
 }
 
 /* matchmaker.c */
@@ -374,6 +392,8 @@ void machine_use_cores(struct machine *machine, int64_t cores);
 void machine_rescore(struct machine *machine);
 void machines_settle_loads(struct matchmaker *matchmaker);
 void claim_free(struct claim *claim);
+/* After its ad, or its slot's list of resources, has changed. */
+void claim_note_amounts(struct claim *claim);
 /* Charges it by the weight and limits in its ad. */
 void claim_follow_cost(struct claim *claim);
 /* The class that it was granted to, if that is still known. */
