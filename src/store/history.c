@@ -25,8 +25,9 @@ static const char *const queries[QUERY_COUNT] = {
     [OWNER_BACKWARDS] = ROWS "owner = ?3 AND position BETWEEN ?1 AND ?2 ORDER BY position DESC",
     [OWNER_FORWARDS] = ROWS "owner = ?3 AND position BETWEEN ?1 AND ?2 ORDER BY position",
     [AT_POSITION] = ROWS "position = ?1",
-    [IN_RANGE] = "SELECT position FROM history WHERE job BETWEEN"
-                 " ifnull((SELECT max(job) FROM history WHERE job BETWEEN ?1 >> 32 << 32 AND ?1), ?1) AND ?2",
+    [IN_RANGE] =
+        ("SELECT position FROM history WHERE job BETWEEN"
+         " ifnull((SELECT max(job) FROM history WHERE job BETWEEN ?1 >> 32 << 32 AND ?1), ?1) AND ?2"),
     [FINISHED_FROM] = "SELECT finished FROM history WHERE position >= ?1 ORDER BY position LIMIT 1",
     [LAST_POSITION] = "SELECT max(position) FROM history",
     [COMPLETED_IN] = "SELECT min(position), max(position) FROM history WHERE completed BETWEEN ?1 AND ?2",

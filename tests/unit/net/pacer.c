@@ -2,6 +2,7 @@
 
 #include <event2/event.h>
 
+#include "base/text.h"
 #include "net/pacer.h"
 
 static char done[8];
