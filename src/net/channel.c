@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
-#include <openssl/crypto.h>
 #include <poll.h>
 #include <stdatomic.h>
 #include <sys/socket.h>
@@ -15,6 +14,7 @@
 #include "net/address.h"
 #include "net/handshake.h"
 #include "net/local.h"
+#include "net/openssl.h"
 #include "protocol/transfer_ticket.h"
 
 enum {
@@ -373,8 +373,10 @@ static bool inspect_ticket(struct channel *channel, bool *is_proved, struct erro
         return false;
     if (shown.type != MSG_TICKET_SHOWN)
         return true;
+    if (!openssl_load(err))
+        return false;
     *is_proved = shown.ticket_shown.ticket.size == ticket.size &&
-                 CRYPTO_memcmp(shown.ticket_shown.ticket.data, ticket.data, ticket.size) == 0;
+                 openssl.CRYPTO_memcmp(shown.ticket_shown.ticket.data, ticket.data, ticket.size) == 0;
     if (!*is_proved)
         error_set(err, ERROR_DENIED, "authentication failed: the ticket is not this access point's");
     wire_put_clear(&channel->wire, *is_proved ? MSG(ok) : MSG_FAILURE_OF(err));

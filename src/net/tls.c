@@ -1,8 +1,15 @@
 #include "net/tls.h"
 
-#include <openssl/err.h>
-#include <openssl/ssl.h>
 #include <pthread.h>
+
+#include "net/openssl.h"
+
+/* What OpenSSL's own macros expand to. */
+#define BIO_clear_flags openssl.BIO_clear_flags
+#define BIO_set_flags openssl.BIO_set_flags
+#define SSL_CTX_ctrl openssl.SSL_CTX_ctrl
+#define SSL_get_ex_data openssl.SSL_get_ex_data
+#define SSL_set_ex_data openssl.SSL_set_ex_data
 
 #define CIPHER_NAME "TLS_AES_128_GCM_SHA256"
 static const unsigned char cipher_id[] = {0x13, 0x01};
@@ -27,7 +34,7 @@ struct tls {
 
 static int bio_read(BIO *bio, char *out, size_t room, size_t *size)
 {
-    struct tls *tls = BIO_get_data(bio);
+    struct tls *tls = openssl.BIO_get_data(bio);
     BIO_clear_retry_flags(bio);
     *size = MIN(room, tls->input.size);
     if (!*size) {
@@ -42,7 +49,7 @@ static int bio_read(BIO *bio, char *out, size_t room, size_t *size)
 /* While unsealing there is no output: all that OpenSSL writes then is an alert, before we hang up. */
 static int bio_write(BIO *bio, const char *data, size_t size, size_t *written)
 {
-    struct tls *tls = BIO_get_data(bio);
+    struct tls *tls = openssl.BIO_get_data(bio);
     if (tls->output)
         buffer_add(tls->output, data, size);
     *written = size;
@@ -57,12 +64,12 @@ static long bio_control(BIO *bio, int command, long number, void *pointer)
 
 static SSL_SESSION *session_of_key(SSL *ssl, const struct secret *key)
 {
-    SSL_SESSION *session = SSL_SESSION_new();
-    if (session && SSL_SESSION_set1_master_key(session, key->bytes, SECRET_BYTES) &&
-        SSL_SESSION_set_cipher(session, SSL_CIPHER_find(ssl, cipher_id)) &&
-        SSL_SESSION_set_protocol_version(session, TLS1_3_VERSION))
+    SSL_SESSION *session = openssl.SSL_SESSION_new();
+    if (session && openssl.SSL_SESSION_set1_master_key(session, key->bytes, SECRET_BYTES) &&
+        openssl.SSL_SESSION_set_cipher(session, openssl.SSL_CIPHER_find(ssl, cipher_id)) &&
+        openssl.SSL_SESSION_set_protocol_version(session, TLS1_3_VERSION))
         return session;
-    SSL_SESSION_free(session);
+    openssl.SSL_SESSION_free(session);
     return NULL;
 }
 
@@ -97,25 +104,26 @@ static struct {
 static void make_shared(void)
 {
     /* Other threads may still be inside OpenSSL when the process exits. */
-    (void)OPENSSL_init_ssl(OPENSSL_INIT_NO_ATEXIT, NULL);
-    SSL_CTX *context = SSL_CTX_new(TLS_method());
-    BIO_METHOD *method = BIO_meth_new(BIO_TYPE_SOURCE_SINK, "buffers");
+    (void)openssl.OPENSSL_init_ssl(OPENSSL_INIT_NO_ATEXIT, NULL);
+    SSL_CTX *context = openssl.SSL_CTX_new(openssl.TLS_method());
+    BIO_METHOD *method = openssl.BIO_meth_new(BIO_TYPE_SOURCE_SINK, "buffers");
     if (!context || !method || !SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION) ||
-        !SSL_CTX_set_ciphersuites(context, CIPHER_NAME) || !SSL_CTX_set_num_tickets(context, 0) ||
-        !BIO_meth_set_read_ex(method, bio_read) || !BIO_meth_set_write_ex(method, bio_write) ||
-        !BIO_meth_set_ctrl(method, bio_control)) {
-        SSL_CTX_free(context);
-        BIO_meth_free(method);
+        !openssl.SSL_CTX_set_ciphersuites(context, CIPHER_NAME) ||
+        !openssl.SSL_CTX_set_num_tickets(context, 0) || !openssl.BIO_meth_set_read_ex(method, bio_read) ||
+        !openssl.BIO_meth_set_write_ex(method, bio_write) ||
+        !openssl.BIO_meth_set_ctrl(method, bio_control)) {
+        openssl.SSL_CTX_free(context);
+        openssl.BIO_meth_free(method);
         return;
     }
     (void)SSL_CTX_set_mode(context, SSL_MODE_RELEASE_BUFFERS);
     (void)SSL_CTX_set_session_cache_mode(context, SSL_SESS_CACHE_OFF);
-    (void)SSL_CTX_clear_options(context, SSL_OP_ALLOW_NO_DHE_KEX | SSL_OP_ENABLE_MIDDLEBOX_COMPAT);
+    (void)openssl.SSL_CTX_clear_options(context, SSL_OP_ALLOW_NO_DHE_KEX | SSL_OP_ENABLE_MIDDLEBOX_COMPAT);
 #if !OPENSSL_VERSION_PREREQ(3, 5) /* which begins with a quick post-quantum exchange */
     /* As strong as the cipher, and ten times as quick as the P-384 that some systems put first. Where the
      * library does not offer it, as in FIPS mode, the system's list stays. */
     if (!SSL_CTX_set1_groups_list(context, "X25519:P-256:P-384"))
-        ERR_clear_error();
+        openssl.ERR_clear_error();
 #endif
     shared.context = context;
     shared.method = method;
@@ -123,26 +131,28 @@ static void make_shared(void)
 
 static bool fail(struct error *err, const char *what)
 {
-    const char *reason = ERR_reason_error_string(ERR_peek_error());
-    ERR_clear_error();
+    const char *reason = openssl.ERR_reason_error_string(openssl.ERR_peek_error());
+    openssl.ERR_clear_error();
     return error_set(err, ERROR_UNAVAILABLE, "%s: %s", what, reason ?: "the peer ended it");
 }
 
 static struct tls *tls_new(struct error *err)
 {
+    if (!openssl_load(err))
+        return NULL;
     pthread_once(&shared.once, make_shared);
-    SSL *ssl = shared.context ? SSL_new(shared.context) : NULL;
-    BIO *bio = ssl ? BIO_new(shared.method) : NULL;
+    SSL *ssl = shared.context ? openssl.SSL_new(shared.context) : NULL;
+    BIO *bio = ssl ? openssl.BIO_new(shared.method) : NULL;
     if (!bio) {
-        SSL_free(ssl);
+        openssl.SSL_free(ssl);
         fail(err, "cannot start TLS");
         return NULL;
     }
     struct tls *tls = NEW(struct tls);
     tls->ssl = ssl;
-    BIO_set_data(bio, tls);
-    BIO_set_init(bio, 1);
-    SSL_set_bio(ssl, bio, bio);
+    openssl.BIO_set_data(bio, tls);
+    openssl.BIO_set_init(bio, 1);
+    openssl.SSL_set_bio(ssl, bio, bio);
     (void)SSL_set_app_data(ssl, tls);
     return tls;
 }
@@ -153,10 +163,10 @@ struct tls *tls_new_client(const char *identity, const struct secret *key, struc
     if (tls) {
         tls->identity = xstrdup(identity);
         tls->key = *key;
-        SSL_set_psk_use_session_callback(tls->ssl, use_key);
+        openssl.SSL_set_psk_use_session_callback(tls->ssl, use_key);
         /* No authority is loaded, so a server that answers with a certificate fails. */
-        SSL_set_verify(tls->ssl, SSL_VERIFY_PEER, NULL);
-        SSL_set_connect_state(tls->ssl);
+        openssl.SSL_set_verify(tls->ssl, SSL_VERIFY_PEER, NULL);
+        openssl.SSL_set_connect_state(tls->ssl);
     }
     return tls;
 }
@@ -167,8 +177,8 @@ struct tls *tls_new_server(tls_key_finder *find, void *context, struct error *er
     if (tls) {
         tls->find = find;
         tls->context = context;
-        SSL_set_psk_find_session_callback(tls->ssl, find_key);
-        SSL_set_accept_state(tls->ssl);
+        openssl.SSL_set_psk_find_session_callback(tls->ssl, find_key);
+        openssl.SSL_set_accept_state(tls->ssl);
     }
     return tls;
 }
@@ -177,7 +187,7 @@ void tls_free(struct tls *tls)
 {
     if (!tls)
         return;
-    SSL_free(tls->ssl);
+    openssl.SSL_free(tls->ssl);
     free(tls->identity);
     explicit_bzero(&tls->key, sizeof tls->key);
     free(tls);
@@ -193,18 +203,18 @@ static void lend(struct tls *tls, struct bytes input, struct buffer *output, str
 bool tls_shake(struct tls *tls, struct bytes *input, struct buffer *output, bool *done, struct error *err)
 {
     lend(tls, *input, output, err);
-    int result = SSL_do_handshake(tls->ssl);
+    int result = openssl.SSL_do_handshake(tls->ssl);
     *input = tls->input;
-    *done = result == 1 && SSL_session_reused(tls->ssl);
-    if (*done || SSL_get_error(tls->ssl, result) == SSL_ERROR_WANT_READ)
+    *done = result == 1 && openssl.SSL_session_reused(tls->ssl);
+    if (*done || openssl.SSL_get_error(tls->ssl, result) == SSL_ERROR_WANT_READ)
         return true;
-    bool wrong_key = ERR_GET_REASON(ERR_peek_error()) == SSL_R_BINDER_DOES_NOT_VERIFY;
+    bool wrong_key = ERR_GET_REASON(openssl.ERR_peek_error()) == SSL_R_BINDER_DOES_NOT_VERIFY;
     if (!tls->key_refused)
         fail(err, "the TLS handshake failed");
     if (wrong_key)
         error_set(err, ERROR_DENIED,
                   "the caller's token, signing key, ticket or invitation is not this pool's");
-    ERR_clear_error();
+    openssl.ERR_clear_error();
     err->kind = ERROR_DENIED;
     return false;
 }
@@ -213,7 +223,7 @@ bool tls_seal(struct tls *tls, struct bytes clear, struct buffer *sealed, struct
 {
     lend(tls, (struct bytes){0}, sealed, err);
     size_t written;
-    return SSL_write_ex(tls->ssl, clear.data, clear.size, &written) || fail(err, "cannot encrypt");
+    return openssl.SSL_write_ex(tls->ssl, clear.data, clear.size, &written) || fail(err, "cannot encrypt");
 }
 
 bool tls_unseal(struct tls *tls, struct bytes sealed, struct buffer *clear, struct error *err)
@@ -221,8 +231,9 @@ bool tls_unseal(struct tls *tls, struct bytes sealed, struct buffer *clear, stru
     lend(tls, sealed, NULL, err);
     for (;;) {
         size_t room = MAX(tls->input.size, UNSEAL_STEP), size;
-        if (!SSL_read_ex(tls->ssl, buffer_reserve(clear, room), room, &size))
-            return SSL_get_error(tls->ssl, 0) == SSL_ERROR_WANT_READ || fail(err, "the TLS connection broke");
+        if (!openssl.SSL_read_ex(tls->ssl, buffer_reserve(clear, room), room, &size))
+            return openssl.SSL_get_error(tls->ssl, 0) == SSL_ERROR_WANT_READ ||
+                   fail(err, "the TLS connection broke");
         buffer_commit(clear, size);
     }
 }

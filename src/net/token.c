@@ -2,33 +2,33 @@
 
 #include <jansson.h>
 #include <openssl/core_names.h>
-#include <openssl/evp.h>
-#include <openssl/kdf.h>
 #include <sys/random.h>
 
 #include "base/clock.h"
+#include "net/openssl.h"
 
 enum {
     ID_DIGITS = 32
 };
 
-DEFINE_CLEANUP(EVP_KDF *, EVP_KDF_free)
-DEFINE_CLEANUP(EVP_KDF_CTX *, EVP_KDF_CTX_free)
-
 bool secret_derive(struct bytes material, const char *salt, const char *purpose, struct secret *secret,
                    struct error *err)
 {
-    CLEANUP(EVP_KDF_free) EVP_KDF *hkdf = EVP_KDF_fetch(NULL, "HKDF", NULL);
-    CLEANUP(EVP_KDF_CTX_free) EVP_KDF_CTX *context = EVP_KDF_CTX_new(hkdf);
+    if (!openssl_load(err))
+        return false;
+    EVP_KDF *hkdf = openssl.EVP_KDF_fetch(NULL, "HKDF", NULL);
+    EVP_KDF_CTX *context = openssl.EVP_KDF_CTX_new(hkdf);
     OSSL_PARAM parameters[] = {
-        OSSL_PARAM_construct_utf8_string(OSSL_KDF_PARAM_DIGEST, "SHA256", 0),
-        OSSL_PARAM_construct_octet_string(OSSL_KDF_PARAM_KEY, (void *)material.data, material.size),
-        OSSL_PARAM_construct_octet_string(OSSL_KDF_PARAM_SALT, (void *)salt, strlen(salt)),
-        OSSL_PARAM_construct_octet_string(OSSL_KDF_PARAM_INFO, (void *)purpose, strlen(purpose)),
-        OSSL_PARAM_construct_end(),
+        openssl.OSSL_PARAM_construct_utf8_string(OSSL_KDF_PARAM_DIGEST, "SHA256", 0),
+        openssl.OSSL_PARAM_construct_octet_string(OSSL_KDF_PARAM_KEY, (void *)material.data, material.size),
+        openssl.OSSL_PARAM_construct_octet_string(OSSL_KDF_PARAM_SALT, (void *)salt, strlen(salt)),
+        openssl.OSSL_PARAM_construct_octet_string(OSSL_KDF_PARAM_INFO, (void *)purpose, strlen(purpose)),
+        openssl.OSSL_PARAM_construct_end(),
     };
-    return (context && EVP_KDF_derive(context, secret->bytes, SECRET_BYTES, parameters) > 0) ||
-           error_set(err, ERROR_SYSTEM, "OpenSSL cannot derive a key with HKDF-SHA256");
+    bool derived = context && openssl.EVP_KDF_derive(context, secret->bytes, SECRET_BYTES, parameters) > 0;
+    openssl.EVP_KDF_CTX_free(context);
+    openssl.EVP_KDF_free(hkdf);
+    return derived || error_set(err, ERROR_SYSTEM, "OpenSSL cannot derive a key with HKDF-SHA256");
 }
 
 bool secret_draw_digits(char *digits, size_t count, struct error *err)
@@ -178,9 +178,11 @@ bool token_compose(const struct token_terms *terms, struct token *token, struct 
 
 bool token_sign(struct token *token, const struct secret *key, struct error *err)
 {
-    return EVP_Q_mac(NULL, "HMAC", NULL, "SHA256", NULL, key->bytes, SECRET_BYTES,
-                     (const unsigned char *)token->claims, strlen(token->claims), token->signature.bytes,
-                     SECRET_BYTES, NULL) ||
+    if (!openssl_load(err))
+        return false;
+    return openssl.EVP_Q_mac(NULL, "HMAC", NULL, "SHA256", NULL, key->bytes, SECRET_BYTES,
+                             (const unsigned char *)token->claims, strlen(token->claims),
+                             token->signature.bytes, SECRET_BYTES, NULL) ||
            error_set(err, ERROR_SYSTEM, "OpenSSL cannot sign with HMAC-SHA256");
 }
 

@@ -172,3 +172,8 @@ def test_a_log_in_xml_is_refused(pool):
 def test_the_page_on_compatibility_is_up_to_date(workspace):
     page = Path(__file__).parents[2] / "docs" / "compatibility.md"
     assert workspace.run("kuntur", "compatibility").stdout == page.read_text(), "run scripts/compatibility"
+
+
+def test_a_command_for_its_own_host_starts_without_openssl(pool):
+    loaded = pool.run("condor_q", env={"LD_DEBUG": "files"}).stderr
+    assert "libc.so" in loaded and "libcrypto" not in loaded

@@ -2,7 +2,7 @@
 
 #include <event2/event.h>
 
-#include "base/text.h"
+#include "base/memory.h"
 #include "net/pacer.h"
 
 static char done[8];
