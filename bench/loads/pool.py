@@ -93,12 +93,11 @@ def refill(stage: Stage, job: str) -> None:
             fleet.tally(end=1)
             time.sleep(0.02)
     tally = settle(stage)
-    times = [*fleet.refill_ms, *[float("inf")] * (tally["freed"] - len(fleet.refill_ms))]
+    times = [*fleet.refill_ms, *[float("inf")] * (tally["freed"] - tally["kept"] - len(fleet.refill_ms))]
     if times:
         stage.figure(f"refilling {len(times):,} freed slots, median", percentile(times, 50), "ms")
         stage.figure("the same, 99th percentile", percentile(times, 99), "ms", at_most=100)
-    stage.figure(f"of {tally['freed_beside_recall']:,} more beside recalls, kept for wide jobs",
-                 tally["freed_beside_recall"] - tally["refilled_beside_recall"], "")
+    stage.figure("further slots, left empty beside a recall", tally["kept"], "")
 
 
 def restart(stage: Stage, job: str) -> None:

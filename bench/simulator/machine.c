@@ -6,6 +6,10 @@
 #include "protocol/advert_pace.h"
 #include "simulator.h"
 
+enum {
+    KEPT_MS = 1000
+};
+
 static const char *const resources[RESOURCE_KINDS][3] = {{"Cpus", "ConsumptionCpus", "TotalSlotCpus"},
                                                          {"Memory", "ConsumptionMemory", "TotalSlotMemory"},
                                                          {"Disk", "ConsumptionDisk", "TotalSlotDisk"},
@@ -139,7 +143,8 @@ void machine_count_slot(struct machine *machine, const struct classad *slot, int
 void machine_note_vacancy(struct machine *machine)
 {
     struct tally *tally = &machine->simulator->tally;
-    ++*(machine->has_had_recall ? &tally->freed_beside_recall : &tally->freed);
+    tally->freed++;
+    tally->kept += machine->has_had_recall;
     VEC_PUSH(&machine->vacancies, (struct vacancy){clock_steady_ms(), machine->has_had_recall});
 }
 
@@ -149,10 +154,11 @@ void machine_note_refill(struct machine *machine)
     struct vacancy *first = machine->vacancies.items;
     if (!machine->vacancies.count)
         return;
-    if (first->is_beside_recall)
-        tally->refilled_beside_recall++;
-    else
-        VEC_PUSH(&tally->refill_ms, clock_steady_ms() - first->since);
+    int64_t ms = clock_steady_ms() - first->since;
+    if (!first->is_beside_recall || ms < KEPT_MS) {
+        tally->kept -= first->is_beside_recall;
+        VEC_PUSH(&tally->refill_ms, ms);
+    }
     memmove(first, first + 1, --machine->vacancies.count * sizeof *first);
 }
 

@@ -11,6 +11,7 @@ enum {
     BUDGET_PER_RUN = 4096, /* about a millisecond */
     SHORTEST_TURN_MS = 5,
     LONGEST_TURN_MS = 40,
+    GRANT_WINDOW = 1024,
     LEISURE_MS_PER_MACHINE = 10,
     LONGEST_LEISURE_MS = 300 * 1000,
     LEISURE_STEPS = 64,
@@ -80,6 +81,7 @@ static bool read_policy(const struct config *config, struct match_policy *policy
         .post_job_rank = config_expr(config, KNOB_NEGOTIATOR_POST_JOB_RANK),
         .recheck_ms = MIN(MAX(config_int(config, KNOB_NEGOTIATOR_INTERVAL), 1), INT32_MAX) * 1000,
         .reservation_ms = MIN(config_int(config, KNOB_NEGOTIATOR_MAX_RESERVATION_TIME), INT32_MAX) * 1000,
+        .window = GRANT_WINDOW,
         .packs = text_equal_nocase(placement, "pack"),
         .preempts = config_bool(config, KNOB_NEGOTIATOR_CONSIDER_PREEMPTION),
     };

@@ -2,6 +2,9 @@
  *
  * A grant stands in for two facts that the manager has not heard yet. Until the machine settles it, it counts
  * against the slot and the submitter; until the access point has seen it, against the class's idle jobs.
+ *
+ * Only so many may be on their way, or a large empty pool would dial an access point faster than it can
+ * answer. One that takes long leaves that window, so that a machine or access point that hangs stops nobody.
  */
 #include <assert.h>
 #include <string.h>
@@ -11,6 +14,7 @@
 enum {
     GRANT_COST = 4,
     DELIVERY_PATIENCE_MS = 30 * 1000,
+    WINDOW_MS = 1000,
     FIRST_REFUSAL_DELAY_MS = 50,
     FIRST_UNDELIVERED_DELAY_MS = 1000,
     UNDELIVERED_DELAY_FACTOR = 10, /* of the time lost: or two machines that time out would take turns */
@@ -25,12 +29,44 @@ struct grant {
     LIST_ENTRY(grant) class_link;
     int64_t deadline;
     TAILQ_ENTRY(grant) deadline_link;
+    bool is_in_window;
 
     struct charge charge; /* without a submitter once settled */
     int64_t cores;
     size_t amount_count;
     int64_t amounts[];
 };
+
+static int64_t made_at(const struct grant *grant)
+{
+    return grant->deadline - DELIVERY_PATIENCE_MS;
+}
+
+static void enter_window(struct matchmaker *matchmaker, struct grant *grant)
+{
+    grant->is_in_window = true;
+    if (!matchmaker->window_count++)
+        matchmaker->first_in_window = grant;
+}
+
+static void leave_window(struct matchmaker *matchmaker, struct grant *grant)
+{
+    if (matchmaker->first_in_window == grant)
+        matchmaker->first_in_window = TAILQ_NEXT(grant, deadline_link);
+    matchmaker->window_count -= grant->is_in_window;
+    grant->is_in_window = false;
+}
+
+int64_t grants_allowed_at(struct matchmaker *matchmaker)
+{
+    while (matchmaker->policy.window && matchmaker->window_count >= matchmaker->policy.window) {
+        int64_t leaves_at = made_at(matchmaker->first_in_window) + WINDOW_MS;
+        if (leaves_at > matchmaker->now)
+            return leaves_at;
+        leave_window(matchmaker, matchmaker->first_in_window);
+    }
+    return matchmaker->now;
+}
 
 void grant_make(struct job_class *class, struct slot *slot)
 {
@@ -53,6 +89,7 @@ void grant_make(struct job_class *class, struct slot *slot)
     LIST_INSERT_HEAD(&slot->machine->grants, grant, machine_link);
     LIST_INSERT_HEAD(&class->grants, grant, class_link);
     TAILQ_INSERT_TAIL(&matchmaker->unseen_grants, grant, deadline_link);
+    enter_window(matchmaker, grant);
 
     slot_promise(slot, grant->amounts, count);
     machine_use_cores(slot->machine, grant->cores);
@@ -93,6 +130,7 @@ static void release_demand(struct grant *grant)
     if (!class)
         return;
     LIST_REMOVE(grant, class_link);
+    leave_window(grant->machine->matchmaker, grant);
     TAILQ_REMOVE(&grant->machine->matchmaker->unseen_grants, grant, deadline_link);
     class->granted--;
     class_requeue(class);
@@ -130,7 +168,7 @@ void machine_settled(struct machine *machine, uint64_t grant_id, bool accepted, 
 static void fail_delivery(struct grant *grant, int64_t now)
 {
     assert(grant->class);
-    int64_t lost_ms = now - (grant->deadline - DELIVERY_PATIENCE_MS);
+    int64_t lost_ms = now - made_at(grant);
     backoffs_fail(&grant->machine->matchmaker->backoffs, grant->machine->id, grant->class->access->id,
                   MAX(UNDELIVERED_DELAY_FACTOR * lost_ms, FIRST_UNDELIVERED_DELAY_MS), now);
     release_demand(grant);

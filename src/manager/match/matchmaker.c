@@ -90,6 +90,7 @@ void matchmaker_set_policy(struct matchmaker *matchmaker, const struct match_pol
     set_rank(matchmaker, &matchmaker->policy.post_job_rank, policy->post_job_rank);
     matchmaker->policy.recheck_ms = MAX(policy->recheck_ms, 1);
     matchmaker->policy.reservation_ms = policy->reservation_ms;
+    matchmaker->policy.window = policy->window;
     matchmaker->policy.packs = policy->packs;
     matchmaker->policy.preempts = policy->preempts;
     struct machine *machine;
@@ -228,7 +229,7 @@ static bool catch_up(struct matchmaker *matchmaker)
     return false;
 }
 
-/* Returns false if the budget ran out first. */
+/* Returns false if the budget ran out first, or too many grants are on their way. */
 static bool grant_open_slots(struct matchmaker *matchmaker)
 {
     while (matchmaker->changes.count) {
@@ -238,7 +239,7 @@ static bool grant_open_slots(struct matchmaker *matchmaker)
         struct job_class *class = class_of_place(shares_next(&matchmaker->shares));
         if (!class)
             break;
-        if (matchmaker->budget <= 0)
+        if (matchmaker->budget <= 0 || grants_allowed_at(matchmaker) > matchmaker->now)
             return false;
         bool is_final;
         struct slot *slot = search_best(class, &is_final);
@@ -258,7 +259,7 @@ static int64_t serve(struct matchmaker *matchmaker)
     if (matchmaker->capacity != groups_root(&matchmaker->shares.groups)->tree_quota)
         follow_pool_size(matchmaker);
     if (!grant_open_slots(matchmaker))
-        return matchmaker->now;
+        return grants_allowed_at(matchmaker);
     bool has_excess_left = !admission_recall_excess(matchmaker);
     preempt_spare(matchmaker);
     reservations_check(matchmaker);

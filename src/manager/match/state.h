@@ -257,6 +257,8 @@ struct matchmaker {
 
     VEC(int64_t) amounts; /* of each resource, as the last successful fit would take them */
     TAILQ_HEAD(, grant) unseen_grants;
+    struct grant *first_in_window; /* from here on they are recent */
+    size_t window_count;
 
     uint64_t events; /* counts whatever could make a recall worth while */
     struct heap reviews;
@@ -431,6 +433,8 @@ void search_note_clock(struct matchmaker *matchmaker, bool *read_the_clock);
 
 /* grants.c */
 void grant_make(struct job_class *class, struct slot *slot);
+/* When the next may be made, unless an access point sees one sooner. */
+int64_t grants_allowed_at(struct matchmaker *matchmaker);
 void grants_drop_machine(struct machine *machine);
 void grants_drop_class(struct job_class *class);
 /* Returns when the next one expires. */

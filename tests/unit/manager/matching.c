@@ -241,6 +241,24 @@ static void filling_a_pool_costs_a_constant_for_each_grant(void **state)
     assert_in_range(work, 5000, 5000 * 40);
 }
 
+static void only_a_window_of_grants_is_on_its_way(void **state)
+{
+    struct world *world = *state;
+    matchmaker_set_policy(world->matchmaker, &(struct match_policy){.window = 3});
+    add_partitionable(world, 20, "");
+    add_class(world, "ann", 20, "");
+    assert_int_equal(run(world), 3);
+    struct test_grant first = world->grants.items[0], second = world->grants.items[1];
+    assert_int_equal(run_after(world, 400), 0);
+    assert_int_equal(world->next_at, world->now + 600);
+    start_job(world, &second);
+    assert_int_equal(run(world), 1);
+    /* Those that take long make way, and do so only once. */
+    assert_int_equal(run_after(world, 600), 2);
+    start_job(world, &first);
+    assert_int_equal(run(world), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -257,6 +275,7 @@ int main(void)
         WORLD_TEST(only_its_own_daemons_can_end_a_grant),
         WORLD_TEST(significant_names_are_what_slots_reach),
         WORLD_TEST(only_the_clock_sets_a_timer),
+        WORLD_TEST(only_a_window_of_grants_is_on_its_way),
         WORLD_TEST(unmatched_classes_look_only_at_what_changed),
         WORLD_TEST(filling_a_pool_costs_a_constant_for_each_grant),
     };

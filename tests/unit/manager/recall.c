@@ -81,6 +81,23 @@ static void higher_priority_recalls_its_owners_other_claims(void **state)
     assert_false(strings_contain(&world->recalls, "slot1_1") || strings_contain(&world->recalls, "slot1_2"));
 }
 
+static void many_vain_reviews_are_spread_over_time(void **state)
+{
+    struct world *world = *state;
+    for (int i = 0; i < 50; i++)
+        add_partitionable(world, 40, "");
+    add_class(world, "ann", 2000, "");
+    assert_int_equal(run_and_start(world), 2000);
+    for (int i = 0; i < 1500; i++)
+        add_class(world, "cy", 1, "Requirements = false");
+    uint64_t before = matchmaker_work(world->matchmaker);
+    assert_int_equal(recalls_after(world, 0), 0);
+    assert_in_range(matchmaker_work(world->matchmaker) - before, 2000000, 2200000);
+    assert_in_range(world->next_at, world->now + 1, world->now + 10);
+    add_class(world, "bob", 1, "");
+    assert_int_equal(recalls_after(world, 20), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -88,6 +105,7 @@ int main(void)
         WORLD_TEST(a_recalled_slot_goes_to_the_newcomer),
         WORLD_TEST(only_claims_that_would_fit_are_recalled),
         WORLD_TEST(slow_recalls_are_doubled),
+        WORLD_TEST(many_vain_reviews_are_spread_over_time),
         WORLD_TEST(higher_priority_recalls_its_owners_other_claims),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
