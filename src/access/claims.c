@@ -54,6 +54,7 @@ void claims_drop_all(struct machine *machine)
         claim_free(claim);
     intmap_release(&machine->claims);
     alarm_free(TAKE(machine->probation));
+    pacer_withdraw(net_pacer(machine->access->service->net), &machine->review);
     classad_unref(TAKE(machine->base_slot));
     machine->cluster_id = 0;
 }
@@ -122,6 +123,14 @@ void claim_reuse(struct claim *claim)
 
 static void review_held_back(void *context);
 
+static void review_when_paced(void *context)
+{
+    struct machine *machine = context;
+    machine->review.work = review_held_back;
+    machine->review.context = machine;
+    pacer_run(net_pacer(machine->access->service->net), &machine->review);
+}
+
 /* While a claim is held back, its grant stands against the demand, so that no further slot is granted for it.
  */
 static void start_unless_held_back(struct claim *claim)
@@ -134,7 +143,7 @@ static void start_unless_held_back(struct claim *claim)
             TAILQ_INSERT_TAIL(&machine->held_back, claim, held_link);
         claim->is_held_back = true;
         machine->probation =
-            machine->probation ?: alarm_new(access->service->loop, review_held_back, machine);
+            machine->probation ?: alarm_new(access->service->loop, review_when_paced, machine);
         alarm_within(machine->probation, HOLD_BACK_MS);
         return;
     }

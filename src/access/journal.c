@@ -8,6 +8,7 @@
 #include "access/history_rows.h"
 #include "access/materializer.h"
 #include "access/outbox.h"
+#include "access/sweep.h"
 #include "access/workflows.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -40,6 +41,7 @@ struct commit {
     VEC(struct buffer) taken;
     VEC(struct job *) jobs; /* changed; once sealed, only those that leave */
     VEC(struct waiter) waiters;
+    size_t followed_up; /* once it is durable: of its jobs, and then its waiters */
 };
 
 struct checkpoint {
@@ -53,12 +55,13 @@ struct journal {
     struct access *access;
     struct store *store;
     struct workers *writer;
-    struct alarm *alarm, *trimming, *after_bulk;
+    struct alarm *alarm, *finishing, *trimming, *after_bulk;
     int64_t bulk_until;
     struct commit open, sealed;
     bool wanted; /* the open commit has something in it */
     struct buffer ad_bytes, attempt_bytes;
 
+    bool is_finishing;    /* the sealed commit is durable, and too large to follow up in one turn */
     bool committed, full; /* how the sealed commit went */
     struct error failure;
 };
@@ -107,18 +110,38 @@ static void seal(struct journal *journal)
     journal->wanted = false;
 }
 
-static void finish(struct journal *journal)
+/* Returns false if more is left for another turn of the loop. */
+static bool follow_up(struct access *access, struct commit *commit)
 {
+    int64_t began = clock_steady_ms();
+    while (commit->followed_up < commit->jobs.count + commit->waiters.count) {
+        size_t at = commit->followed_up++;
+        if (at < commit->jobs.count) {
+            queue_remove_job(access->queue, commit->jobs.items[at]);
+        } else {
+            const struct waiter *waiter = &commit->waiters.items[at - commit->jobs.count];
+            waiter->callback(access, waiter->id, waiter->detail);
+        }
+        if (slice_is_over(began, commit->followed_up))
+            return false;
+    }
+    commit->followed_up = 0;
+    return true;
+}
+
+static void finish(void *context)
+{
+    struct journal *journal = context;
     struct commit *commit = &journal->sealed;
-    VEC_FOREACH (job, &commit->jobs)
-        queue_remove_job(journal->access->queue, *job);
+    journal->is_finishing = !follow_up(journal->access, commit);
+    if (journal->is_finishing) {
+        alarm_within(journal->finishing, 0);
+        return;
+    }
     if (commit->jobs.count) {
         demand_totals_changed(journal->access->demand);
         journal_trim_soon(journal);
     }
-    VEC_FOREACH (waiter, &commit->waiters)
-        waiter->callback(journal->access, waiter->id, waiter->detail);
-
     commit->jobs.count = commit->waiters.count = commit->borrowed = 0;
     buffer_truncate(&commit->batch, 0);
     if (commit->taken.count || commit->batch.capacity > KEPT_BATCH_BYTES ||
@@ -131,7 +154,7 @@ static void finish(struct journal *journal)
 static void start_commit(void *context)
 {
     struct journal *journal = context;
-    if (workers_are_busy(journal->writer))
+    if (workers_are_busy(journal->writer) || journal->is_finishing)
         return;
     if (!journal->full)
         seal(journal);
@@ -228,6 +251,7 @@ struct journal *journal_new(struct access *access, struct store *store)
     journal->after_bulk = alarm_new(access->service->loop, consider_checkpoint, journal);
     journal->writer = workers_new(access->service->loop);
     journal->alarm = alarm_new(access->service->loop, start_commit, journal);
+    journal->finishing = alarm_new(access->service->loop, finish, journal);
     journal->trimming = alarm_new(access->service->loop, trim_history, journal);
     journal_trim_soon(journal);
     return journal;
@@ -238,6 +262,7 @@ void journal_free(struct journal *journal)
     workers_free(journal->writer);
     store_close(journal->store);
     alarm_free(journal->alarm);
+    alarm_free(journal->finishing);
     alarm_free(journal->trimming);
     alarm_free(journal->after_bulk);
     commit_release(&journal->open);
@@ -299,7 +324,7 @@ void journal_after_commit(struct journal *journal, access_callback *callback, ui
 
 bool journal_is_idle(const struct journal *journal)
 {
-    return !journal->wanted && !journal->full && !workers_are_busy(journal->writer);
+    return !journal->wanted && !journal->is_finishing && !journal->full && !workers_are_busy(journal->writer);
 }
 
 static bool refuse_for_space(const struct journal *journal, struct error *err)

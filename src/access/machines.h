@@ -9,6 +9,7 @@
 
 #include "access/access.h"
 #include "base/map.h"
+#include "net/pacer.h"
 
 struct machine {
     struct access *access;
@@ -20,6 +21,7 @@ struct machine {
     int32_t cluster_id;            /* of the last cluster's ad that it carried */
     TAILQ_HEAD(, claim) held_back; /* those of them that wait to see how the first few jobs fare here */
     struct alarm *probation;       /* NULL until there has been one */
+    struct paced review;           /* of those */
     LIST_HEAD(, attempt) attempts;
     int64_t last_heard;
     int64_t pause_ms; /* after its last failed start; 0 once a job has run to its end */

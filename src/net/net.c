@@ -65,6 +65,11 @@ void net_free(struct net *net)
     free(net);
 }
 
+struct pacer *net_pacer(const struct net *net)
+{
+    return net->lobby.pacer;
+}
+
 void net_reconfigure(struct net *net)
 {
     conn_review_all(net->listener.loop, gate_reload(&net->gate));

@@ -44,3 +44,6 @@ void net_accept_tickets(struct net *net, net_ticket_handler *handler, void *cont
 /* Never fails at once: a failure comes as on_close. */
 struct conn *net_dial(struct net *net, const char *address, enum role role,
                       const struct conn_handler *handler, void *context);
+
+/* That of the daemons that have called, for other work on their behalf. */
+struct pacer *net_pacer(const struct net *net);
