@@ -76,6 +76,22 @@ def test_usage_covers_the_whole_process_tree(pool):
     pool.eventually(lambda: [process for process in pool.processes() if process.cwd == str(pool.dir)], [])
 
 
+def test_usage_that_waits_for_other_jobs_arrives(pool):
+    pool.script("job", "sleep 4; i=0; while [ $i -lt 200000 ]; do i=$((i + 1)); done; sleep 1000")
+    pool.submit("executable = job\nqueue 2")
+    pool.eventually(lambda: pool.lines("condor_q", "-af", "RemoteUserCpu > 0.05"), ["true", "true"])
+
+
+def test_clusters_that_take_turns_on_a_machine_keep_their_own_ads(pool):
+    clusters = [pool.submit(f"executable = /bin/echo\narguments = {word}\noutput = {word}.$(Process)\n"
+                            "priority = $(Process)\nhold = true\nqueue 8") for word in ("one", "two", "three")]
+    pool.run("condor_release", "-all")
+    for cluster in clusters:
+        pool.wait_done(cluster)
+    for word in ("one", "two", "three"):
+        assert {pool.read(f"{word}.{job}") for job in range(8)} == {f"{word}\n"}
+
+
 @pytest.mark.parametrize("settings, code, words", [
     ("executable = /no/such\ntransfer_executable = false", 6, "/no/such"),
     ("executable = bad", 6, "/no/interpreter"),
