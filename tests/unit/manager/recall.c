@@ -94,6 +94,7 @@ static void many_vain_reviews_are_spread_over_time(void **state)
     assert_int_equal(recalls_after(world, 0), 0);
     assert_in_range(matchmaker_work(world->matchmaker) - before, 2000000, 2200000);
     assert_in_range(world->next_at, world->now + 1, world->now + 10);
+    assert_int_equal(recalls_after(world, 1), 0);
     add_class(world, "bob", 1, "");
     assert_int_equal(recalls_after(world, 20), 1);
 }
