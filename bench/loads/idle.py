@@ -1,4 +1,4 @@
-"""A million jobs that wait at one access point, which then crashes."""
+"""A million jobs that wait at one access point, which crashes, and from which they are then removed."""
 
 from meters import megabytes, seconds_of, timing_queries
 from stage import Stage
@@ -20,3 +20,13 @@ def run(stage: Stage) -> None:
         pool.eventually(lambda: f"{jobs + 1} idle" in pool.run("condor_q", "-totals", check=False).stdout)
 
     stage.figure("serving again after a crash", seconds_of(crash), "s", at_most=5)
+
+    def remove() -> None:
+        pool.run("condor_rm", 2)
+        pool.eventually(lambda: pool.lines("condor_q", 2, "-limit", 1, "-af", "ProcId"), [])
+
+    with timing_queries(stage, "during the removal", "1.0"):
+        taken = seconds_of(remove)
+    stage.figure("removing them", taken, "s")
+    log = pool.path("log").read_bytes()
+    assert (log.count(b"Job submitted"), log.count(b"Job was aborted")) == (jobs + 1, jobs)

@@ -9,7 +9,9 @@
 #include "access/tally.h"
 
 enum {
-    LONGEST_REASON = 1000
+    LONGEST_REASON = 1000,
+    LOT_JOBS = 5000,
+    MOST_OPEN_LOTS = 3
 };
 
 enum result {
@@ -36,6 +38,8 @@ struct order {
     bool has_changed_latent;
     uint64_t cause; /* the key of the job whose removal this follows, or 0 */
     struct msg_acted counts;
+    uint64_t in_lots; /* of the jobs that are done */
+    int open_lots;    /* not yet committed */
 };
 
 static enum result hold(struct access *access, struct job *job, const struct order *order)
@@ -246,11 +250,29 @@ static void answer(struct access *access, uint64_t client_id, uint64_t unused)
     }
 }
 
+static void on_lot_committed(struct access *access, uint64_t client_id, uint64_t unused)
+{
+    (void)unused;
+    struct order *order = clients_find_request(access, client_id, &ordering);
+    if (order->open_lots-- == MOST_OPEN_LOTS)
+        sweep_resume(order->sweep);
+}
+
+/* A commit is sealed and finished in one turn of the loop, so a sweep must not run far ahead of the disk. */
+static bool may_go_on(struct order *order)
+{
+    if (order->counts.done - order->in_lots < LOT_JOBS)
+        return true;
+    order->in_lots = order->counts.done;
+    journal_after_commit(order->client->access->journal, on_lot_committed, order->client->id, 0);
+    return ++order->open_lots < MOST_OPEN_LOTS;
+}
+
 static bool after_slice(bool finished, void *context)
 {
     struct order *order = context;
     if (!finished)
-        return true;
+        return may_go_on(order);
     lock_cluster(order, 0);
     order->counts.done = order->counts.done ?: order->has_changed_latent;
     journal_after_commit(order->client->access->journal, answer, order->client->id, 0);

@@ -25,6 +25,7 @@ static const char *const queries[QUERY_COUNT] = {
     [OWNER_BACKWARDS] = ROWS "owner = ?3 AND position BETWEEN ?1 AND ?2 ORDER BY position DESC",
     [OWNER_FORWARDS] = ROWS "owner = ?3 AND position BETWEEN ?1 AND ?2 ORDER BY position",
     [AT_POSITION] = ROWS "position = ?1",
+    /* From the row in which the range's first job would be. */
     [IN_RANGE] =
         ("SELECT position FROM history WHERE job BETWEEN"
          " ifnull((SELECT max(job) FROM history WHERE job BETWEEN ?1 >> 32 << 32 AND ?1), ?1) AND ?2"),
