@@ -112,10 +112,13 @@ def run(stage: Stage) -> None:
     pool = stage.pool
     pool.start()
     stage.fleet.prepare()
-    pool.write("one.sub", JOB.format(log="one.log", more=WAITING, count=1))
+    pool.write("one.sub", JOB.format(log="one.log", more="", count=1))
+    pool.write("unfit.sub", JOB.format(log="unfit.log", more=WAITING, count=1))
     pool.write("chain.dag", "".join(f"JOB n{node} one.sub\n" for node in range(100))
                + "".join(f"PARENT n{node} CHILD n{node + 1}\n" for node in range(99)))
     act_on_a_real_job(stage)
     survey(stage, 2, 10, FIXED + SELECTIVE + GROWING)
     survey(stage, stage.sized(2000), stage.sized(50_000), SELECTIVE + GROWING)
     submit_separately(stage, stage.sized(1000))
+    # Before it warns that no machine fits, it must have seen them all.
+    time_commands(stage, [("condor_submit unfit.sub", "submitted")], {}, runs=9)
