@@ -127,3 +127,14 @@ def test_only_its_input_releases_a_job_that_awaits_it(pool):
     assert "not held to be released" in pool.refused("condor_release", "1.0")
     assert "already held" in pool.refused("condor_hold", "1.0")
     assert states(pool) == "555"
+
+
+@pytest.mark.config("DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD")
+def test_a_removal_of_many_commits_and_messages_logs_each_job_once(pool):
+    jobs = 50000
+    pool.submit(f"executable = /bin/true\nlog = log\nqueue {jobs}")
+    pool.run("condor_rm", "1")
+    pool.eventually(lambda: pool.lines("condor_q", "-limit", 1, "-af", "ProcId"), [])
+    events = [line.split()[:2] for line in pool.read("log").splitlines() if line.startswith("00")]
+    assert events == [[code, f"(001.{proc:03}.000)"] for code in ("000", "009") for proc in range(jobs)]
+    assert sorted(map(int, pool.lines("condor_history", "-af", "ProcId"))) == list(range(jobs))
