@@ -11,7 +11,7 @@ enum {
     BUDGET_PER_RUN = 4096, /* about a millisecond */
     SHORTEST_TURN_MS = 5,
     LONGEST_TURN_MS = 40,
-    GRANT_WINDOW = 1024,
+    GRANT_WINDOW = 64 * 1024, /* several for each machine, so that its messages travel together */
     LEISURE_MS_PER_MACHINE = 10,
     LONGEST_LEISURE_MS = 300 * 1000,
     LEISURE_STEPS = 64,

@@ -54,8 +54,9 @@ struct conn {
     struct event *readable, *writable, *turn, *clock;
     struct error *failure; /* to be reported by the next turn */
     bool is_accepted, is_paused, is_blocked;
-    bool has_sent; /* since on_drained */
-    bool has_more; /* messages were left for a later turn */
+    bool has_sent;   /* since on_drained */
+    bool has_spoken; /* since the last beat, which makes the next needless */
+    bool has_more;   /* messages were left for a later turn */
     bool turn_is_due;
     bool yields;       /* what is sent now waits for the next turn of the loop */
     bool cannot_write; /* the reason will come from reading, after the peer's last words */
@@ -242,10 +243,11 @@ static void deliver(struct conn *conn)
 static void beat(struct conn *conn)
 {
     struct error ignored;
-    if (!conn->is_blocked) {
+    if (!conn->is_blocked && !conn->has_spoken) {
         (void)wire_put(&conn->wire, MSG(heartbeat, .interval_ms = (uint64_t)conn->beat_ms), -1, &ignored);
         request_turn(conn);
     }
+    conn->has_spoken = false;
     set_clock(conn, conn->beat_ms);
 }
 
@@ -579,6 +581,7 @@ void conn_send_with_fd(struct conn *conn, const struct message *message, int fd)
         (void)wire_put(&conn->wire, MSG_FAILURE_OF(&err), -1, &err);
     }
     conn->has_sent = true;
+    conn->has_spoken = conn->state == CONN_OPEN;
     if (!conn->is_blocked)
         request_turn(conn);
 }

@@ -3,8 +3,8 @@
  * A grant stands in for two facts that the manager has not heard yet. Until the machine settles it, it counts
  * against the slot and the submitter; until the access point has seen it, against the class's idle jobs.
  *
- * Only so many may be on their way, or a large empty pool would dial an access point faster than it can
- * answer. One that takes long leaves that window, so that a machine or access point that hangs stops nobody.
+ * Only so many may be on their way, or a large empty pool would call on an access point faster than it can
+ * answer. When none arrives for a while the window starts afresh, so that one who hangs stops nobody.
  */
 #include <assert.h>
 #include <string.h>
@@ -14,7 +14,8 @@
 enum {
     GRANT_COST = 4,
     DELIVERY_PATIENCE_MS = 30 * 1000,
-    WINDOW_MS = 1000,
+    WINDOW_PATIENCE_MS = 2000,
+    DIALLING_PART = 64, /* of the window, for a grant to an empty machine, which must first connect */
     FIRST_REFUSAL_DELAY_MS = 50,
     FIRST_UNDELIVERED_DELAY_MS = 1000,
     UNDELIVERED_DELAY_FACTOR = 10, /* of the time lost: or two machines that time out would take turns */
@@ -29,7 +30,7 @@ struct grant {
     LIST_ENTRY(grant) class_link;
     int64_t deadline;
     TAILQ_ENTRY(grant) deadline_link;
-    bool is_in_window;
+    size_t window_part;
 
     struct charge charge; /* without a submitter once settled */
     int64_t cores;
@@ -37,34 +38,32 @@ struct grant {
     int64_t amounts[];
 };
 
-static int64_t made_at(const struct grant *grant)
-{
-    return grant->deadline - DELIVERY_PATIENCE_MS;
-}
-
 static void enter_window(struct matchmaker *matchmaker, struct grant *grant)
 {
-    grant->is_in_window = true;
-    if (!matchmaker->window_count++)
-        matchmaker->first_in_window = grant;
+    struct window *window = &matchmaker->window;
+    if (!window->used)
+        window->moved_at = matchmaker->now;
+    grant->window_part = grant->machine->used_cores ? 1 : DIALLING_PART;
+    window->used += grant->window_part;
 }
 
-static void leave_window(struct matchmaker *matchmaker, struct grant *grant)
+static void leave_window(struct matchmaker *matchmaker, const struct grant *grant)
 {
-    if (matchmaker->first_in_window == grant)
-        matchmaker->first_in_window = TAILQ_NEXT(grant, deadline_link);
-    matchmaker->window_count -= grant->is_in_window;
-    grant->is_in_window = false;
+    struct window *window = &matchmaker->window;
+    if (grant->id < window->first_grant)
+        return;
+    window->used -= grant->window_part;
+    window->moved_at = matchmaker->shares.accounts.now;
 }
 
 int64_t grants_allowed_at(struct matchmaker *matchmaker)
 {
-    while (matchmaker->policy.window && matchmaker->window_count >= matchmaker->policy.window) {
-        int64_t leaves_at = made_at(matchmaker->first_in_window) + WINDOW_MS;
-        if (leaves_at > matchmaker->now)
-            return leaves_at;
-        leave_window(matchmaker, matchmaker->first_in_window);
-    }
+    struct window *window = &matchmaker->window;
+    if (!matchmaker->policy.window || window->used < matchmaker->policy.window)
+        return matchmaker->now;
+    if (window->moved_at + WINDOW_PATIENCE_MS > matchmaker->now)
+        return window->moved_at + WINDOW_PATIENCE_MS;
+    *window = (struct window){.first_grant = matchmaker->next_grant};
     return matchmaker->now;
 }
 
@@ -168,7 +167,7 @@ void machine_settled(struct machine *machine, uint64_t grant_id, bool accepted, 
 static void fail_delivery(struct grant *grant, int64_t now)
 {
     assert(grant->class);
-    int64_t lost_ms = now - made_at(grant);
+    int64_t lost_ms = now - (grant->deadline - DELIVERY_PATIENCE_MS);
     backoffs_fail(&grant->machine->matchmaker->backoffs, grant->machine->id, grant->class->access->id,
                   MAX(UNDELIVERED_DELAY_FACTOR * lost_ms, FIRST_UNDELIVERED_DELAY_MS), now);
     release_demand(grant);

@@ -16,7 +16,7 @@ struct match_policy {
     struct expr *pre_job_rank, *post_job_rank; /* either may be NULL */
     int64_t recheck_ms;                        /* of expressions that read the clock */
     int64_t reservation_ms; /* the longest that room is gathered for a job; 0 gathers none */
-    size_t window;          /* the most recent grants that may be on their way at once; 0 is any number */
+    size_t window;          /* the most grants that may be on their way at once; 0 is any number */
     bool packs;             /* the fullest machine goes first, and not the least busy */
     bool preempts;
 };

@@ -221,6 +221,13 @@ struct job_class {
     int64_t patience_ms, rests_until;
 };
 
+/* The grants that are on their way. */
+struct window {
+    uint64_t first_grant; /* older ones do not count */
+    size_t used;
+    int64_t moved_at;
+};
+
 struct matchmaker {
     struct match_policy policy;
     struct evaluator *evaluator;
@@ -257,8 +264,7 @@ struct matchmaker {
 
     VEC(int64_t) amounts; /* of each resource, as the last successful fit would take them */
     TAILQ_HEAD(, grant) unseen_grants;
-    struct grant *first_in_window; /* from here on they are recent */
-    size_t window_count;
+    struct window window;
 
     uint64_t events; /* counts whatever could make a recall worth while */
     struct heap reviews;

@@ -244,17 +244,17 @@ static void filling_a_pool_costs_a_constant_for_each_grant(void **state)
 static void only_a_window_of_grants_is_on_its_way(void **state)
 {
     struct world *world = *state;
-    matchmaker_set_policy(world->matchmaker, &(struct match_policy){.window = 3});
-    add_partitionable(world, 20, "");
-    add_class(world, "ann", 20, "");
-    assert_int_equal(run(world), 3);
+    matchmaker_set_policy(world->matchmaker, &(struct match_policy){.window = 66});
+    add_partitionable(world, 100, "");
+    add_class(world, "ann", 100, "");
+    assert_int_equal(run(world), 3); /* the first counts as 64 */
     struct test_grant first = world->grants.items[0], second = world->grants.items[1];
     assert_int_equal(run_after(world, 400), 0);
-    assert_int_equal(world->next_at, world->now + 600);
+    assert_int_equal(world->next_at, world->now + 1600);
     start_job(world, &second);
     assert_int_equal(run(world), 1);
-    /* Those that take long make way, and do so only once. */
-    assert_int_equal(run_after(world, 600), 2);
+    assert_int_equal(run_after(world, 1999), 0);
+    assert_int_equal(run_after(world, 1), 66);
     start_job(world, &first);
     assert_int_equal(run(world), 0);
 }
