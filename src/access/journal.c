@@ -18,6 +18,8 @@
 
 enum {
     RETRY_MS = 500,
+    RUNNING_JOBS_A_MS = 32,
+    LONGEST_SPACING_MS = 3,
     SPARE_BYTES = 1 << 20,
     TRIM_DELAY_MS = 1000,
     TRIM_INTERVAL_MS = 3600 * 1000,
@@ -56,7 +58,7 @@ struct journal {
     struct store *store;
     struct workers *writer;
     struct alarm *alarm, *finishing, *trimming, *after_bulk;
-    int64_t bulk_until;
+    int64_t bulk_until, written_at;
     struct commit open, sealed;
     bool wanted; /* the open commit has something in it */
     struct buffer ad_bytes, attempt_bytes;
@@ -151,17 +153,31 @@ static void finish(void *context)
         alarm_soon(journal->alarm);
 }
 
+/* On a quick disk each job's end would get a commit of its own, at a cost near that of starting a process.
+ * Where many jobs run, the next ends are worth a moment's wait. */
+static int64_t spacing_ms(const struct journal *journal)
+{
+    return MIN(totals_running(queue_totals(journal->access->queue)) / RUNNING_JOBS_A_MS, LONGEST_SPACING_MS);
+}
+
 static void start_commit(void *context)
 {
     struct journal *journal = context;
     if (workers_are_busy(journal->writer) || journal->is_finishing)
         return;
+    int64_t now = clock_steady_ms(), early_ms = journal->written_at + spacing_ms(journal) - now;
+    if (early_ms > 0) {
+        alarm_within(journal->alarm, early_ms);
+        return;
+    }
     if (!journal->full)
         seal(journal);
-    if (journal->sealed.batch.size)
+    if (journal->sealed.batch.size) {
+        journal->written_at = now;
         workers_start(journal->writer, &journal->write);
-    else
+    } else {
         finish(journal);
+    }
 }
 
 static void write_batch(struct task *task)
