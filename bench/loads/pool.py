@@ -93,11 +93,12 @@ def refill(stage: Stage, job: str) -> None:
             fleet.tally(end=1)
             time.sleep(0.02)
     tally = settle(stage)
-    times = [*fleet.refill_ms, *[float("inf")] * (tally["freed"] - tally["kept"] - len(fleet.refill_ms))]
+    times = [*fleet.refill_ms, *[float("inf")] * (tally["freed"] - len(fleet.refill_ms))]
     if times:
         stage.figure(f"refilling {len(times):,} freed slots, median", percentile(times, 50), "ms")
         stage.figure("the same, 99th percentile", percentile(times, 99), "ms", at_most=100)
-    stage.figure("further slots, left empty beside a recall", tally["kept"], "")
+    apart = tally["freed_beside_recall"]
+    stage.figure(f"of {apart:,} more beside a recall, empty after 100 ms", apart - tally["prompt_beside_recall"], "")
 
 
 def restart(stage: Stage, job: str) -> None:

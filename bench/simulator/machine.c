@@ -7,7 +7,7 @@
 #include "simulator.h"
 
 enum {
-    KEPT_MS = 1000
+    PROMPT_MS = 100
 };
 
 static const char *const resources[RESOURCE_KINDS][3] = {{"Cpus", "ConsumptionCpus", "TotalSlotCpus"},
@@ -143,8 +143,7 @@ void machine_count_slot(struct machine *machine, const struct classad *slot, int
 void machine_note_vacancy(struct machine *machine)
 {
     struct tally *tally = &machine->simulator->tally;
-    tally->freed++;
-    tally->kept += machine->has_had_recall;
+    ++*(machine->has_had_recall ? &tally->freed_beside_recall : &tally->freed);
     VEC_PUSH(&machine->vacancies, (struct vacancy){clock_steady_ms(), machine->has_had_recall});
 }
 
@@ -155,10 +154,10 @@ void machine_note_refill(struct machine *machine)
     if (!machine->vacancies.count)
         return;
     int64_t ms = clock_steady_ms() - first->since;
-    if (!first->is_beside_recall || ms < KEPT_MS) {
-        tally->kept -= first->is_beside_recall;
+    if (first->is_beside_recall)
+        tally->prompt_beside_recall += ms <= PROMPT_MS;
+    else
         VEC_PUSH(&tally->refill_ms, ms);
-    }
     memmove(first, first + 1, --machine->vacancies.count * sizeof *first);
 }
 

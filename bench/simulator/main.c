@@ -58,7 +58,7 @@ static void print_tally(struct tally *tally)
     printf("{");
     PRINT(joined), PRINT(claims), PRINT(claimed_cores), PRINT(running);
     PRINT(joins), PRINT(started), PRINT(completed), PRINT(disturbed), PRINT(refused);
-    PRINT(freed), PRINT(kept);
+    PRINT(freed), PRINT(freed_beside_recall), PRINT(prompt_beside_recall);
     printf("\"refill_ms\": [");
     for (size_t i = 0; i < tally->refill_ms.count; i++)
         printf("%s%" PRId64, i ? ", " : "", tally->refill_ms.items[i]);

@@ -23,9 +23,8 @@ struct tally {
     int64_t disturbed; /* jobs that were stopped before their time */
     int64_t refused;   /* grants and jobs */
     /* Jobs that were ended on request, and how long each slot then took to start another. The manager may
-     * keep room for a wide job where it has recalled a claim, so there only a refill within a second is
-     * timed. */
-    int64_t freed, kept; /* the latter: beside a recall, and not so refilled */
+     * keep room for a wide job where it has recalled a claim, so slots on such machines are counted apart. */
+    int64_t freed, freed_beside_recall, prompt_beside_recall;
     VEC(int64_t) refill_ms;
 };
 
