@@ -64,7 +64,9 @@ class Fleet:
         config = pool.write(home / "config", f"{pool.settings}LOCAL_DIR = {home}\nRUN = {home}/run\n"
                                              f"DAEMON_LIST = MASTER STARTD\nCOLLECTOR_HOST = {pool.address()}\n")
         file = pool.write(home / "ads", "\n\n".join(ads).encode())
-        self.processes.append(pool.spawn("kuntur-simulator", file, env={"CONDOR_CONFIG": config}, stderr=None))
+        # They stand for other hosts, so they must not take this one's cores from the commands that are timed.
+        command = ["nice", "-n", "19", "kuntur-simulator", file]
+        self.processes.append(pool.spawn(*command, env={"CONDOR_CONFIG": config}, stderr=None))
 
     def tally(self, end: int = 0) -> Counter[str]:
         """Ends that many jobs in each process, whose slots must then be granted anew, and adds up the tallies."""
