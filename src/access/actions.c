@@ -258,7 +258,7 @@ static void on_lot_committed(struct access *access, uint64_t client_id, uint64_t
         sweep_resume(order->sweep);
 }
 
-/* A commit is sealed and finished in one turn of the loop, so a sweep must not run far ahead of the disk. */
+/* A commit is sealed in one turn of the loop, so a sweep must not run far ahead of the disk. */
 static bool may_go_on(struct order *order)
 {
     if (order->counts.done - order->in_lots < LOT_JOBS)

@@ -21,6 +21,14 @@ struct cached_cluster {
     struct classad *ad;
 };
 
+/* A page may fill part of the way through a row. */
+struct open_row {
+    uint64_t first_key;
+    char *owner;
+    struct row_ads ads;
+    size_t kept, visited;
+};
+
 struct history_query {
     struct history_reader *reader;
     struct client *client; /* NULL once it has gone */
@@ -31,9 +39,10 @@ struct history_query {
     struct selection selection;
     struct history_limits limits;
     struct history_scan scan;
+    struct open_row row;
     struct row_writer *rows;
     struct expr *since;
-    uint64_t scan_limit, scanned, rows_read;
+    uint64_t scan_limit, scanned;
     int64_t page_began;
     bool ended, failed;
     struct error failure;
@@ -79,20 +88,40 @@ static void consider(struct history_query *query, uint64_t key, const char *owne
     query->ended |= ++query->scanned == query->scan_limit || row_writer_reached_limit(query->rows);
 }
 
+/* Returns whether the page can take more. */
+static bool visit_jobs(struct history_query *query)
+{
+    struct open_row *row = &query->row;
+    while (row->visited < row->kept) {
+        size_t i = row->visited++;
+        size_t place = query->scan.forwards ? row->ads.count - row->kept + i : row->ads.count - 1 - i;
+        consider(query, row->first_key + place, row->owner, row->ads.items[place]);
+        if (query->ended || row_writer_is_full(query->rows) ||
+            slice_is_over(query->page_began, query->scanned))
+            return false;
+    }
+    return true;
+}
+
+static void open_row_release(struct open_row *row)
+{
+    row_ads_release(&row->ads);
+    free(TAKE(row->owner));
+    row->kept = row->visited = 0;
+}
+
 static bool visit_row(const struct history_row *row, void *context)
 {
     struct history_query *query = context;
+    open_row_release(&query->row);
     struct classad *cluster = cluster_ad(query->reader, row->first.cluster, &query->failure);
-    AUTO_ROW_ADS struct row_ads ads = {0};
-    query->failed = !cluster || !history_row_read(row, cluster, &ads, &query->failure);
+    query->failed = !cluster || !history_row_read(row, cluster, &query->row.ads, &query->failure);
     if (query->failed)
         return error_prefix(&query->failure, "job " JOB_ID_FORMAT " in history", JOB_ID_ARGS(row->first));
-    for (size_t i = 0; i < row->kept && !query->ended; i++) {
-        size_t place = query->scan.forwards ? ads.count - row->kept + i : ads.count - 1 - i;
-        consider(query, job_id_key(row->first) + place, row->owner, ads.items[place]);
-    }
-    return !query->ended && !row_writer_is_full(query->rows) &&
-           !slice_is_over(query->page_began, ++query->rows_read);
+    query->row.first_key = job_id_key(row->first);
+    query->row.owner = xstrdup(row->owner);
+    query->row.kept = row->kept;
+    return visit_jobs(query);
 }
 
 static void read_page(struct task *task)
@@ -100,6 +129,8 @@ static void read_page(struct task *task)
     struct history_reader *reader = (struct history_reader *)task;
     struct history_query *query = reader->reading;
     query->page_began = clock_steady_ms();
+    if (!visit_jobs(query))
+        return;
     if (!reader->history)
         reader->history = history_open(reader->path, &query->failure);
     if (!reader->history ||
@@ -134,6 +165,7 @@ static void query_free(struct history_query *query)
     selection_release(&query->selection);
     history_limits_release(&query->limits);
     history_scan_release(&query->scan);
+    open_row_release(&query->row);
     row_writer_free(query->rows);
     expr_unref(query->since);
     free(query);

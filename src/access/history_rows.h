@@ -22,4 +22,3 @@ struct row_ads {
 bool history_row_read(const struct history_row *row, struct classad *cluster, struct row_ads *ads,
                       struct error *err);
 void row_ads_release(struct row_ads *ads);
-#define AUTO_ROW_ADS __attribute__((cleanup(row_ads_release)))

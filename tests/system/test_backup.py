@@ -140,6 +140,16 @@ def test_jobs_that_share_a_row_of_history_are_each_themselves(pool):
     assert stored(pool, "SELECT count(*) FROM history WHERE job >> 32 = 2")[0][0] < 64
 
 
+def test_a_row_of_history_may_fill_many_messages(pool):
+    text = "x" * 600_000
+    pool.submit(HELD_JOB + f'arguments = $(Process)\n+Large = "{text}"\nqueue 64')
+    pool.run("condor_rm", "1")
+    pool.eventually(lambda: len(pool.lines("condor_history", "-af", "ProcId")), 64)
+    assert pool.lines("condor_history", "-af", "size(Large)") == [str(len(text))] * 64
+    listed = pool.lines("condor_history", "-forwards", "-af", "ProcId", "size(Large)")
+    assert listed == [f"{proc} {len(text)}" for proc in range(64)]
+
+
 @pytest.mark.config("MAX_HISTORY_DAYS = 7")
 def test_history_forgets_what_is_too_old(pool):
     for _ in range(2):
