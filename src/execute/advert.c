@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "classad/references.h"
 #include "execute/claims.h"
 #include "execute/links.h"
 #include "execute/retirement.h"
@@ -108,11 +109,28 @@ static void send_drifted(void *context)
     }
 }
 
-/* Matching waits for what a slot says while it could take a job. */
+/* Whether the slot's own policy for matching reads an attribute with this in its name. */
+static bool policy_reads(const struct slot *slot, const char *word)
+{
+    AUTO_REFERENCES struct references found = {0};
+    references_of_attr(&found, ATTR("Requirements"), slot->ad);
+    references_of_attr(&found, ATTR("Rank"), slot->ad);
+    VEC_FOREACH (attr, &found.my)
+        if (strcasestr(attr_name(*attr), word))
+            return true;
+    return found.is_open;
+}
+
+/* Matching waits for what an idle slot says. But the load of a machine with jobs moves every second. */
+static bool may_drift(const struct slot *slot)
+{
+    return slot->claim || (slot->child_count && !policy_reads(slot, "Load") && !policy_reads(slot, "Clock"));
+}
+
 void advert_at_leisure(struct slot *slot)
 {
     struct advert *advert = slot->execute->advert;
-    if (!slot->claim || advert->leisure_ms <= ADVERT_PAUSE_MS) {
+    if (advert->leisure_ms <= ADVERT_PAUSE_MS || !may_drift(slot)) {
         advert_soon(slot);
     } else if (!slot->has_drifted) {
         slot->has_drifted = true;
@@ -138,7 +156,7 @@ void advert_children_changed(struct slot *parent)
     if (parent->has_changed_children)
         return;
     parent->has_changed_children = true;
-    bool can_wait = advert->leisure_ms > ROLLUP_PAUSE_MS && !slot_rollup_is_read(parent);
+    bool can_wait = advert->leisure_ms > ROLLUP_PAUSE_MS && !policy_reads(parent, "Child");
     alarm_within(advert->rollup, can_wait ? advert->leisure_ms : ROLLUP_PAUSE_MS);
 }
 

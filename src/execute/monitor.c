@@ -55,13 +55,16 @@ static void publish(struct task *task)
     health_set(execute, HEALTH_DISK_BROKEN, *sample->fault.text ? sample->fault.text : NULL);
     bool has_changed = space_publish(execute, sample);
     disk_guard_review(execute->disk_guard, sample);
-    has_changed |= load_publish(execute, sample->load);
+    bool has_drifted = load_publish(execute, sample->load);
+    has_drifted |= publish_clock(ad);
     has_changed |=
         publish_idle_time(ad, ATTR("ConsoleIdle"), ATTR("LastConsoleActivity"), sample->console_used_at);
     has_changed |=
         publish_idle_time(ad, ATTR("KeyboardIdle"), ATTR("LastKeyboardActivity"), sample->keyboard_used_at);
-    if (publish_clock(ad) || has_changed)
+    if (has_changed)
         slots_settle_all(execute);
+    else if (has_drifted)
+        slots_settle_drift(execute);
     alarm_within(monitor->next, INTERVAL_MS);
 }
 

@@ -1,7 +1,6 @@
 #include "execute/slot_rollup.h"
 
 #include "classad/print.h"
-#include "classad/references.h"
 
 static const char *const listed[] = {"ChildAccountingGroup",
                                      "ChildActivity",
@@ -42,17 +41,6 @@ static void publish_list(struct slot *parent, attr_id list, attr_id item)
 void slot_rollup_publish(struct slot *parent)
 {
     visit_lists(parent, publish_list);
-}
-
-bool slot_rollup_is_read(const struct slot *parent)
-{
-    AUTO_REFERENCES struct references found = {0};
-    references_of_attr(&found, ATTR("Requirements"), parent->ad);
-    references_of_attr(&found, ATTR("Rank"), parent->ad);
-    VEC_FOREACH (attr, &found.my)
-        if (strncasecmp(attr_name(*attr), "Child", strlen("Child")) == 0)
-            return true;
-    return found.is_open;
 }
 
 static void hide_list(struct slot *child, attr_id list, attr_id item)

@@ -114,14 +114,24 @@ void slots_free(struct execute *execute)
     VEC_RELEASE(&execute->slots);
 }
 
-void slots_settle_all(struct execute *execute)
+static void settle_all(struct execute *execute, void (*advertise)(struct slot *slot))
 {
     execute->ads_version++;
     alarm_soon(execute->review);
     VEC_FOREACH (slot, &execute->slots) {
         slot_settle(*slot);
-        advert_soon(*slot);
+        advertise(*slot);
     }
+}
+
+void slots_settle_all(struct execute *execute)
+{
+    settle_all(execute, advert_soon);
+}
+
+void slots_settle_drift(struct execute *execute)
+{
+    settle_all(execute, advert_at_leisure);
 }
 
 void slots_reconfigure(struct execute *execute)

@@ -57,6 +57,8 @@ void slots_free(struct execute *execute);
 void slots_reconfigure(struct execute *execute);
 /* After a change to the machine's ad. */
 void slots_settle_all(struct execute *execute);
+/* The same, when only the load or the clock has moved. */
+void slots_settle_drift(struct execute *execute);
 
 /* Of any kind. */
 struct slot *slots_find(const struct execute *execute, const char *name);
