@@ -27,6 +27,7 @@ static void publish(struct claim *claim, const char *activity)
     classad_set_int(claim->slot, ATTR("EnteredCurrentActivity"), clock_wall_seconds());
     claim->is_changed = true;
     machine_note_change(claim->link->machine, false);
+    machine_note_children(claim->link->machine);
 }
 
 /* The job keeps one core busy. */
@@ -36,6 +37,12 @@ void claim_report(struct claim *claim)
     claim->report.running_ms = clock_steady_ms() - claim->started_at;
     claim->report.user_cpu_us = 1000 * claim->report.running_ms;
     link_send(claim->link, MSG_FROM(job_report, claim->report));
+}
+
+static struct classad *slot_to_send(struct claim *claim)
+{
+    claim->offered_version = claim->link->machine->version;
+    return slot_abridge(claim->slot, &claim->link->base_slot);
 }
 
 void claim_end_job(struct claim *claim, enum attempt_outcome outcome)
@@ -50,6 +57,11 @@ void claim_end_job(struct claim *claim, enum attempt_outcome outcome)
     claim->report.outcome = outcome;
     claim->report.stages |= outcome == OUTCOME_EXITED ? STAGE_EXITED : 0;
     claim->report.reusable = !claim->is_recalled;
+    if (claim->report.reusable && claim->offered_version != claim->link->machine->version) {
+        AUTO_AD struct classad *ad = slot_to_send(claim);
+        link_send(claim->link,
+                  MSG(claim_update, .claim = claim->id, .slot = ad, .is_difference = classad_parent(ad)));
+    }
     claim_report(claim);
     classad_delete(claim->slot, ATTR("JobId"));
     publish(claim, "Idle");
@@ -107,9 +119,9 @@ void claim_take_job(struct claim *claim, const struct msg_run_job *order)
     alarm_within(claim->alarm, MIN(FIRST_REPORT_MS, lasts_ms));
 }
 
-void claim_offer(const struct claim *claim)
+void claim_offer(struct claim *claim)
 {
-    AUTO_AD struct classad *ad = slot_abridge(claim->slot, &claim->link->base_slot);
+    AUTO_AD struct classad *ad = slot_to_send(claim);
     link_send(claim->link,
               MSG(claim_offer, .claim = claim->id, .resumed = claim->report.attempt, .grant = claim->grant,
                   .has_peers = claim->has_peers, .class_id = claim->class_id,

@@ -89,7 +89,7 @@ static void dial(struct link *link)
     classad_unref(TAKE(link->base_slot));
     link->conn = net_dial(service->net, link->address, ROLE_ACCESS, &handler, link);
     conn_send(link->conn, MSG(machine_hello, .name = service->name, .sent_at = clock_steady_ms()));
-    const struct claim *claim = NULL;
+    struct claim *claim = NULL;
     for (size_t at = 0; (claim = intmap_next(&link->claims, &at));)
         claim_offer(claim);
     conn_send(link->conn, MSG(claims_listed));

@@ -7,7 +7,9 @@
 #include "simulator.h"
 
 enum {
-    PROMPT_MS = 100
+    PROMPT_MS = 100,
+    SAMPLE_MS = 1000,
+    MINUTES_A_DAY = 24 * 60
 };
 
 static const char *const resources[RESOURCE_KINDS][3] = {{"Cpus", "ConsumptionCpus", "TotalSlotCpus"},
@@ -79,6 +81,23 @@ void machine_note_drift(struct claim *claim)
     claim->has_drifted = true;
 }
 
+/* With jobs, its load has moved at every look. All of it is theirs. */
+static void sample(void *context)
+{
+    struct machine *machine = context;
+    struct classad *ad = machine->ad;
+    alarm_within(machine->sample, SAMPLE_MS);
+    int64_t minute = clock_wall_seconds() / 60 % MINUTES_A_DAY;
+    int64_t busy = classad_get_int(ad, ATTR("TotalSlotCpus"), 0) - classad_get_int(ad, ATTR("Cpus"), 0);
+    if (!busy && minute == classad_get_int(ad, ATTR("ClockMin"), -1))
+        return;
+    double load = (double)busy * (1 - (double)(++machine->version % 7) / 100);
+    classad_set_int(ad, ATTR("ClockMin"), minute);
+    classad_set_real(ad, ATTR("TotalLoadAvg"), load);
+    classad_set_real(ad, ATTR("TotalCondorLoadAvg"), load);
+    alarm_within(machine->leisure, busy ? machine->leisure_ms : 0);
+}
+
 static void publish_list(struct machine *machine, attr_id list)
 {
     attr_id item = attr_of(attr_name(list) + strlen("Child"));
@@ -103,6 +122,11 @@ static void roll_up(void *context)
         if (text_after(attr_name(attr), "Child"))
             publish_list(machine, attr);
     machine_note_change(machine, false);
+}
+
+void machine_note_children(struct machine *machine)
+{
+    alarm_within(machine->rollup, MAX(machine->leisure_ms, ROLLUP_PAUSE_MS));
 }
 
 bool machine_carve(const struct machine *machine, const struct classad *job, struct classad *slot)
@@ -137,7 +161,7 @@ void machine_count_slot(struct machine *machine, const struct classad *slot, int
     machine->simulator->tally.claims -= sign;
     machine->simulator->tally.claimed_cores -= sign * classad_get_int(slot, ATTR("Cpus"), 0);
     machine_note_change(machine, true);
-    alarm_within(machine->rollup, MAX(machine->leisure_ms, ROLLUP_PAUSE_MS));
+    machine_note_children(machine);
 }
 
 void machine_note_vacancy(struct machine *machine)
@@ -226,8 +250,10 @@ struct machine *machine_new(struct simulator *simulator, struct classad *ad)
                                 .ad = classad_ref(ad),
                                 .flush = alarm_new(simulator->service.loop, flush, machine),
                                 .leisure = alarm_new(simulator->service.loop, send_drifted, machine),
+                                .sample = alarm_new(simulator->service.loop, sample, machine),
                                 .rollup = alarm_new(simulator->service.loop, roll_up, machine)};
     machine->service.name = xstrdup(classad_get_string(ad, ATTR("Machine"), ""));
     machine->uplink = uplink_new(&machine->service, &handler, machine);
+    alarm_within(machine->sample, (int64_t)(simulator->machines.count % SAMPLE_MS));
     return machine;
 }

@@ -54,8 +54,9 @@ struct machine {
     VEC(struct msg_grant_settled) settlements;
     VEC(struct vacancy) vacancies;
     bool has_had_recall;
-    struct alarm *flush, *rollup, *leisure;
+    struct alarm *flush, *rollup, *leisure, *sample;
     int64_t leisure_ms;
+    uint64_t version; /* rises with each change of its load or clock */
 };
 
 /* To one access point. */
@@ -72,7 +73,7 @@ struct link {
 
 struct claim {
     struct link *link;
-    uint64_t id, grant, class_id;
+    uint64_t id, grant, class_id, offered_version;
     size_t number;
     bool has_peers, is_recalled, is_changed, has_drifted;
     struct classad *slot, *cluster;
@@ -85,6 +86,7 @@ struct claim {
 struct machine *machine_new(struct simulator *simulator, struct classad *ad);
 /* The manager hears of it at the end of this turn of the loop, or after the usual pause. */
 void machine_note_change(struct machine *machine, bool is_urgent);
+void machine_note_children(struct machine *machine);
 /* The usage in the claim's slot has changed. */
 void machine_note_drift(struct claim *claim);
 /* Adds the resources of the dynamic slot to the machine's, or with -1 takes them away. */
@@ -98,7 +100,7 @@ void link_report_usage_soon(struct link *link);
 void link_send(const struct link *link, const struct message *message);
 
 bool claim_accept_grant(struct machine *machine, const struct msg_grant *grant);
-void claim_offer(const struct claim *claim);
+void claim_offer(struct claim *claim);
 void claim_take_job(struct claim *claim, const struct msg_run_job *order);
 void claim_report(struct claim *claim);
 bool claim_is_running(const struct claim *claim);
