@@ -1,7 +1,6 @@
 /* simulator.h: execute machines that say to a real manager and real access points what kuntur-execute would,
  * as often as it would, and only pretend to run jobs. Each has connections of its own.
  *
- * A machine's own load and clock stand still, so it leaves out the adverts and claim updates that they cause.
  * A job lasts for its attribute SimulatedMs, and without that for ever.
  */
 #pragma once
