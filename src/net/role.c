@@ -9,6 +9,7 @@ static const struct role_names names[ROLE_COUNT] = {
     [ROLE_EXECUTE] = {"execute", "kuntur-execute", "STARTD", NULL, "execute daemon"},
     [ROLE_PORT] = {"port", "kuntur-port", "SHARED_PORT", NULL, "port daemon"},
     [ROLE_LOCAL] = {"local", "kuntur-local", LOCAL_SUBSYSTEM, NULL, "daemon for local jobs"},
+    [ROLE_GATEWAY] = {"gateway", "kuntur-gateway", "GATEWAY", NULL, "gateway"},
 };
 
 const struct role_names *role_names(enum role role)

@@ -9,6 +9,7 @@ enum role {
     ROLE_EXECUTE,
     ROLE_PORT,
     ROLE_LOCAL,
+    ROLE_GATEWAY,
     ROLE_COUNT,
 };
 

@@ -32,6 +32,7 @@ static const struct {
     [ROLE_EXECUTE] = KNOBS_OF(STARTD),
     [ROLE_PORT] = KNOBS_OF(SHARED_PORT),
     [ROLE_LOCAL] = {KNOB_SCHEDD_NAME, KNOB_LOCAL_UNIV_LOG, KNOB_MAX_SCHEDD_LOG, KNOB_SCHEDD_DEBUG},
+    [ROLE_GATEWAY] = KNOBS_OF(GATEWAY),
 };
 
 const char *service_log_path(const struct config *config, enum role role)

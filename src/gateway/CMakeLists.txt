@@ -1,0 +1,1 @@
+kuntur_module(gateway kuntur_client kuntur_service kuntur_submit kuntur_analysis)
