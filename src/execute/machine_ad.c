@@ -128,6 +128,8 @@ void machine_ad_describe(struct execute *execute)
     classad_copy_attr(ad, ATTR("StartdIpAddr"), ad, ATTR("MyAddress"));
     classad_set_int(ad, ATTR("DaemonLastReconfigTime"), clock_wall_seconds());
     classad_set_bool(ad, ATTR("HasFileTransfer"), true);
+    classad_set_bool(ad, ATTR("HasPerFileEncryption"), true);
+    classad_set_bool(ad, ATTR("HasJobDeferral"), true);
     classad_set_bool(ad, ATTR("HasReconnect"), true);
     classad_set_bool(ad, ATTR("AcceptedWhileDraining"), false);
     classad_set_real(ad, ATTR("CurrentRank"), 0);

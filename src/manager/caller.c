@@ -99,11 +99,22 @@ static bool query(struct caller *caller, const struct msg_query *message, struct
     if (caller->listing && !listing_is_finished(caller->listing))
         return error_set(err, ERROR_INVALID, "a query came before the last one was answered");
     listing_free(caller->listing);
-    caller->listing = listing_start(caller->manager->service->loop, caller->conn, caller->manager->registry,
-                                    caller->manager->matchmaker, message, err);
+    caller->listing = listing_start(caller->manager, caller->conn, message, err);
     if (!caller->listing)
         caller_send(caller, MSG_FAILURE_OF(err));
     return true;
+}
+
+static void change_board(struct caller *caller, const struct message *message)
+{
+    struct manager *manager = caller->manager;
+    const struct peer *peer = conn_peer(caller->conn);
+    int64_t lifetime = config_int(manager->service->config, KNOB_CLASSAD_LIFETIME);
+    struct error err;
+    bool ok = message->type == MSG_POST
+                  ? board_post(manager->board, peer, &message->post, lifetime, clock_steady_ms(), &err)
+                  : board_unpost(manager->board, peer, &message->unpost, &err);
+    caller_send(caller, ok ? MSG(ok) : MSG_FAILURE_OF(&err));
 }
 
 static void relay_to_master(struct caller *caller, const struct message *message)
@@ -252,6 +263,10 @@ static bool on_message(struct conn *conn, const struct message *message, void *c
         return true;
     case MSG_QUERY:
         return query(caller, &message->query, err);
+    case MSG_POST:
+    case MSG_UNPOST:
+        change_board(caller, message);
+        return true;
     case MSG_CONTROL:
         relay_to_master(caller, message);
         return true;

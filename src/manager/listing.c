@@ -1,6 +1,7 @@
 #include "manager/listing.h"
 
 #include "base/clock.h"
+#include "manager/match/accounting.h"
 #include "service/alarm.h"
 
 enum {
@@ -10,8 +11,10 @@ enum {
 
 struct listing {
     struct conn *conn;
-    struct registry *registry;
+    struct manager *manager;
+    char *ad_type;
     struct registry_cursor cursor;
+    uint64_t last_posted;
     struct row_writer *writer; /* NULL once finished */
     struct alarm *next_step;
     struct accounting_tour *accounts; /* in place of the registry */
@@ -48,7 +51,9 @@ void listing_resume(struct listing *listing)
 static bool offer_next(struct listing *listing, int64_t now)
 {
     if (!listing->accounts)
-        return registry_visit_next(listing->registry, &listing->cursor, now, offer_row, listing);
+        return registry_visit_next(listing->manager->registry, &listing->cursor, now, offer_row, listing) ||
+               board_visit_next(listing->manager->board, listing->ad_type, &listing->last_posted,
+                                clock_steady_ms(), offer_row, listing);
     AUTO_AD struct classad *ad = accounting_tour_next(listing->accounts);
     return ad && offer_row(ad, listing);
 }
@@ -71,8 +76,8 @@ static void step(void *context)
     }
 }
 
-struct listing *listing_start(struct event_base *loop, struct conn *conn, struct registry *registry,
-                              struct matchmaker *matchmaker, const struct msg_query *query, struct error *err)
+struct listing *listing_start(struct manager *manager, struct conn *conn, const struct msg_query *query,
+                              struct error *err)
 {
     if (query->source != QUERY_POOL) {
         error_set(err, ERROR_INVALID, "the manager holds no jobs; ask an access point");
@@ -83,12 +88,15 @@ struct listing *listing_start(struct event_base *loop, struct conn *conn, struct
         return NULL;
     struct listing *listing = NEW(struct listing);
     *listing = (struct listing){
-        conn,
-        registry,
-        registry_cursor_of(registry, query->ad_type),
-        writer,
-        alarm_new(loop, step, listing),
-        text_equal_nocase(query->ad_type, "Accounting") ? accounting_tour_new(matchmaker) : NULL};
+        .conn = conn,
+        .manager = manager,
+        .ad_type = xstrdup(query->ad_type),
+        .cursor = registry_cursor_of(manager->registry, query->ad_type),
+        .writer = writer,
+        .next_step = alarm_new(manager->service->loop, step, listing),
+    };
+    if (text_equal_nocase(query->ad_type, "Accounting"))
+        listing->accounts = accounting_tour_new(manager->matchmaker);
     alarm_soon(listing->next_step);
     return listing;
 }
@@ -100,6 +108,7 @@ void listing_free(struct listing *listing)
     alarm_free(listing->next_step);
     accounting_tour_free(listing->accounts);
     row_writer_free(listing->writer);
+    free(listing->ad_type);
     free(listing);
 }
 

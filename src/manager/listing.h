@@ -1,15 +1,13 @@
 /* listing.h: the answer to one query of the pool, sent in steps, and only as fast as its client reads. */
 #pragma once
 
-#include "manager/match/accounting.h"
-#include "manager/registry.h"
+#include "manager/manager.h"
 #include "net/conn.h"
 
 struct listing;
 
 /* It carries on by itself. Free it before the connection goes. */
-struct listing *listing_start(struct event_base *loop, struct conn *conn, struct registry *registry,
-                              struct matchmaker *matchmaker, const struct msg_query *query,
+struct listing *listing_start(struct manager *manager, struct conn *conn, const struct msg_query *query,
                               struct error *err);
 void listing_free(struct listing *listing);
 

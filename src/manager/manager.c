@@ -162,6 +162,7 @@ static void release(void *daemon)
     quarantine_free(manager->quarantine);
     matchmaker_free(manager->matchmaker);
     advertiser_free(manager->self);
+    board_free(manager->board);
     registry_free(manager->registry);
     free(manager);
 }
@@ -174,6 +175,7 @@ static void *start(struct service *service, struct error *err)
     struct manager *manager = NEW(struct manager);
     manager->service = service;
     manager->registry = registry_new();
+    manager->board = board_new(manager->registry);
     manager->relay = relay_new(manager->members);
     manager->self = advertiser_new(manager->registry, ROLE_MANAGER, service->name);
     manager->matchmaker = matchmaker_new(&policy, first_grant_number());

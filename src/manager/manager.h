@@ -4,6 +4,7 @@
 #include <sys/queue.h>
 
 #include "base/map.h"
+#include "manager/board.h"
 #include "manager/match/matchmaker.h"
 #include "manager/quarantine.h"
 #include "manager/registry.h"
@@ -13,6 +14,7 @@
 struct manager {
     struct service *service;
     struct registry *registry;
+    struct board *board;
     struct advertiser *self;
     struct matchmaker *matchmaker;
     struct alarm *round;

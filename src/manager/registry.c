@@ -108,6 +108,18 @@ static size_t find_type(const char *name)
     return type;
 }
 
+enum role registry_role_of(const char *ad_type)
+{
+    size_t type = find_type(ad_type);
+    return type < COUNT_OF(types) ? types[type].role : ROLE_COUNT;
+}
+
+bool registry_has(const struct registry *registry, const char *ad_type, const char *name)
+{
+    size_t type = find_type(ad_type);
+    return type < COUNT_OF(types) && strmap_get(&registry->shelves[type].by_key, name);
+}
+
 static char *make_key(const struct advertiser *advertiser, size_t type, const char *name)
 {
     if (!types[type].is_per_advertiser)

@@ -20,6 +20,11 @@ struct classad *advertiser_put(struct advertiser *advertiser, const struct msg_a
 /* The ad's children go with it. Does nothing if the advertiser has no such ad. */
 void advertiser_withdraw(struct advertiser *advertiser, const char *ad_type, const char *name);
 
+/* That of the daemons which advertise the type, or ROLE_COUNT. */
+enum role registry_role_of(const char *ad_type);
+/* Whether a daemon has that name to itself. */
+bool registry_has(const struct registry *registry, const char *ad_type, const char *name);
+
 /* A place in the registry that survives any change. It meets each ad that is there throughout exactly once.
  */
 struct registry_cursor {

@@ -28,12 +28,17 @@ static bool check_name(const struct peer *peer, const char *name, struct error *
                      peer->machine, name);
 }
 
+enum permission permission_to_advertise(enum role role)
+{
+    return role == ROLE_EXECUTE  ? PERMISSION_ADVERTISE_STARTD
+           : role == ROLE_ACCESS ? PERMISSION_ADVERTISE_SCHEDD
+                                 : PERMISSION_ADVERTISE_MASTER;
+}
+
 bool peer_check_daemon(const struct peer *peer, enum role role, const char *name, struct error *err)
 {
-    enum permission needed = role == ROLE_EXECUTE  ? PERMISSION_ADVERTISE_STARTD
-                             : role == ROLE_ACCESS ? PERMISSION_ADVERTISE_SCHEDD
-                                                   : PERMISSION_ADVERTISE_MASTER;
-    return peer_check_permission(peer, needed, "join", err) && check_name(peer, name, err);
+    return peer_check_permission(peer, permission_to_advertise(role), "join", err) &&
+           check_name(peer, name, err);
 }
 
 bool peer_check_ad(const struct peer *peer, const char *name, struct classad *ad, struct error *err)

@@ -22,6 +22,7 @@ struct peer {
 /* "deed" is for the error, which says what withholds the permission. */
 bool peer_check_permission(const struct peer *peer, enum permission needed, const char *deed,
                            struct error *err);
+enum permission permission_to_advertise(enum role role);
 /* Whether it may join as a daemon of that role and name. */
 bool peer_check_daemon(const struct peer *peer, enum role role, const char *name, struct error *err);
 /* Whether it may advertise under the name. Makes the ad's Name and Machine say no other. */

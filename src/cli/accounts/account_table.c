@@ -8,8 +8,6 @@
 #include "classad/eval.h"
 #include "cli/view/cell_format.h"
 
-static const char NO_GROUP[] = "<none>";
-
 enum {
     WIDEST_NAME = 99
 };
@@ -53,53 +51,6 @@ struct sheet {
     bool nests, hides_users, hides_groups;
     int name_width;
 };
-
-void account_ads_release(struct account_ads *ads)
-{
-    VEC_FOREACH (ad, ads)
-        classad_unref(*ad);
-    VEC_RELEASE(ads);
-}
-
-static void add_usage(struct classad *sum, const struct classad *part)
-{
-    const attr_id amounts[] = {ATTR("WeightedResourcesUsed"), ATTR("AccumulatedUsage"),
-                               ATTR("WeightedAccumulatedUsage")};
-    for (size_t i = 0; i < COUNT_OF(amounts); i++)
-        classad_set_real(sum, amounts[i],
-                         classad_get_real(sum, amounts[i], 0) + classad_get_real(part, amounts[i], 0));
-    attr_id slots = ATTR("ResourcesUsed"), begin = ATTR("BeginUsageTime"), last = ATTR("LastUsageTime");
-    classad_set_int(sum, slots, classad_get_int(sum, slots, 0) + classad_get_int(part, slots, 0));
-    classad_set_int(sum, last, MAX(classad_get_int(sum, last, 0), classad_get_int(part, last, 0)));
-    int64_t own = classad_get_int(sum, begin, 0), other = classad_get_int(part, begin, 0);
-    classad_set_int(sum, begin, own && other ? MIN(own, other) : MAX(own, other));
-}
-
-void account_ads_roll_up(const struct account_ads *ads)
-{
-    struct strmap groups = {.ignore_case = true};
-    struct account_ads own = {0};
-    VEC_FOREACH (ad, ads) {
-        if (classad_get_bool(*ad, ATTR("IsAccountingGroup"), false)) {
-            strmap_put(&groups, classad_get_string(*ad, ATTR("Name"), ""), *ad);
-            VEC_PUSH(&own, classad_flat_copy(*ad));
-        }
-    }
-    VEC_FOREACH (part, &own) {
-        AUTO_FREE char *name = xstrdup(classad_get_string(*part, ATTR("Name"), ""));
-        for (bool is_top = text_equal(name, NO_GROUP); !is_top;) {
-            char *dot = strrchr(name, '.');
-            is_top = !dot;
-            if (dot)
-                *dot = '\0';
-            struct classad *sum = strmap_get(&groups, is_top ? NO_GROUP : name);
-            if (sum)
-                add_usage(sum, *part);
-        }
-    }
-    account_ads_release(&own);
-    strmap_release(&groups);
-}
 
 static struct row row_of(const struct classad *ad, int64_t active_since)
 {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/vec.h"
-#include "classad/classad.h"
+#include "client/pool_ads.h"
 
 enum account_column {
     COLUMN_GROUP_ID,
@@ -53,13 +53,4 @@ struct account_view {
     int64_t active_since; /* -1 shows all */
 };
 
-/* It holds a reference to each. */
-struct account_ads {
-    struct classad **items;
-    size_t count, capacity;
-};
-
-void account_ads_release(struct account_ads *ads);
-/* Adds each group's usage to that of the groups above it. */
-void account_ads_roll_up(const struct account_ads *ads);
 void account_table_print(const struct account_ads *ads, struct account_view view, struct buffer *out);

@@ -4,6 +4,7 @@
 #include "cli/view/fetch.h"
 #include "cli/view/printer.h"
 #include "client/client.h"
+#include "client/pool_ads.h"
 
 enum {
     WIDE_LINE = 100
@@ -80,16 +81,6 @@ static void print_sick(struct strmap *sick, struct buffer *out)
     strings_join(&lines, "", out);
 }
 
-/* Turns a machine's first slot into the ad of the machine, and passes over its others. */
-static bool stands_for_machine(struct classad *slot)
-{
-    const char *at = strchr(classad_get_string(slot, ATTR("Name"), ""), '@');
-    AUTO_FREE char *name = xstrdup(at ? at + 1 : classad_get_string(slot, ATTR("Machine"), ""));
-    classad_set_string(slot, ATTR("Name"), name);
-    classad_set_string(slot, ATTR("MyType"), "StartD");
-    return classad_get_int(slot, ATTR("SlotID"), 1) == 1;
-}
-
 static bool gather(struct classad *ad, void *context)
 {
     struct gathering *gathering = context;
@@ -100,7 +91,7 @@ static bool gather(struct classad *ad, void *context)
         return machines_add(ad, gathering->machines);
     if (gathering->totals)
         totals_add(gathering->totals, ad, NULL);
-    if ((gathering->row_is_machine && !stands_for_machine(ad)) ||
+    if ((gathering->row_is_machine && !slot_stands_for_machine(ad)) ||
         (gathering->hides_healthy && classad_get_bool(ad, ATTR("Healthy"), true)))
         return true;
     return !gathering->printer || printer_add(ad, gathering->printer);

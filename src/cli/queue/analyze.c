@@ -23,7 +23,8 @@ void analyze_request_release(struct analyze_request *request)
 
 bool analyze_load_slots(struct analyze_request *request, const struct listing *jobs, struct error *err)
 {
-    if (!selection_add_constraint(&request->slot_source.selection, "DynamicSlot =!= true", "", err))
+    if (!selection_add_constraint(&request->slot_source.selection,
+                                  "DynamicSlot =!= true && PostedBy is undefined", "", err))
         return false;
     struct listing source = request->slot_source;
     source.config = jobs->config;

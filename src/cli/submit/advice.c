@@ -38,7 +38,7 @@ static bool search_pool(struct fit *fit, const struct config *config, const char
     fit_projection(fit, &projection);
     struct msg_query query = {.source = QUERY_POOL,
                               .ad_type = "Machine",
-                              .constraint = "DynamicSlot =!= true",
+                              .constraint = "DynamicSlot =!= true && PostedBy is undefined",
                               .projection = buffer_text(&projection),
                               .limit = FIRST_SAMPLE};
     struct search search = {.fit = fit};
