@@ -7,6 +7,7 @@
 #include "access/materializer.h"
 #include "access/sweep.h"
 #include "access/tally.h"
+#include "base/pack.h"
 
 enum {
     LONGEST_REASON = 1000,
@@ -14,14 +15,8 @@ enum {
     MOST_OPEN_LOTS = 3
 };
 
-enum result {
-    DONE,
-    ALREADY_DONE,
-    WRONG_STATE
-};
-
 struct order;
-typedef enum result action_function(struct access *access, struct job *job, const struct order *order);
+typedef enum job_outcome action_function(struct access *access, struct job *job, const struct order *order);
 
 struct order {
     struct client *client;
@@ -38,99 +33,101 @@ struct order {
     bool has_changed_latent;
     uint64_t cause; /* the key of the job whose removal this follows, or 0 */
     struct msg_acted counts;
+    struct buffer outcomes;
+    size_t outcomes_wanted;
     uint64_t in_lots; /* of the jobs that are done */
     int open_lots;    /* not yet committed */
 };
 
-static enum result hold(struct access *access, struct job *job, const struct order *order)
+static enum job_outcome hold(struct access *access, struct job *job, const struct order *order)
 {
     struct hold why = {order->reason, HOLD_USER_REQUEST, order->subcode};
     if (job->latent)
-        return latent_hold(access, job, why) ? DONE : ALREADY_DONE;
+        return latent_hold(access, job, why) ? OUTCOME_DONE : OUTCOME_ALREADY_DONE;
     /* The user's hold replaces any other, so that no policy releases the job. */
     if (job->status == JOB_HELD &&
         (classad_get_int(job->ad, ATTR("HoldReasonCode"), 0) == HOLD_USER_REQUEST ||
          job_ad_awaits_input(job->ad)))
-        return ALREADY_DONE;
+        return OUTCOME_ALREADY_DONE;
     if (job_is_finished(job))
-        return WRONG_STATE;
+        return OUTCOME_WRONG_STATE;
     job_hold(access, job, why);
-    return DONE;
+    return OUTCOME_DONE;
 }
 
-static enum result release(struct access *access, struct job *job, const struct order *order)
+static enum job_outcome release(struct access *access, struct job *job, const struct order *order)
 {
     if (job->latent)
-        return latent_release(access, job) ? DONE : WRONG_STATE;
+        return latent_release(access, job) ? OUTCOME_DONE : OUTCOME_WRONG_STATE;
     if (job->status != JOB_HELD || job_ad_awaits_input(job->ad))
-        return WRONG_STATE;
+        return OUTCOME_WRONG_STATE;
     job_release(access, job, order->reason);
-    return DONE;
+    return OUTCOME_DONE;
 }
 
-static enum result remove_job(struct access *access, struct job *job, const struct order *order)
+static enum job_outcome remove_job(struct access *access, struct job *job, const struct order *order)
 {
     if (job->status == JOB_REMOVED)
-        return ALREADY_DONE;
+        return OUTCOME_ALREADY_DONE;
     if (job->departure == DEPARTURE_COMMITTING)
-        return WRONG_STATE;
+        return OUTCOME_WRONG_STATE;
     if (job->latent)
         journal_retire_job(access->journal, job);
     else if (job->departure == DEPARTURE_AWAITING_LOG)
         job_force_out(access, job); /* it has completed, and history must say so */
     else
         job_remove(access, job, order->reason);
-    return DONE;
+    return OUTCOME_DONE;
 }
 
-static enum result force_remove(struct access *access, struct job *job, const struct order *order)
+static enum job_outcome force_remove(struct access *access, struct job *job, const struct order *order)
 {
     (void)order;
     if (job->status != JOB_REMOVED)
-        return WRONG_STATE;
+        return OUTCOME_WRONG_STATE;
     job_force_out(access, job);
-    return DONE;
+    return OUTCOME_DONE;
 }
 
-static enum result vacate_with(struct access *access, struct job *job, enum stop_mode mode)
+static enum job_outcome vacate_with(struct access *access, struct job *job, enum stop_mode mode)
 {
     if (!job->attempt || job->attempt->abandoned)
-        return WRONG_STATE;
+        return OUTCOME_WRONG_STATE;
     attempt_vacate(access, job->attempt, mode, (struct hold){"Job vacated by schedd", VACATE_BY_REQUEST, 0});
-    return DONE;
+    return OUTCOME_DONE;
 }
 
-static enum result vacate(struct access *access, struct job *job, const struct order *order)
+static enum job_outcome vacate(struct access *access, struct job *job, const struct order *order)
 {
     (void)order;
     return vacate_with(access, job, STOP_GRACEFUL);
 }
 
-static enum result vacate_fast(struct access *access, struct job *job, const struct order *order)
+static enum job_outcome vacate_fast(struct access *access, struct job *job, const struct order *order)
 {
     (void)order;
     return vacate_with(access, job, STOP_FAST);
 }
 
-static enum result set_suspension(struct access *access, struct job *job, bool suspends)
+static enum job_outcome set_suspension(struct access *access, struct job *job, bool suspends)
 {
     if (!job->attempt || job->attempt->stopping || job->attempt->stages & STAGE_OUTPUT_STARTED)
-        return WRONG_STATE;
+        return OUTCOME_WRONG_STATE;
     if (suspends == classad_get_bool(job->ad, ATTR("SuspendedByUser"), false))
-        return suspends || job->status != JOB_SUSPENDED ? ALREADY_DONE : WRONG_STATE;
+        return suspends || job->status != JOB_SUSPENDED ? OUTCOME_ALREADY_DONE : OUTCOME_WRONG_STATE;
     classad_set_bool(job->ad, ATTR("SuspendedByUser"), suspends);
     journal_save_job(access->journal, job);
     attempt_share_ad(access, job->attempt);
-    return DONE;
+    return OUTCOME_DONE;
 }
 
-static enum result suspend(struct access *access, struct job *job, const struct order *order)
+static enum job_outcome suspend(struct access *access, struct job *job, const struct order *order)
 {
     (void)order;
     return set_suspension(access, job, true);
 }
 
-static enum result resume(struct access *access, struct job *job, const struct order *order)
+static enum job_outcome resume(struct access *access, struct job *job, const struct order *order)
 {
     (void)order;
     return set_suspension(access, job, false);
@@ -155,12 +152,12 @@ static int64_t within_32_bits(int64_t number)
     return MIN(MAX(number, INT32_MIN), INT32_MAX);
 }
 
-static enum result edit_job(struct access *access, struct job *job, const struct order *order)
+static enum job_outcome edit_job(struct access *access, struct job *job, const struct order *order)
 {
     if (job->departure != DEPARTURE_NONE || !job_ad_has_room(job->ad, order->changes))
-        return WRONG_STATE;
+        return OUTCOME_WRONG_STATE;
     if (order->is_dry_run)
-        return DONE;
+        return OUTCOME_DONE;
     failed_starts_forget(job->ad); /* the edit may be the cure */
     classad_update(job->ad, order->changes);
     if (order->priority_change)
@@ -172,7 +169,7 @@ static enum result edit_job(struct access *access, struct job *job, const struct
     journal_save_job(access->journal, job);
     if (job->attempt)
         attempt_share_ad(access, job->attempt);
-    return DONE;
+    return OUTCOME_DONE;
 }
 
 static void lock_cluster(struct order *order, int32_t cluster)
@@ -189,6 +186,7 @@ static void order_free(void *request)
     sweep_free(order->sweep);
     expr_unref(order->constraint);
     classad_unref(order->changes);
+    buffer_release(&order->outcomes);
     free(order->reason);
     free(order);
 }
@@ -201,6 +199,19 @@ static bool is_locked(const struct job *job, const struct order *order)
     bool is_administrator = order->client->is_administrator;
     return (order->changes && job_ad_locks_any(config, job->ad, order->changes, is_administrator)) ||
            (order->priority_change && job_ad_is_locked(config, job->ad, ATTR("JobPrio"), is_administrator));
+}
+
+static void count(struct order *order, const struct job *job, enum job_outcome outcome)
+{
+    order->counts.done += outcome == OUTCOME_DONE;
+    order->counts.already_done += outcome == OUTCOME_ALREADY_DONE;
+    order->counts.wrong_state += outcome == OUTCOME_WRONG_STATE;
+    order->counts.denied += outcome == OUTCOME_DENIED;
+    if (!order->outcomes_wanted)
+        return;
+    order->outcomes_wanted--;
+    pack_uint(&order->outcomes, job_key(job));
+    pack_uint(&order->outcomes, outcome);
 }
 
 static enum sweep_step visit(struct job *job, void *context)
@@ -218,22 +229,22 @@ static enum sweep_step visit(struct job *job, void *context)
         !value_to_bool(eval_expr(access->evaluator, order->constraint, job->ad, NULL), false))
         return SWEEP_GO_ON;
     if (!client->is_administrator && !text_equal(client->user, job->cluster->owner->name)) {
-        order->counts.denied += order->names_jobs;
+        if (order->names_jobs)
+            count(order, job, OUTCOME_DENIED);
         return SWEEP_GO_ON;
     }
     if (is_locked(job, order)) {
-        order->counts.denied += !job->latent;
+        if (!job->latent)
+            count(order, job, OUTCOME_DENIED);
         return SWEEP_GO_ON;
     }
-    enum result result = order->apply(access, job, order);
+    enum job_outcome result = order->apply(access, job, order);
     if (job->latent) {
-        order->has_changed_latent |= result == DONE;
+        order->has_changed_latent |= result == OUTCOME_DONE;
         return SWEEP_GO_ON;
     }
-    order->counts.done += result == DONE;
-    order->counts.already_done += result == ALREADY_DONE;
-    order->counts.wrong_state += result == WRONG_STATE;
-    if (result == DONE)
+    count(order, job, result);
+    if (result == OUTCOME_DONE)
         job_settle(access, job);
     return SWEEP_GO_ON;
 }
@@ -241,7 +252,8 @@ static enum sweep_step visit(struct job *job, void *context)
 static void answer(struct access *access, uint64_t client_id, uint64_t unused)
 {
     (void)unused;
-    const struct order *order = clients_find_request(access, client_id, &ordering);
+    struct order *order = clients_find_request(access, client_id, &ordering);
+    order->counts.outcomes = buffer_bytes(&order->outcomes);
     struct job *cause = queue_find(access->queue, order->cause);
     client_finish(order->client, MSG_FROM(acted, order->counts));
     if (cause) {
@@ -310,6 +322,7 @@ bool actions_start(struct client *client, const struct msg_act *act, struct erro
                               *act->reason ? act->reason : actions[act->action].usual_reason,
                               conn_peer(client->conn)->user);
     order->subcode = act->subcode;
+    order->outcomes_wanted = act->itemize ? MOST_OUTCOMES : 0;
     return true;
 }
 

@@ -48,6 +48,18 @@ enum job_action {
     ACTION_COUNT,
 };
 
+enum job_outcome {
+    OUTCOME_DONE,
+    OUTCOME_ALREADY_DONE,
+    OUTCOME_WRONG_STATE,
+    OUTCOME_DENIED,
+    OUTCOME_COUNT,
+};
+
+enum {
+    MOST_OUTCOMES = 200 * 1000
+};
+
 enum stop_mode {
     STOP_GRACEFUL, /* jobs get their soft signal, and their time to vacate */
     STOP_FAST,     /* jobs are killed */
