@@ -184,6 +184,8 @@ static bool call_eval(struct call *call)
 
 static bool call_env(struct call *call)
 {
+    if (macros_scope(call->expansion->macros)->is_sealed)
+        return expansion_fail(call->expansion, "$ENV() cannot be used here, where there is no environment");
     const char *value = getenv(text_trim(strsep(&call->rest, ":")));
     if (value)
         return expansion_add_text(call->expansion, (struct bytes){value, strlen(value)}, call->out);
@@ -331,8 +333,11 @@ static bool add_path(struct call *call, const char *letters)
         return false;
     if (count_letter(letters, 'u'))
         replace_char(given, '\\', '/');
-    bool full = count_letter(letters, 'f') && !macros_scope(call->expansion->macros)->no_working_directory;
-    AUTO_FREE char *directory = full ? getcwd(NULL, 0) : xstrdup("");
+    const struct macro_scope *scope = macros_scope(call->expansion->macros);
+    bool full = count_letter(letters, 'f') && !scope->no_working_directory;
+    AUTO_FREE char *directory = !full              ? xstrdup("")
+                                : scope->directory ? xstrdup(scope->directory)
+                                                   : getcwd(NULL, 0);
     if (!directory)
         return error_from_errno(call->expansion->err, "cannot find the working directory");
     const char *below = full ? text_after(given, "./") : NULL;

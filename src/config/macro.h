@@ -48,6 +48,8 @@ struct macro_scope {
     const char *(*foundation)(const char *name);
     const struct classad *ad;  /* in which $INT() and the like evaluate; may be NULL */
     bool no_working_directory; /* $Ff leaves a relative path as it is */
+    const char *directory;     /* for $Ff, if not the working one; it must outlive the table */
+    bool is_sealed;            /* the text is someone else's: $ENV() and "include" are refused */
 };
 
 /* "scope" may be NULL. */

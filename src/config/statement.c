@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "config/condition.h"
+#include "config/expansion.h"
 #include "config/template.h"
 
 #define NO_BREAK_SPACE "\xc2\xa0"
@@ -127,6 +128,9 @@ static bool open_cached(struct source *source, const char *command, const char *
 
 static bool read_include(struct reading *reading, char *options, char *argument)
 {
+    if (macros_scope(reading->reader->macros)->is_sealed)
+        return error_set(reading->err, ERROR_DENIED,
+                         "include cannot be used here, where no file is read and no command is run");
     char *rest = NULL;
     bool optional = (rest = after_word(options, "ifexist")) || (rest = after_word(options, "ifexists"));
     options = rest ? rest : options;

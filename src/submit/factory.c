@@ -67,8 +67,10 @@ struct factory *factory_new(const struct submit_options *options,
     draft->macros = macros;
     draft->warnings = warnings;
     draft->owner = xstrdup(reservation->owner);
-    draft->files = (struct files){
-        .as_other = reservation->checks_as_owner, .uid = reservation->uid, .gid = reservation->gid};
+    draft->files = (struct files){.is_blind = options->sealed_items != NULL,
+                                  .as_other = reservation->checks_as_owner,
+                                  .uid = reservation->uid,
+                                  .gid = reservation->gid};
     attr_set_add(&draft->requests, ATTR("RequestGPUs"));
     return factory;
 }

@@ -51,6 +51,8 @@ static struct file_facts look(const char *path, int rights)
 /* The file system's ids belong to the thread, so nobody else is affected. */
 static struct file_facts look_as_owner(const struct files *files, const char *path, int rights)
 {
+    if (files->is_blind)
+        return (struct file_facts){0};
     if (!files->as_other)
         return look(path, rights);
     gid_t gid = (gid_t)setfsgid(files->gid);

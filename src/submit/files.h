@@ -17,6 +17,7 @@ struct file_facts {
 
 /* A zeroed one looks with the caller's rights. */
 struct files {
+    bool is_blind; /* it never looks, and takes every name for an empty file that can be used */
     bool as_other;
     uid_t uid;
     gid_t gid;

@@ -170,14 +170,24 @@ static bool read_parenthesized(struct queue_statement *queue, enum form form, ch
                      "the list of items never ends: close it with ')' at the start of a line");
 }
 
-static bool read_outside_list(struct queue_statement *queue, char *name, struct error *err)
+static bool open_list(struct queue_statement *queue, char *name, struct error *err)
 {
     char *last = strchr(name, '\0') - 1;
     bool is_command = *last == '|';
+    if (queue->sealed_items)
+        return queue->sealed_items->size && !is_command
+                   ? source_from_text(&queue->list, "the item data", *queue->sealed_items, err)
+                   : error_set(err, ERROR_DENIED,
+                               "no file is read and no command is run here; send the items with the jobs");
     if (is_command)
         *last = '\0';
-    if (!(is_command ? source_from_command(&queue->list, text_trim(name), err)
-                     : source_from_file(&queue->list, name, err)))
+    return is_command ? source_from_command(&queue->list, text_trim(name), err)
+                      : source_from_file(&queue->list, name, err);
+}
+
+static bool read_outside_list(struct queue_statement *queue, char *name, struct error *err)
+{
+    if (!open_list(queue, name, err))
         return error_prefix(err, "cannot read the items to queue");
     for (char *line; (line = source_next_line(&queue->list));)
         add_line(queue, FORM_FROM, line);
@@ -209,6 +219,8 @@ static void expand_patterns(struct queue_statement *queue, enum kind_of_match ki
 static bool read_items(struct queue_statement *queue, enum form form, char *text, struct source *source,
                        struct error *err)
 {
+    if (form == FORM_MATCHING && queue->sealed_items)
+        return error_set(err, ERROR_DENIED, "no file is looked for here; send the items with the jobs");
     struct slice slice = {0, INT64_MAX, 1};
     enum kind_of_match kind = form == FORM_MATCHING ? take_kind(&text, MATCH_ANY) : MATCH_ANY;
     if (!take_slice(&text, &slice, err))

@@ -9,6 +9,8 @@ enum {
 
 /* A zeroed one is empty. */
 struct queue_statement {
+    const struct bytes *sealed_items; /* as in submit_options; set it before parsing */
+
     int64_t count;            /* of jobs for each item */
     struct strings variables; /* none for a plain count, which has one empty item */
     VEC(char *) items;        /* they point into the fields below, or into the statement's source */

@@ -57,7 +57,7 @@ static void define_built_ins(struct submit *submit)
                                                      "OPSYSVER", "OPSYSMAJORVER", "SPOOL"};
     static const char *const dates[][2] = {
         {"Year", "%Y"}, {"Month", "%m"}, {"Day", "%d"}, {"SUBMIT_TIME", "%s"}};
-    for (size_t i = 0; i < COUNT_OF(from_configuration); i++)
+    for (size_t i = 0; !submit->options.sealed_items && i < COUNT_OF(from_configuration); i++)
         define(submit, from_configuration[i], config_lookup(submit->options.config, from_configuration[i]));
     struct tm today = {0};
     (void)localtime_r(&(time_t){submit->options.now}, &today);
@@ -83,7 +83,8 @@ struct submit *submit_new(const struct submit_options *options, const struct sub
     struct submit *submit = NEW(struct submit);
     submit->options = *options;
     submit->sink = *sink;
-    submit->macros = macros_new(NULL);
+    const struct macro_scope sealed = {.is_sealed = true, .directory = options->directory};
+    submit->macros = macros_new(options->sealed_items ? &sealed : NULL);
     define_built_ins(submit);
     return submit;
 }
@@ -268,7 +269,7 @@ static bool read_queue(struct submit *submit, const char *arguments, struct sour
             err, ERROR_INVALID,
             "SUBMIT_PREVENT_MULTI_QUEUE allows one queue statement: use 'queue NAMES from LIST'");
     AUTO_BUFFER struct buffer expanded = {0};
-    AUTO_QUEUE struct queue_statement queue = {0};
+    AUTO_QUEUE struct queue_statement queue = {.sealed_items = submit->options.sealed_items};
     if (!read_appended(submit, err) || !macros_expand(submit->macros, arguments, &expanded, NULL, err) ||
         !queue_parse(&queue, buffer_text(&expanded), source, err))
         return false;
@@ -295,8 +296,9 @@ static const char *find_template(void *context, const char *category, const char
 {
     const struct submit *submit = context;
     AUTO_FREE char *knob = xasprintf("SUBMIT_TEMPLATE_%s", name);
-    return text_equal_nocase(category, "template") ? macros_raw(config_macros(submit->options.config), knob)
-                                                   : NULL;
+    return !submit->options.sealed_items && text_equal_nocase(category, "template")
+               ? macros_raw(config_macros(submit->options.config), knob)
+               : NULL;
 }
 
 bool submit_read(struct submit *submit, struct source *source, struct error *err)

@@ -57,6 +57,10 @@ struct submit_options {
     bool skip_file_checks; /* of inputs and outputs; the executable and initialdir must still exist */
     bool warn_of_unused;
     bool is_interactive; /* the job needs no executable */
+
+    /* For text that is not our own user's: no file is looked at, no command is run, and neither the process's
+     * environment nor the configuration's macros can be read. A queue statement's file holds these items. */
+    const struct bytes *sealed_items;
 };
 
 struct submit;

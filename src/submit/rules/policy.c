@@ -86,7 +86,7 @@ void rule_notification(struct draft *draft)
     draft_set_int(draft, ATTR("JobNotification"), (int64_t)wish);
     const char *mailer = config_string(draft->config, KNOB_MAIL),
                *addresses = draft_text(draft, CMD_notify_user);
-    if (wish != NOTIFY_NEVER && *mailer == '/' && access(mailer, X_OK) < 0)
+    if (wish != NOTIFY_NEVER && *mailer == '/' && !draft->files.is_blind && access(mailer, X_OK) < 0)
         draft_warn(draft, CMD_notification,
                    "no mail can be sent until '%s' is installed, or MAIL names another mailer", mailer);
     if (addresses)

@@ -101,7 +101,7 @@ void rule_directory(struct draft *draft)
 {
     const char *directory = draft_directory(draft);
     const struct file_facts *facts = files_examine(&draft->files, directory);
-    if (facts->problem || !facts->is_directory)
+    if (!draft->files.is_blind && (facts->problem || !facts->is_directory))
         refuse_file(draft, CMD_initialdir, "directory", directory, facts->problem ? facts->problem : ENOTDIR);
     draft_set_string(draft, ATTR("Iwd"), directory);
 }
