@@ -89,24 +89,37 @@ static bool send_entry(struct spool_link *link, struct job_id id, const struct l
                              err);
 }
 
+bool spool_link_begin_input(struct spool_link *link, struct job_id id, int64_t bytes, struct error *err)
+{
+    return channel_send(
+        link->agent, MSG(transfer_begin, .output = true, .job = id, .purpose = PURPOSE_SPOOL, .bytes = bytes),
+        err);
+}
+
+bool spool_link_send_part(struct spool_link *link, const struct message *part, struct error *err)
+{
+    return channel_send(link->agent, part, err);
+}
+
+bool spool_link_end_input(struct spool_link *link, struct job_id id, struct error *err)
+{
+    if (!client_call(link->agent, MSG(ok), MSG_OK, err))
+        return false;
+    VEC_PUSH(&link->sent, id);
+    return true;
+}
+
 bool spool_link_send(struct spool_link *link, struct job_id id, const struct classad *job, struct error *err)
 {
     struct transfer *transfer = next_transfer(link, false);
     CLEANUP(plan_free) struct plan *plan = plan_input(job);
     AUTO_LISTING struct listing listing = listing_make(transfer, plan, "", (struct bytes){0});
-    if (!has_no_trouble(transfer, err) ||
-        !channel_send(link->agent,
-                      MSG(transfer_begin, .output = true, .job = id, .purpose = PURPOSE_SPOOL,
-                          .bytes = listing_bytes(&listing)),
-                      err))
+    if (!has_no_trouble(transfer, err) || !spool_link_begin_input(link, id, listing_bytes(&listing), err))
         return false;
     VEC_FOREACH (entry, &listing.entries)
         if (!send_entry(link, id, entry, err) || !has_no_trouble(transfer, err))
             return false;
-    if (!client_call(link->agent, MSG(ok), MSG_OK, err))
-        return false;
-    VEC_PUSH(&link->sent, id);
-    return true;
+    return spool_link_end_input(link, id, err);
 }
 
 static bool report_done(struct spool_link *link, const struct job_id *jobs, size_t count, bool fetched,
@@ -134,41 +147,65 @@ bool spool_link_acknowledge(struct spool_link *link, struct error *err)
     return report_done(link, link->fetched.items, link->fetched.count, true, err);
 }
 
-static bool receive(struct spool_link *link, struct job_id id, const struct plan *plan, struct error *err)
+static struct job_id id_of(const struct classad *job)
+{
+    return (struct job_id){(int32_t)classad_get_int(job, ATTR("ClusterId"), 0),
+                           (int32_t)classad_get_int(job, ATTR("ProcId"), 0)};
+}
+
+/* False if the conversation is lost. */
+static bool receive(struct spool_link *link, const struct classad *job, struct sink *sink, struct error *err)
+{
+    struct receiver receiver = {.transfer = &link->transfer, .sink = sink, .max_bytes = INT64_MAX};
+    if (classad_get_string(job, ATTR("SUBMIT_UserLog"), NULL) &&
+        !client_call(link->access, MSG(spool_await_log, id_of(job)), MSG_OK, err))
+        return false;
+    if (channel_send(link->agent, MSG(transfer_begin, .job = id_of(job), .purpose = PURPOSE_SPOOL), err) &&
+        receiver_run(&receiver, err))
+        return true;
+    err->kind = ERROR_UNAVAILABLE;
+    return false;
+}
+
+static bool receive_files(struct spool_link *link, const struct classad *job, const struct plan *plan,
+                          struct error *err)
 {
     struct transfer *transfer = next_transfer(link, true);
-    CLEANUP(staging_free) struct staging *staging = staging_new(transfer, plan, job_id_key(id));
-    struct receiver receiver = {.transfer = transfer, .sink = staging_sink(staging), .max_bytes = INT64_MAX};
-    if (!channel_send(link->agent, MSG(transfer_begin, .job = id, .purpose = PURPOSE_SPOOL), err) ||
-        !receiver_run(&receiver, err)) {
-        err->kind = ERROR_UNAVAILABLE;
+    CLEANUP(staging_free) struct staging *staging = staging_new(transfer, plan, job_id_key(id_of(job)));
+    if (!receive(link, job, staging_sink(staging), err))
         return false;
-    }
     staging_sync(staging);
     staging_publish(staging);
     return has_no_trouble(transfer, err);
 }
 
+static bool note_fetched(struct spool_link *link, const struct classad *job)
+{
+    if (classad_get_int(job, ATTR("JobStatus"), 0) == JOB_COMPLETED)
+        VEC_PUSH(&link->fetched, id_of(job));
+    return true;
+}
+
+bool spool_link_fetch_into(struct spool_link *link, const struct classad *job, struct sink *sink,
+                           struct error *err)
+{
+    const struct transfer *transfer = next_transfer(link, true);
+    return receive(link, job, sink, err) && has_no_trouble(transfer, err) && note_fetched(link, job);
+}
+
 bool spool_link_fetch(struct spool_link *link, const struct classad *job, struct error *err)
 {
-    struct job_id id = {(int32_t)classad_get_int(job, ATTR("ClusterId"), 0),
-                        (int32_t)classad_get_int(job, ATTR("ProcId"), 0)};
     CLEANUP(plan_free) struct plan *plan = plan_output(job, false);
     const char *log = classad_get_string(job, ATTR("SUBMIT_UserLog"), NULL);
     AUTO_FREE char *events = log ? xasprintf("%s.fetched-%d", log, getpid()) : xstrdup(NULL_FILE);
     plan_add_output(plan, SPOOLED_EVENTS, events);
-    if (log) {
+    if (log)
         strings_add(&plan->logs, log);
-        if (!client_call(link->access, MSG(spool_await_log, id), MSG_OK, err))
-            return false;
-    }
-    bool is_fetched = receive(link, id, plan, err);
+    bool is_fetched = receive_files(link, job, plan, err);
     if (log && access(events, F_OK) == 0) {
         is_fetched =
             log_merge_add(&link->logs, log, events, is_fetched ? err : &(struct error){0}) && is_fetched;
         (void)unlink(events);
     }
-    if (is_fetched && classad_get_int(job, ATTR("JobStatus"), 0) == JOB_COMPLETED)
-        VEC_PUSH(&link->fetched, id);
-    return is_fetched;
+    return is_fetched && note_fetched(link, job);
 }

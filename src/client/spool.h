@@ -3,6 +3,7 @@
 
 #include "client/client.h"
 
+struct sink;
 struct spool_link;
 
 /* Told, often, how many bytes have moved over the link so far. */
@@ -21,11 +22,19 @@ DEFINE_CLEANUP(struct spool_link *, spool_link_close)
  * job on this link has under the same name is not sent again. After a failure the link is of no further use.
  */
 bool spool_link_send(struct spool_link *link, struct job_id id, const struct classad *job, struct error *err);
+/* The same for input that is not in files here: its parts are transfer_directory, transfer_file and
+ * transfer_data messages. Input that is not ended is dropped when the link closes. */
+bool spool_link_begin_input(struct spool_link *link, struct job_id id, int64_t bytes, struct error *err);
+bool spool_link_send_part(struct spool_link *link, const struct message *part, struct error *err);
+bool spool_link_end_input(struct spool_link *link, struct job_id id, struct error *err);
 /* Lets the jobs run whose input has been sent. */
 bool spool_link_release_jobs(struct spool_link *link, struct error *err);
 
 /* Puts what the job has returned so far where its ad says, and adds its events to its log if that was out of
  * the access point's reach. Unless the error is ERROR_UNAVAILABLE, the link serves further jobs. */
 bool spool_link_fetch(struct spool_link *link, const struct classad *job, struct error *err);
+/* The same, but all goes to the sink, under its name in the sandbox; the events as SPOOLED_EVENTS. */
+bool spool_link_fetch_into(struct spool_link *link, const struct classad *job, struct sink *sink,
+                           struct error *err);
 /* Tells the access point which completed jobs have been fetched, so that they may leave the queue. */
 bool spool_link_acknowledge(struct spool_link *link, struct error *err);

@@ -106,7 +106,11 @@ static void add_stream(struct plan *plan, const struct layout_file *stream, cons
     AUTO_FREE char *place = !url_is(plan->home)             ? url_resolve(plan->home, given)
                             : text_equal(given, plan->home) ? url_join(plan->home, stream->path)
                                                             : xstrdup(stream->origin);
-    plan_add_output(plan, stream->path, place);
+    /* HTCondor's own submit code gives a spooled job the sandbox's name, and the real one as a remap. */
+    if (text_equal(given, stream->path))
+        strmap_put(&plan->listed, stream->path, plan);
+    else
+        plan_add_output(plan, stream->path, place);
     if (is_streamed && !plan->is_spooled && !url_is(place))
         plan->streamed[index] = names[index];
     else

@@ -103,6 +103,9 @@ static bool take_data(struct receiver *receiver, struct bytes bytes, struct erro
 {
     if ((int64_t)bytes.size > receiver->awaited)
         return error_set(err, ERROR_INVALID, "a file is larger than was announced");
+    if (receiver->sink && receiver->sink->take_bytes &&
+        !receiver->sink->take_bytes(receiver->sink, bytes, err))
+        return false;
     if (receiver->is_writing && !bulk_write(&receiver->bulk, bytes))
         fail_write(receiver);
     receiver->transfer->moved_bytes += (int64_t)bytes.size;

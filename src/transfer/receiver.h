@@ -30,6 +30,8 @@ struct sink {
     /* These two may be NULL, and the message is then unexpected. */
     void (*take_offer)(struct sink *sink, uint64_t number, const struct incoming *file);
     bool (*add_twin)(struct sink *sink, const char *name, struct job_id job, struct error *err);
+    /* May be NULL. Is given the contents that come in messages; a failure ends the conversation. */
+    bool (*take_bytes)(struct sink *sink, struct bytes bytes, struct error *err);
 };
 
 /* Zero the rest to begin. Without a sink the files are skipped. */
