@@ -9,6 +9,7 @@
 #include "access/clients.h"
 #include "access/demand.h"
 #include "access/failed_starts.h"
+#include "access/history_file.h"
 #include "access/history_query.h"
 #include "access/journal.h"
 #include "access/local_jobs.h"
@@ -40,6 +41,7 @@ static void release(void *daemon)
     intmap_release(&access->awaited_streams);
     splices_close(&access->splices);
     history_reader_free(access->history);
+    history_file_free(access->history_file);
     records_reader_free(access->records);
     journal_free(access->journal);
     workflows_free(access->workflows);
@@ -70,7 +72,8 @@ static void release(void *daemon)
 static void exit_when_quiet(void *daemon)
 {
     struct access *access = daemon;
-    if ((journal_is_idle(access->journal) && outbox_is_written(access->outbox)) ||
+    if ((journal_is_idle(access->journal) && outbox_is_written(access->outbox) &&
+         !history_file_is_busy(access->history_file)) ||
         clock_steady_ms() >= access->stop_by)
         service_exit(access->service, 0);
     else
@@ -122,6 +125,7 @@ static void *start(struct service *service, struct error *err)
     agents_configure(access);
     access->clients = clients_new(access);
     access->history = history_reader_new(access, path);
+    access->history_file = history_file_new(access, path);
     access->records = records_reader_new(access, path);
     access->stop_check = alarm_new(service->loop, exit_when_quiet, access);
     net_accept_tickets(service->net, agents_accept_transfer, access);
@@ -146,6 +150,7 @@ static void reconfigure(void *daemon)
     }
     demand_totals_changed(access->demand);
     journal_trim_soon(access->journal);
+    history_file_update(access->history_file);
     watch_reconfigure(access->watch);
     agents_configure(access);
     local_jobs_reconfigure(access->local_jobs);

@@ -39,6 +39,7 @@ struct access {
     struct spool *spool;
     struct turns *uploads, *downloads;
     struct history_reader *history;
+    struct history_file *history_file;
     struct workflows *workflows;
     struct records_reader *records;
     struct intmap awaited_streams;

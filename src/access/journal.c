@@ -5,6 +5,7 @@
 
 #include "access/attempt.h"
 #include "access/demand.h"
+#include "access/history_file.h"
 #include "access/history_rows.h"
 #include "access/materializer.h"
 #include "access/outbox.h"
@@ -143,6 +144,7 @@ static void finish(void *context)
     if (commit->jobs.count) {
         demand_totals_changed(journal->access->demand);
         journal_trim_soon(journal);
+        history_file_update(journal->access->history_file);
     }
     commit->jobs.count = commit->waiters.count = commit->borrowed = 0;
     buffer_truncate(&commit->batch, 0);
@@ -248,7 +250,8 @@ static void trim_history(void *context)
     const struct config *config = journal->access->service->config;
     int64_t days = MIN(config_int(config, KNOB_MAX_HISTORY_DAYS), INT32_MAX);
     batch_trim_history(journal_batch(journal), config_int(config, KNOB_MAX_HISTORY_JOBS),
-                       days ? clock_wall_seconds() - days * SECONDS_A_DAY : 0);
+                       days ? clock_wall_seconds() - days * SECONDS_A_DAY : 0,
+                       history_file_needs_from(journal->access->history_file));
     journal_after_commit(journal, after_trimming, 0, 0);
 }
 

@@ -17,7 +17,7 @@ enum query {
     QUERY_COUNT
 };
 
-#define ROWS "SELECT position, job, owner, ad, kept FROM history WHERE "
+#define ROWS "SELECT position, job, owner, ad, kept, finished FROM history WHERE "
 
 static const char *const queries[QUERY_COUNT] = {
     [BACKWARDS] = ROWS "position BETWEEN ?1 AND ?2 ORDER BY position DESC",
@@ -77,8 +77,12 @@ void history_scan_release(struct history_scan *scan)
 
 static bool visit_row(sqlite3_stmt *query, history_visitor *visit, void *context)
 {
-    struct history_row row = {job_id_of_key((uint64_t)sqlite3_column_int64(query, 1)), column_text(query, 2),
-                              column_bytes(query, 3), (size_t)sqlite3_column_int64(query, 4)};
+    struct history_row row = {job_id_of_key((uint64_t)sqlite3_column_int64(query, 1)),
+                              column_text(query, 2),
+                              column_bytes(query, 3),
+                              (size_t)sqlite3_column_int64(query, 4),
+                              sqlite3_column_int64(query, 0),
+                              sqlite3_column_int64(query, 5)};
     return visit(&row, context);
 }
 
@@ -98,12 +102,22 @@ static bool look_up(struct history *history, enum query which, struct history_sp
     return step == SQLITE_ROW || step == SQLITE_DONE || database_error(history->db, err);
 }
 
-static bool first_finished_since(struct history *history, int64_t time, int64_t *position, struct error *err)
+bool history_last_position(struct history *history, int64_t *position, struct error *err)
 {
     struct history_span found;
-    if (!look_up(history, LAST_POSITION, (struct history_span){0}, &found, err))
+    bool is_found = look_up(history, LAST_POSITION, (struct history_span){0}, &found, err);
+    sqlite3_reset(history->statements[LAST_POSITION]);
+    *position = found.last;
+    return is_found;
+}
+
+static bool first_finished_since(struct history *history, int64_t time, int64_t *position, struct error *err)
+{
+    int64_t last = 0;
+    if (!history_last_position(history, &last, err))
         return false;
-    int64_t low = 0, high = found.last + 1;
+    struct history_span found;
+    int64_t low = 0, high = last + 1;
     while (low < high) {
         int64_t middle = low + (high - low) / 2;
         if (!look_up(history, FINISHED_FROM, (struct history_span){.first = middle}, &found, err))
@@ -127,7 +141,8 @@ static bool find_window(struct history *history, struct history_scan *scan, stru
         (window->stops &&
          !look_up(history, LAST_COMPLETED_BY, (struct history_span){.first = window->stop_time}, &stop, err)))
         return false;
-    scan->within = (struct history_span){MAX(within.first, MAX(first_left, stop.first + 1)), within.last};
+    scan->within = (struct history_span){
+        MAX(within.first, MAX(first_left, MAX(stop.first, window->after) + 1)), within.last};
     return true;
 }
 

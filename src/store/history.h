@@ -25,6 +25,7 @@ struct history_span {
 
 /* Narrows a scan to a stretch of history, which may hold other jobs too. A zeroed one is all of it. */
 struct history_window {
+    int64_t after;      /* holds the rows after this position */
     int64_t left_since; /* holds the jobs that finished then or later */
     bool by_completion; /* holds those that were completed in this span */
     struct history_span completed;
@@ -57,7 +58,9 @@ struct history_row {
     struct job_id first;
     const char *owner;
     struct bytes ads;
-    size_t kept; /* the jobs before these last ones have been trimmed */
+    size_t kept;      /* the jobs before these last ones have been trimmed */
+    int64_t position; /* of its last job: jobs are numbered from 1 as they leave */
+    int64_t finished; /* never earlier than the row before */
 };
 
 /* Returns false to pause the scan after this row. */
@@ -66,6 +69,9 @@ typedef bool history_visitor(const struct history_row *row, void *context);
 /* Goes on from where it paused. Sets "finished" at the end. */
 bool history_continue(struct history *history, struct history_scan *scan, history_visitor *visit,
                       void *context, struct error *err);
+
+/* 0 if history is empty. */
+bool history_last_position(struct history *history, int64_t *position, struct error *err);
 
 /* Only from a visitor. The ad is borrowed until the next call. */
 bool history_cluster_ad(struct history *history, int32_t cluster, struct bytes *ad, struct error *err);

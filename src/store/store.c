@@ -43,10 +43,11 @@ static const struct {
     [CHANGE_DELETE_EVENTS] = {"i", "DELETE FROM outbox WHERE number = ?"},
     [CHANGE_PUT_DAG_RECORDS] = {"ib", "INSERT INTO dag_records VALUES (?, ?)"},
     /* The last position to go and how many go, of at most the oldest ?3; then the two deletions up to it. */
-    [CHANGE_FIND_TRIM] = {"iii",
+    [CHANGE_FIND_TRIM] = {"iiii",
                           "SELECT max(position), count(*) FROM"
                           " (SELECT position, finished FROM history ORDER BY position LIMIT ?3)"
-                          " WHERE position <= (SELECT max(position) FROM history) - ?1 OR finished < ?2"},
+                          " WHERE position < ?4"
+                          " AND (position <= (SELECT max(position) FROM history) - ?1 OR finished < ?2)"},
     [CHANGE_TRIM_CLUSTERS] =
         {"i", "DELETE FROM clusters WHERE id IN (SELECT job >> 32 FROM history WHERE position <= ?1)"
               " AND NOT EXISTS (SELECT 1 FROM jobs WHERE jobs.id BETWEEN clusters.id << 32"
@@ -156,11 +157,12 @@ enum {
     TRIMMED_AT_ONCE = 2000
 };
 
-void batch_trim_history(struct buffer *batch, int64_t kept, int64_t finished_before)
+void batch_trim_history(struct buffer *batch, int64_t kept, int64_t finished_before, int64_t spared)
 {
     begin_change(batch, CHANGE_FIND_TRIM, (uint64_t)kept);
     pack_int(batch, finished_before);
     pack_int(batch, TRIMMED_AT_ONCE);
+    pack_int(batch, spared);
     begin_change(batch, CHANGE_TRIM_ROW, (uint64_t)kept);
 }
 

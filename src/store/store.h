@@ -30,8 +30,9 @@ struct retired_jobs {
 /* Moves consecutive jobs from the queue to one row at the end of history. */
 void batch_retire_jobs(struct buffer *batch, const struct retired_jobs *jobs);
 
-/* Drops some of the oldest history that is beyond the last "kept" jobs or older than the time. */
-void batch_trim_history(struct buffer *batch, int64_t kept, int64_t finished_before);
+/* Drops some of the oldest history that is beyond the last "kept" jobs or older than the time, but no row
+ * from the position "spared" on. */
+void batch_trim_history(struct buffer *batch, int64_t kept, int64_t finished_before, int64_t spared);
 
 struct stored_events {
     uint64_t number;
