@@ -1,7 +1,7 @@
 /* stream.h: CEDAR's messages and the values in them, over a socket that blocks. One thread uses a stream.
  *
- * The first failure sticks: after it, nothing is sent and everything reads as zero or empty. So a caller reads
- * a whole message, and then checks once, with cedar_finish. Limits are those of our own protocol.
+ * The first failure sticks: after it, nothing is sent and everything reads as zero or empty. So a caller
+ * reads a whole message, and then checks once, with cedar_finish. Limits are those of our own protocol.
  */
 #pragma once
 
@@ -14,6 +14,8 @@ struct cedar *cedar_new(int fd, int patience_ms);
 void cedar_free(struct cedar *stream);
 DEFINE_CLEANUP(struct cedar *, cedar_free)
 void cedar_set_patience(struct cedar *stream, int patience_ms);
+/* The longest message that it reads, not counting what cedar_get_bytes takes. At first MESSAGE_MAX_BYTES. */
+void cedar_set_limit(struct cedar *stream, size_t bytes);
 
 /* False, with the first failure. A peer that has gone is ERROR_UNAVAILABLE. */
 bool cedar_check(const struct cedar *stream, struct error *err);
@@ -36,7 +38,8 @@ void cedar_put_int(struct cedar *stream, int64_t value);
 void cedar_put_real(struct cedar *stream, double value);
 void cedar_put_text(struct cedar *stream, const char *text);
 void cedar_put_bytes(struct cedar *stream, struct bytes bytes);
-/* What its parents supply goes too. "only" may be NULL. */
+/* What its parents supply goes too, but not the attributes that HTCondor keeps private. "only" may be NULL.
+ */
 void cedar_put_ad(struct cedar *stream, const struct classad *ad, const struct attr_set *only);
 void cedar_put_untyped_ad(struct cedar *stream, const struct classad *ad);
 /* Ends the message that is being written, which may be of any length, and checks. Messages gather until there

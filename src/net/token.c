@@ -14,6 +14,12 @@ enum {
 bool secret_derive(struct bytes material, const char *salt, const char *purpose, struct secret *secret,
                    struct error *err)
 {
+    return secret_derive_salted(material, bytes_of_text(salt), purpose, secret, err);
+}
+
+bool secret_derive_salted(struct bytes material, struct bytes salt, const char *purpose,
+                          struct secret *secret, struct error *err)
+{
     if (!openssl_load(err))
         return false;
     EVP_KDF *hkdf = openssl.EVP_KDF_fetch(NULL, "HKDF", NULL);
@@ -21,7 +27,7 @@ bool secret_derive(struct bytes material, const char *salt, const char *purpose,
     OSSL_PARAM parameters[] = {
         openssl.OSSL_PARAM_construct_utf8_string(OSSL_KDF_PARAM_DIGEST, "SHA256", 0),
         openssl.OSSL_PARAM_construct_octet_string(OSSL_KDF_PARAM_KEY, (void *)material.data, material.size),
-        openssl.OSSL_PARAM_construct_octet_string(OSSL_KDF_PARAM_SALT, (void *)salt, strlen(salt)),
+        openssl.OSSL_PARAM_construct_octet_string(OSSL_KDF_PARAM_SALT, (void *)salt.data, salt.size),
         openssl.OSSL_PARAM_construct_octet_string(OSSL_KDF_PARAM_INFO, (void *)purpose, strlen(purpose)),
         openssl.OSSL_PARAM_construct_end(),
     };

@@ -20,6 +20,8 @@ struct secret {
 /* HKDF-SHA256. */
 bool secret_derive(struct bytes material, const char *salt, const char *purpose, struct secret *secret,
                    struct error *err);
+bool secret_derive_salted(struct bytes material, struct bytes salt, const char *purpose,
+                          struct secret *secret, struct error *err);
 
 /* Up to 256 random hexadecimal digits, and a NUL. */
 bool secret_draw_digits(char *digits, size_t count, struct error *err);

@@ -1,0 +1,1 @@
+kuntur_module(cedar kuntur_net)
