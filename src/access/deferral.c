@@ -2,7 +2,9 @@
 
 #include "access/job_ad.h"
 #include "base/crontab.h"
+#include "classad/clauses.h"
 #include "classad/print.h"
+#include "classad/references.h"
 
 /* Waiting jobs are looked at only so punctually. */
 enum {
@@ -43,6 +45,44 @@ static struct verdict await(const struct classad *job, int64_t time, int64_t las
     return (struct verdict){.rests = now < from, .deadline = now < from ? from : last_chance + 1};
 }
 
+static bool is_timing_clause(const struct expr *clause)
+{
+    AUTO_REFERENCES struct references reads = {0};
+    references_of_expr(&reads, clause, NULL);
+    if (!reads.is_volatile)
+        return reads.target.count == 1 && attr_set_contains(&reads.target, ATTR("HasJobDeferral"));
+    return attr_set_contains(&reads.my, ATTR("DeferralTime")) &&
+           (attr_set_contains(&reads.my, ATTR("ScheddInterval")) ||
+            attr_set_contains(&reads.my, ATTR("DeferralWindow")));
+}
+
+/* HTCondor's submit code, which leaves ScheddInterval, has the job match only before its time, because there
+ * the machine does the waiting. Here the job goes to its slot at that time, and would be turned away. */
+static bool drop_timing_clauses(struct classad *job)
+{
+    if (!classad_has(job, ATTR("ScheddInterval")))
+        return false;
+    AUTO_CLAUSES struct clauses clauses = {0};
+    clauses_of_attr(job, ATTR("Requirements"), &clauses);
+    AUTO_BUFFER struct buffer kept = {0};
+    bool has_dropped = false;
+    VEC_FOREACH (clause, &clauses) {
+        if (is_timing_clause(*clause)) {
+            has_dropped = true;
+            continue;
+        }
+        buffer_add_text(&kept, kept.size ? " && (" : "(");
+        expr_print(*clause, CLASSAD_NEW, &kept);
+        buffer_add_char(&kept, ')');
+    }
+    struct error ignored;
+    AUTO_EXPR struct expr *rest =
+        has_dropped ? expr_parse(kept.size ? buffer_text(&kept) : "true", CLASSAD_NEW, &ignored) : NULL;
+    if (rest)
+        classad_set_expr(job, ATTR("Requirements"), rest);
+    return rest != NULL;
+}
+
 struct verdict deferral_review(struct classad *job, int64_t now, bool *changed, struct error *why)
 {
     struct crontab crontab = {0};
@@ -52,6 +92,7 @@ struct verdict deferral_review(struct classad *job, int64_t now, bool *changed, 
     if (!has_schedule && !classad_has(job, ATTR("DeferralTime")))
         return (struct verdict){0};
 
+    *changed = drop_timing_clauses(job);
     int64_t time = deferral_time(job), window = job_ad_seconds(job, ATTR("DeferralWindow"));
     int64_t leeway = window + GRACE_SECONDS;
     if (has_schedule) {
@@ -61,7 +102,7 @@ struct verdict deferral_review(struct classad *job, int64_t now, bool *changed, 
             error_set(why, ERROR_INVALID, "The job's CronMonth has no such CronDayOfMonth");
             return hold(HOLD_INVALID_CRON_SETTINGS, why);
         }
-        *changed = next != time;
+        *changed |= next != time;
         classad_set_int(job, ATTR("DeferralTime"), next);
         return await(job, next, next + leeway, now);
     }

@@ -6,8 +6,9 @@
 
 #include "access/policy.h"
 
-/* For an idle job. One that has a schedule gets its next DeferralTime, and *changed says if that is news. The
- * verdict holds the job, with a reason that is kept in "why", or says whether it rests, and until when. */
+/* For an idle job. One that has a schedule gets its next DeferralTime, and *changed says if the ad changed.
+ * The verdict holds the job, with a reason that is kept in "why", or says whether it rests, and until when.
+ */
 struct verdict deferral_review(struct classad *job, int64_t now, bool *changed, struct error *why);
 
 /* 0 if the job may start at any time. */
