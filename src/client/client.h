@@ -15,6 +15,9 @@ struct channel *client_open_access(const struct config *config, const char *pool
 struct channel *client_open_daemon(const struct config *config, enum role role, const char *pool,
                                    const char *name, struct error *err);
 
+/* This host's daemon, or the pool's manager, for one of the pool's daemons. */
+struct channel *client_open_as_daemon(const struct config *config, enum role role, struct error *err);
+
 /* Visits each row as it arrives; the visitor takes a reference to keep one. If it stops early the channel is
  * of no further use. "summary" may be NULL; the caller owns what it is set to. */
 bool client_query(struct channel *channel, const struct msg_query *query, classad_visitor *visit,

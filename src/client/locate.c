@@ -63,11 +63,11 @@ static void explain_absence(const struct config *config, enum role role, enum ou
 }
 
 /* A daemon whose master runs is on its way up, so it is worth waiting for. */
-static struct channel *open_our_own(const struct config *config, enum role role, struct error *err)
+static struct channel *open_our_own(const struct config *config, enum role role, bool as_daemon, struct error *err)
 {
     int64_t deadline = clock_steady_ms() + RESTART_PATIENCE_MS;
     for (long pause_ms = FIRST_PAUSE_MS;; pause_ms = MIN(2 * pause_ms, LONGEST_PAUSE_MS)) {
-        struct channel *channel = channel_open(config, NULL, role, err);
+        struct channel *channel = as_daemon ? channel_open_as_daemon(config, role, err) : channel_open(config, NULL, role, err);
         if (channel || err->kind != ERROR_UNAVAILABLE)
             return channel;
         enum outlook outlook = ask_master(config, role);
@@ -79,10 +79,15 @@ static struct channel *open_our_own(const struct config *config, enum role role,
     }
 }
 
+struct channel *client_open_as_daemon(const struct config *config, enum role role, struct error *err)
+{
+    return open_our_own(config, role, true, err);
+}
+
 struct channel *client_open_manager(const struct config *config, const char *pool, struct error *err)
 {
     if (!pool)
-        return open_our_own(config, ROLE_MANAGER, err);
+        return open_our_own(config, ROLE_MANAGER, false, err);
     struct channel *channel = channel_open(config, pool, ROLE_MANAGER, err);
     if (!channel)
         error_prefix(err, "cannot reach the pool at %s", pool);
@@ -164,7 +169,7 @@ struct channel *client_open_daemon(const struct config *config, enum role role, 
     if (role == ROLE_ACCESS && !name && *config_string(config, KNOB_SCHEDD_HOST))
         name = config_string(config, KNOB_SCHEDD_HOST);
     if (!name && !pool)
-        return open_our_own(config, role, err);
+        return open_our_own(config, role, false, err);
     if (!name)
         name = config_string(config, KNOB_FULL_HOSTNAME);
 

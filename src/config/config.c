@@ -32,6 +32,24 @@ struct config *config_new(const char *subsystem, const char *local_name)
     return config;
 }
 
+static char *copy_if_set(const char *text)
+{
+    return text ? xstrdup(text) : NULL;
+}
+
+struct config *config_copy(const struct config *config, struct error *err)
+{
+    CLEANUP(config_free) struct config *copy = config_new(config->subsystem, config->local_name);
+    copy->root_file = copy_if_set(config->root_file);
+    copy->personal_directory = copy_if_set(config->personal_directory);
+    copy->user_file = copy_if_set(config->user_file);
+    const struct macro *macro = NULL;
+    for (size_t at = 0; (macro = macros_next(config->macros, &at));)
+        if (!macros_set(copy->macros, macro->name, macro->value, macro->origin, err))
+            return NULL;
+    return TAKE(copy);
+}
+
 void knob_value_release(struct knob_value *value)
 {
     free(value->text);

@@ -26,6 +26,8 @@ struct config_options {
 struct config *config_load_with(const struct config_options *options, struct error *err);
 /* The defaults and this text, with no files or environment. */
 struct config *config_parse(const char *subsystem, const char *text, struct error *err);
+/* For another thread. */
+struct config *config_copy(const struct config *config, struct error *err);
 void config_free(struct config *config);
 DEFINE_CLEANUP(struct config *, config_free)
 
@@ -33,6 +35,8 @@ DEFINE_CLEANUP(struct config *, config_free)
 char *config_usual_file(void);
 /* Whether no configuration file was found, so that the defaults describe the pool of "kuntur up". */
 bool config_is_personal(const struct config *config);
+/* In a personal pool's directory: what HTCondor's clients need to find it. As CONDOR_CONFIG, it means nothing to us. */
+#define CLIENTS_CONFIG_NAME "clients.conf"
 /* Sets variables in this process's environment so that the programs it starts load this same configuration,
  * whatever their user, HOME and working directory. Call it before starting any thread. */
 void config_export(const struct config *config);

@@ -238,7 +238,9 @@ static const char *find_root_file(const char *usual)
     static const char *const places[] = {HOST_FILE, "/etc/condor/condor_config",
                                          "/usr/local/etc/condor_config"};
     const char *chosen = getenv("CONDOR_CONFIG");
-    if (chosen && *chosen)
+    AUTO_FREE char *personal = find_personal_directory();
+    AUTO_FREE char *for_clients = path_join(personal, CLIENTS_CONFIG_NAME);
+    if (chosen && *chosen && !text_equal(chosen, for_clients))
         return chosen;
     /* A file that we may not look at is still the host's configuration. */
     for (size_t i = 0; i < COUNT_OF(places) && !getenv(PERSONAL_VARIABLE); i++)

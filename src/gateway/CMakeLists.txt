@@ -1,1 +1,2 @@
-kuntur_module(gateway kuntur_client kuntur_service kuntur_submit kuntur_analysis)
+kuntur_module(gateway kuntur_cedar kuntur_client kuntur_service kuntur_submit kuntur_analysis)
+kuntur_program(kuntur-gateway gateway)

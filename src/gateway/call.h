@@ -17,5 +17,10 @@ struct call {
  * caller's own and so decides what the caller may do. It is borrowed, and closed when the call ends. */
 struct channel *call_channel(struct call *call, enum role role, struct error *err);
 
+/* Another of the same, which the caller owns. */
+struct channel *call_open_channel(struct call *call, enum role role, struct error *err);
+/* The daemon that answers for the address that was dialled: for a machine or a master, the manager. */
+enum role call_dialled(const struct call *call);
+
 /* Serves a row of commands.def. False closes the connection, and the error goes to the log. */
 typedef bool command_handler(struct call *call, struct error *err);

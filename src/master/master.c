@@ -192,6 +192,11 @@ static bool needs_port(const struct config *config)
     return role_is_listed(config, ROLE_MANAGER) || role_is_listed(config, ROLE_ACCESS);
 }
 
+static bool is_behind_port(enum role role)
+{
+    return role == ROLE_PORT || role == ROLE_GATEWAY;
+}
+
 static void follow_daemon_list(struct master *master)
 {
     const struct config *config = master->service.config;
@@ -200,7 +205,7 @@ static void follow_daemon_list(struct master *master)
         if (daemon->role == ROLE_LOCAL)
             continue;
         bool is_listed =
-            daemon->role == ROLE_PORT ? master->port_fd >= 0 : role_is_listed(config, daemon->role);
+            is_behind_port(daemon->role) ? master->port_fd >= 0 : role_is_listed(config, daemon->role);
         if (is_listed && !daemon->is_listed)
             daemon_turn_on(daemon);
         else if (!is_listed)
@@ -279,7 +284,7 @@ static bool control(struct master *master, const struct msg_control *order, stru
         return true;
     }
     DAEMONS_FOREACH (daemon, master->daemons)
-        if (daemon->is_listed && (daemon->role != ROLE_PORT || action == CONTROL_ON))
+        if (daemon->is_listed && (!is_behind_port(daemon->role) || action == CONTROL_ON))
             daemon_control(daemon, action, ending);
     if (master->defrag_is_listed)
         request_defrag(master, action != CONTROL_OFF);

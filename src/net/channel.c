@@ -312,6 +312,18 @@ struct channel *channel_open(const struct config *config, const char *address, e
     return call_daemon(&route.address, role, &credentials, err);
 }
 
+struct channel *channel_open_as_daemon(const struct config *config, enum role role, struct error *err)
+{
+    struct route route;
+    if (!address_route(config, NULL, role, &route, err))
+        return NULL;
+    if (route.is_local)
+        return channel_new(local_dial(config, role, LOCAL_CLIENTS, true, err), false);
+    struct account account = account_of_uid(geteuid());
+    struct credentials credentials = {.config = &config, .user = account.name, .is_daemon = true};
+    return call_daemon(&route.address, role, &credentials, err);
+}
+
 struct channel *channel_open_invited(const char *address, const struct invitation *invitation,
                                      struct error *err)
 {

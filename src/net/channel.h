@@ -12,6 +12,9 @@ struct channel;
 struct channel *channel_open(const struct config *config, const char *address, enum role role,
                              struct error *err);
 
+/* The same with no address, as one of the pool's daemons rather than as the account that they run under. */
+struct channel *channel_open_as_daemon(const struct config *config, enum role role, struct error *err);
+
 /* To a manager, which proves that it issued the invitation. */
 struct channel *channel_open_invited(const char *address, const struct invitation *invitation,
                                      struct error *err);

@@ -26,6 +26,8 @@ enum {
     MEMBER_MAX_BACKLOG = 64 * MESSAGE_MAX_BYTES,
 };
 
+#define THIS_HOST "this host"
+
 enum conn_state {
     CONN_LOOKING_UP, /* "readable" waits for an errand */
     CONN_SHAKING,
@@ -38,7 +40,7 @@ struct conn {
     struct event_base *loop;
     const struct conn_handler *handler; /* NULL once its owner has let go */
     void *context;
-    struct conn_first_look first_look;
+    struct conn_owner listener; /* as it was given, for a connection that opens anew */
     enum conn_state state;
     struct wire wire;
     struct handshake *handshake;
@@ -53,7 +55,7 @@ struct conn {
     struct paced reading;
     struct event *readable, *writable, *turn, *clock;
     struct error *failure; /* to be reported by the next turn */
-    bool is_accepted, is_paused, is_blocked;
+    bool is_accepted, is_vouched_for, is_paused, is_blocked;
     bool has_sent;   /* since on_drained */
     bool has_spoken; /* since the last beat, which makes the next needless */
     bool has_more;   /* messages were left for a later turn */
@@ -67,6 +69,7 @@ static void on_readable(int fd, short what, void *context);
 static void on_turn(int fd, short what, void *context);
 static void on_clock(int fd, short what, void *context);
 static void await_errand(struct conn *conn, int fd, const struct error *err);
+static bool reopen_for(struct conn *conn, const struct msg_vouch *vouch, struct error *err);
 
 static void leave_lobby(struct conn *conn)
 {
@@ -76,12 +79,21 @@ static void leave_lobby(struct conn *conn)
     TAKE(conn->lobby)->count--;
 }
 
+static void forget_peer(struct conn *conn)
+{
+    token_release(&conn->token);
+    strings_release(&conn->hosts);
+    free((char *)conn->peer.user);
+    free((char *)conn->peer.domain);
+    free((char *)conn->peer.address);
+    free((char *)conn->peer.invitation);
+}
+
 static void conn_free(struct conn *conn)
 {
     leave_lobby(conn);
     pacer_withdraw(conn->pacer, &conn->reading);
-    token_release(&conn->token);
-    strings_release(&conn->hosts);
+    forget_peer(conn);
     struct event *events[] = {conn->readable, conn->writable, conn->turn, conn->clock};
     for (size_t i = 0; i < COUNT_OF(events); i++)
         if (events[i])
@@ -89,10 +101,6 @@ static void conn_free(struct conn *conn)
     handshake_free(conn->handshake);
     wire_release(&conn->wire);
     fd_release(&conn->errand_fd);
-    free((char *)conn->peer.user);
-    free((char *)conn->peer.domain);
-    free((char *)conn->peer.address);
-    free((char *)conn->peer.invitation);
     free(conn->failure);
     free(conn);
 }
@@ -178,8 +186,9 @@ static bool flush(struct conn *conn)
 
 static bool is_answered_for_owner(struct conn *conn, const struct message *message)
 {
+    const struct conn_first_look *look = &conn->listener.first_look;
     return (conn->is_accepted && conn->gate && gate_serve(conn->gate, conn, message)) ||
-           (conn->first_look.answer && conn->first_look.answer(conn, message, conn->first_look.context));
+           (look->answer && look->answer(conn, message, look->context));
 }
 
 static bool dispatch(struct conn *conn, struct bytes encoded, struct error *err)
@@ -193,6 +202,8 @@ static bool dispatch(struct conn *conn, struct bytes encoded, struct error *err)
     bool accepted = true;
     if (type == MSG_HEARTBEAT)
         conn->silence_limit_ms = heartbeat_silence_limit_ms(&message.heartbeat);
+    else if (type == MSG_VOUCH && conn->is_accepted && conn->gate)
+        accepted = reopen_for(conn, &message.vouch, err);
     else if (!is_answered_for_owner(conn, &message))
         accepted = conn->handler->on_message(conn, &message, conn->context, err);
     message_release(&message);
@@ -278,36 +289,31 @@ static void become_open(struct conn *conn)
         conn->pacer = NULL;
     if (conn->is_paused)
         event_del(conn->readable);
-    if (conn->wire.is_remote)
+    if (!conn->peer.is_local)
         beat(conn);
+    if (conn->is_vouched_for)
+        (void)gate_serve(conn->gate, conn, MSG(ping));
     if (conn->handler && conn->handler->on_open)
         conn->handler->on_open(conn, conn->context);
     if (!conn->handler)
         start_ending(conn);
 }
 
-static void name_caller(struct conn *conn)
+static void name_by_token(struct conn *conn, const char *invitation)
 {
-    const char *invitation = handshake_invitation(conn->handshake);
-    conn->token = handshake_take_token(conn->handshake);
     conn->peer.invitation = invitation ? xstrdup(invitation) : NULL;
     conn->peer.user = xstrdup(invitation ? "invited" : conn->token.user);
     conn->peer.scope = conn->token.scope;
     conn->peer.machine = conn->token.machine;
 }
 
-static void know_peer(struct conn *conn)
+static void place_peer(struct conn *conn, const char *address)
 {
-    if (conn->is_accepted)
-        name_caller(conn);
     conn->peer.is_pools_own = !conn->is_accepted || conn->token.holds_key;
     conn->peer.domain = xstrdup(conn->token.has_domain ? conn->token.domain
                                                        : config_string(*conn->gate->config, KNOB_UID_DOMAIN));
-    handshake_free(TAKE(conn->handshake));
-    leave_lobby(conn);
     conn->state = CONN_PROVED;
 
-    AUTO_FREE char *address = address_of_peer(conn->wire.fd);
     const struct strings *candidates = rules_host_names(conn->gate->rules);
     strings_add(&conn->hosts, address);
     if (candidates->count) {
@@ -317,6 +323,59 @@ static void know_peer(struct conn *conn)
     }
 }
 
+static void know_peer(struct conn *conn)
+{
+    if (conn->is_accepted) {
+        conn->token = handshake_take_token(conn->handshake);
+        name_by_token(conn, handshake_invitation(conn->handshake));
+    }
+    handshake_free(TAKE(conn->handshake));
+    leave_lobby(conn);
+    AUTO_FREE char *address = address_of_peer(conn->wire.fd);
+    place_peer(conn, address);
+}
+
+static int64_t beat_interval_ms(const struct config *config)
+{
+    return 1000 * MIN(MAX(config_int(config, KNOB_NETWORK_HEARTBEAT_INTERVAL), 1), 3600);
+}
+
+/* To its owner, the gateway's connection ends and the caller's begins, so nothing of the first carries over. */
+static bool reopen_for(struct conn *conn, const struct msg_vouch *vouch, struct error *err)
+{
+    const struct config *config = *conn->gate->config;
+    AUTO_TOKEN struct token token = {0};
+    if (!gate_check_vouch(conn->gate, &conn->peer, vouch, &token, err))
+        return false;
+    error_set(err, ERROR_UNAVAILABLE, "it speaks for another now");
+    conn->handler->on_close(conn, err, conn->context);
+    conn->handler = conn->listener.handler;
+    conn->context = conn->listener.context;
+    AUTO_FREE char *address = xstrdup(*vouch->address ? vouch->address : conn->peer.address);
+    forget_peer(conn);
+    conn->is_vouched_for = true;
+    conn->wire.accepts_fds = false;
+    conn->state = CONN_PROVED;
+    if (token.claims) {
+        conn->token = token;
+        token = (struct token){0};
+        conn->peer = (struct peer){.address = xstrdup(address), .uid = (uid_t)-1};
+        conn->beat_ms = beat_interval_ms(config);
+        set_clock(conn, HANDSHAKE_TIMEOUT_MS);
+        name_by_token(conn, NULL);
+        place_peer(conn, address);
+    } else {
+        conn->peer = (struct peer){.user = xstrdup(vouch->account),
+                                   .domain = xstrdup(config_string(config, KNOB_UID_DOMAIN)),
+                                   .address = xstrdup(THIS_HOST),
+                                   .is_local = true,
+                                   .is_pools_own = !vouch->uid || vouch->uid == conn->gate->pool_uid,
+                                   .uid = (uid_t)vouch->uid};
+    }
+    conn->has_more = conn->state == CONN_PROVED;
+    return true;
+}
+
 static bool finish_errand(struct conn *conn, struct error *err)
 {
     struct errand_result result;
@@ -324,9 +383,9 @@ static bool finish_errand(struct conn *conn, struct error *err)
     if (!errand_finish(fd_take(&conn->errand_fd), &result, err))
         return false;
     conn->state = CONN_PROVED;
-    if (!conn->wire.is_remote) {
+    if (conn->peer.is_local) {
         conn->peer.user = TAKE(result.names);
-    } else if (conn->wire.tls) {
+    } else if (!conn->handshake) {
         strings_split(&conn->hosts, result.names, " ");
     } else {
         conn->wire.fd = result.fd;
@@ -456,7 +515,7 @@ static struct conn *conn_new(const struct conn_owner *owner, int fd, bool is_rem
         .handler = owner->handler,
         .context = owner->context,
         .gate = owner->gate,
-        .first_look = owner->first_look,
+        .listener = *owner,
         .wire = wire_of(fd, is_remote),
         .errand_fd = -1,
         .turn = evtimer_new(owner->loop, on_turn, conn),
@@ -481,7 +540,7 @@ struct conn *conn_new_local(const struct conn_owner *owner, int fd, const struct
     conn->wire.accepts_fds = peer->permissions & PERMISSION_BIT(DAEMON);
     conn->peer = *peer;
     conn->peer.domain = xstrdup(peer->domain);
-    conn->peer.address = xstrdup("this host");
+    conn->peer.address = xstrdup(THIS_HOST);
     conn->peer.is_local = true;
     if (!peer->user) {
         struct error err;
@@ -506,8 +565,7 @@ static struct conn *conn_new_remote(const struct conn_owner *owner, int fd,
 {
     struct conn *conn = conn_new(owner, fd, true);
     conn->peer.uid = (uid_t)-1;
-    conn->beat_ms =
-        1000 * MIN(MAX(config_int(*credentials->config, KNOB_NETWORK_HEARTBEAT_INTERVAL), 1), 3600);
+    conn->beat_ms = beat_interval_ms(*credentials->config);
     return conn;
 }
 
@@ -552,7 +610,7 @@ void conn_new_answering(const struct conn_owner *owner, int fd, struct lobby *lo
 struct conn *conn_new_failed(const struct conn_owner *owner, const struct error *why)
 {
     struct conn *conn = conn_new(owner, -1, false);
-    conn->peer.address = xstrdup("this host");
+    conn->peer.address = xstrdup(THIS_HOST);
     conn->yields = true;
     fail_later(conn, why);
     return conn;
@@ -668,7 +726,7 @@ static bool review(struct conn *conn, bool names_changed, struct error *err)
 {
     if (conn->token.claims && !check_token_again(conn, err))
         return false;
-    if (names_changed && conn->wire.is_remote)
+    if (names_changed && !conn->peer.is_local)
         return error_set(err, ERROR_UNAVAILABLE, "ALLOW_* or DENY_* names further hosts now; connect again");
     if (conn->state != CONN_OPEN)
         return true;

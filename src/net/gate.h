@@ -8,6 +8,7 @@
 struct gate {
     const struct config *const *config;
     enum role role;
+    uid_t pool_uid;
     struct rules *rules;
     struct strings own_hosts;     /* where a caller on this host comes from */
     struct expr *pool_revocation; /* the manager's SEC_TOKEN_REVOCATION_EXPR, or NULL */
@@ -23,6 +24,9 @@ bool gate_reload(struct gate *gate);
 
 /* Refuses a token that has expired or is revoked. */
 bool gate_check_token(const struct gate *gate, const struct token *token, struct error *err);
+/* Whether to take that peer's word for another. Fills in the token, if it is one that is vouched for. */
+bool gate_check_vouch(const struct gate *gate, const struct peer *voucher, const struct msg_vouch *vouch,
+                      struct token *token, struct error *err);
 /* Of a caller. "hosts" are a remote one's address and names. */
 unsigned gate_permissions(const struct gate *gate, const struct peer *peer, const struct strings *hosts);
 

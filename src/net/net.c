@@ -21,6 +21,8 @@ struct net {
     char *socket_paths[2];
     net_ticket_handler *ticket_handler;
     void *ticket_context;
+    acceptor_callback *foreign_handler;
+    void *foreign_context;
 };
 
 struct net *net_new(struct event_base *loop, const struct config *const *config, enum role role,
@@ -42,8 +44,10 @@ struct net *net_new(struct event_base *loop, const struct config *const *config,
         .listener = {.loop = loop, .gate = &net->gate},
     };
     TAILQ_INIT(&net->lobby.waiting);
-    if (gate_init(&net->gate, config, role, address.host, err))
+    if (gate_init(&net->gate, config, role, address.host, err)) {
+        net->gate.pool_uid = account.uid;
         return net;
+    }
     net_free(net);
     return NULL;
 }
@@ -145,7 +149,9 @@ static bool on_call(struct conn *conn, const struct message *message, void *cont
     const char *identity = message->call.ticket_identity;
     AUTO_FD int fd = conn_take_fd(conn);
     if (!*identity) {
-        if (fd >= 0)
+        if (fd >= 0 && net->foreign_handler)
+            net->foreign_handler(fd_take(&fd), net->foreign_context);
+        else if (fd >= 0)
             conn_new_answering(&net->listener, fd_take(&fd), &net->lobby, &net->credentials);
         return true;
     }
@@ -197,6 +203,12 @@ void net_accept_tickets(struct net *net, net_ticket_handler *handler, void *cont
 {
     net->ticket_handler = handler;
     net->ticket_context = context;
+}
+
+void net_accept_foreign(struct net *net, acceptor_callback *handler, void *context)
+{
+    net->foreign_handler = handler;
+    net->foreign_context = context;
 }
 
 struct conn *net_dial(struct net *net, const char *address, enum role role,

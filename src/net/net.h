@@ -7,6 +7,7 @@
 #pragma once
 
 #include "config/config.h"
+#include "net/acceptor.h"
 #include "net/conn.h"
 #include "net/invitation.h"
 
@@ -40,6 +41,9 @@ void net_set_first_look(struct net *net, struct conn_first_look first_look);
  * descriptor. */
 typedef void net_ticket_handler(int fd, const char *identity, void *context);
 void net_accept_tickets(struct net *net, net_ticket_handler *handler, void *context);
+
+/* For a daemon whose callers speak another protocol: what comes through the port, with nothing read. */
+void net_accept_foreign(struct net *net, acceptor_callback *handler, void *context);
 
 /* Never fails at once: a failure comes as on_close. */
 struct conn *net_dial(struct net *net, const char *address, enum role role,

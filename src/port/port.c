@@ -3,6 +3,7 @@
 #include <event2/event.h>
 #include <sys/queue.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -13,6 +14,7 @@
 
 enum {
     CALL_TIMEOUT_MS = 5000,
+    RETRY_MS = 20,
     MAX_CALLERS = 4096,
     /* Of calls that a daemon has not taken yet; each holds a descriptor. */
     MAX_BACKLOG_BYTES = 8192,
@@ -24,6 +26,7 @@ struct caller {
     struct wire wire;
     struct event *readable;
     int64_t deadline;
+    bool is_foreign;
     TAILQ_ENTRY(caller) link;
 };
 
@@ -83,17 +86,57 @@ static void turn_away(struct caller *caller, const struct error *why)
     AUTO_FREE char *address = address_of_peer(caller->wire.fd);
     log_write(why->kind == ERROR_UNAVAILABLE ? LOG_LEVEL_DEBUG : LOG_LEVEL_WARNING, "turned %s away: %s",
               address, why->text);
-    wire_put_clear(&caller->wire, MSG_FAILURE_OF(why));
+    if (!caller->is_foreign)
+        wire_put_clear(&caller->wire, MSG_FAILURE_OF(why));
     (void)wire_write(&caller->wire, &(struct error){0});
     caller_free(caller);
 }
 
+static bool pass_on(struct caller *caller, const struct message *call, struct error *err)
+{
+    struct conn *daemon = reach_daemon(caller->port, (enum role)call->call.role, err);
+    if (!daemon)
+        return false;
+    tcp_tune(caller->wire.fd);
+    conn_send_with_fd(daemon, call, fd_take(&caller->wire.fd));
+    caller_free(caller);
+    return true;
+}
+
+/* A frame of HTCondor's starts with 0 or 1, for whether it ends a message. */
+static bool speaks_cedar(int fd)
+{
+    unsigned char first = 0;
+    return recv(fd, &first, 1, MSG_PEEK | MSG_DONTWAIT) == 1 && first <= 1;
+}
+
+/* HTCondor's clients do not try again, so they wait here for a gateway that is restarting. */
+static void pass_to_gateway(int fd, short what, void *context)
+{
+    (void)fd, (void)what;
+    struct caller *caller = context;
+    struct error err;
+    if (pass_on(caller, MSG(call, .role = ROLE_GATEWAY), &err))
+        return;
+    if (clock_steady_ms() >= caller->deadline) {
+        turn_away(caller, &err);
+        return;
+    }
+    struct timeval pause = timeval_of_ms(RETRY_MS);
+    event_assign(caller->readable, caller->port->service->loop, -1, 0, pass_to_gateway, caller);
+    event_add(caller->readable, &pause);
+}
+
 static void on_readable(int fd, short what, void *context)
 {
-    (void)fd;
     struct caller *caller = context;
     struct error err;
     struct message call;
+    caller->is_foreign = !caller->wire.in.size && speaks_cedar(fd);
+    if (caller->is_foreign) {
+        pass_to_gateway(fd, what, caller);
+        return;
+    }
     if (!(what & EV_READ)) {
         error_set(&err, ERROR_UNAVAILABLE, "no call came within %d seconds", CALL_TIMEOUT_MS / 1000);
     } else if (wire_read(&caller->wire, &err) && preamble_take(&caller->wire, &call, &err)) {
@@ -101,13 +144,8 @@ static void on_readable(int fd, short what, void *context)
             await_call(caller);
             return;
         }
-        struct conn *daemon = reach_daemon(caller->port, (enum role)call.call.role, &err);
-        if (daemon) {
-            tcp_tune(caller->wire.fd);
-            conn_send_with_fd(daemon, &call, fd_take(&caller->wire.fd));
-            caller_free(caller);
+        if (pass_on(caller, &call, &err))
             return;
-        }
     }
     turn_away(caller, &err);
 }

@@ -111,7 +111,7 @@ static bool adopt_config(const struct config *config, enum role role, struct err
 }
 
 /* As in HTCondor, a name without a host gets this one's. */
-static char *name_in_pool(const struct config *config, enum role role)
+char *service_name_in_pool(const struct config *config, enum role role)
 {
     if (role == ROLE_LOCAL)
         return xstrdup(LOCAL_MACHINE_NAME);
@@ -134,7 +134,7 @@ bool service_begin(struct service *service, enum role role, struct config *confi
     (void)signal(SIGPIPE, SIG_IGN);
     if (!config || !adopt_config(config, role, err))
         return false;
-    service->name = name_in_pool(config, role);
+    service->name = service_name_in_pool(config, role);
     log_info("Kuntur " KUNTUR_VERSION ": the %s '%s' is starting as process %d", role_names(role)->title,
              service->name, getpid());
     service->loop = event_base_new();

@@ -16,6 +16,8 @@ bool service_reload(struct service *service, struct error *err);
 int service_run(struct service *service);
 void service_end(struct service *service);
 
+/* The caller owns the result. */
+char *service_name_in_pool(const struct config *config, enum role role);
 const char *service_log_path(const struct config *config, enum role role);
 
 /* SIGTERM and SIGINT stop gracefully, SIGQUIT stops fast, and SIGHUP reconfigures. */

@@ -2,6 +2,7 @@
 
 `pool` is a running pool, `stopped_pool` the same before its start, and `workspace` has the commands but no
 configuration. `cluster` and `stopped_cluster` are pools that root starts, with several real accounts.
+`real` runs HTCondor's own clients against `pool`; `Clients(any_pool, htcondor)` does so against another.
 Each fails its test if a process is left, a daemon crashed or a sanitizer reported anything.
 """
 
@@ -15,6 +16,7 @@ from pathlib import Path
 import pytest
 
 from accounts import Cluster, own_accounts
+from clients import Clients, find_clients
 from harness import Pool, Workspace
 from namespaces import Network
 
@@ -77,6 +79,17 @@ def stopped_pool(request, programs):
 def pool(stopped_pool):
     stopped_pool.start()
     return stopped_pool
+
+
+@pytest.fixture(scope="session")
+def htcondor():
+    """The folder that holds HTCondor's own clients."""
+    return find_clients() or pytest.skip("needs HTCondor's clients, which scripts/install-clients gets with micromamba")
+
+
+@pytest.fixture
+def real(htcondor, pool):
+    return Clients(pool, htcondor)
 
 
 @pytest.fixture

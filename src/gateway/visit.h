@@ -1,0 +1,15 @@
+/* visit.h: one connection from its handshake to its end, on the calling thread. */
+#pragma once
+
+#include "config/config.h"
+
+struct visit_terms {
+    const struct config *config;
+    const char *address; /* the caller's */
+    /* Whether there is room for a call of this identity, which has been proved and allowed. */
+    bool (*admit)(const char *user, void *context, struct error *err);
+    void *context;
+};
+
+/* Takes the descriptor. */
+void visit_serve(int fd, const struct visit_terms *terms);
