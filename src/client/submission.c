@@ -11,6 +11,8 @@ enum {
     RECOVERY_PAUSE_NS = 100 * 1000 * 1000,
 };
 
+#define MOST_KEPT_BYTES ((size_t)2 << 30) /* no access point takes more */
+
 struct submission {
     const struct config *config;
     const char *pool, *name;
@@ -21,6 +23,7 @@ struct submission {
     /* A cluster that must state its size is kept back until it is whole. */
     struct classad *kept_cluster;
     VEC(struct buffer) kept_batches;
+    size_t kept_bytes;
     int64_t job_count;
 };
 
@@ -48,6 +51,7 @@ static void drop_kept(struct submission *submission)
     VEC_FOREACH (batch, &submission->kept_batches)
         buffer_release(batch);
     submission->kept_batches.count = 0;
+    submission->kept_bytes = 0;
 }
 
 void submission_free(struct submission *submission)
@@ -84,6 +88,9 @@ static bool send_batch(struct submission *submission, struct error *err)
     if (!submission->batch.size)
         return true;
     if (submission->kept_cluster) {
+        submission->kept_bytes += submission->batch.size;
+        if (submission->kept_bytes > MOST_KEPT_BYTES)
+            return error_set(err, ERROR_LIMIT, "the cluster is too large; submit it in parts");
         VEC_PUSH(&submission->kept_batches, submission->batch);
         submission->batch = (struct buffer){0};
         return true;

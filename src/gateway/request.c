@@ -42,3 +42,30 @@ void request_add_projection(const struct classad *request, attr_id attr, struct 
     for (size_t i = 0; value.type == VALUE_LIST && i < value_list_size(value); i++)
         add_names(value_list_item(evaluator, value, i), names);
 }
+
+const char *request_projection_text(const struct attr_set *names, struct buffer *out)
+{
+    VEC_FOREACH (name, names)
+        buffer_printf(out, "%s ", attr_name(*name));
+    return buffer_text(out);
+}
+
+static bool has_only_literals(const struct classad *row, const struct attr_set *names)
+{
+    VEC_FOREACH (name, names)
+        if (!classad_is_literal(row, *name) && classad_has(row, *name))
+            return false;
+    return true;
+}
+
+void request_put_row(struct cedar *stream, const struct classad *row, const struct attr_set *wanted)
+{
+    if (has_only_literals(row, wanted)) {
+        cedar_put_ad(stream, row, wanted->count ? wanted : NULL);
+        return;
+    }
+    AUTO_REFERENCES struct references reach = {0};
+    VEC_FOREACH (name, wanted)
+        references_of_attr(&reach, *name, row);
+    cedar_put_ad(stream, row, reach.is_open ? NULL : &reach.my);
+}
