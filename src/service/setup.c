@@ -9,6 +9,7 @@
 #include "base/version.h"
 #include "classad/site.h"
 #include "config/snapshot.h"
+#include "net/account.h"
 #include "net/conn_setup.h"
 #include "net/rules.h"
 
@@ -110,6 +111,14 @@ static bool adopt_config(const struct config *config, enum role role, struct err
     return site;
 }
 
+/* HTCondor's clients reject a name that has neither an '@' nor a domain, unless they can look the domain up.
+ */
+static bool goes_by_its_user(const struct config *config, enum role role)
+{
+    return role == ROLE_ACCESS && !account_can_switch() && !*config_string(config, KNOB_NETWORK_HOSTNAME) &&
+           !strchr(config_string(config, KNOB_FULL_HOSTNAME), '.');
+}
+
 /* As in HTCondor, a name without a host gets this one's. */
 char *service_name_in_pool(const struct config *config, enum role role)
 {
@@ -117,6 +126,10 @@ char *service_name_in_pool(const struct config *config, enum role role)
         return xstrdup(LOCAL_MACHINE_NAME);
     const char *host = config_string(config, KNOB_FULL_HOSTNAME);
     const char *name = config_string(config, knobs[role].name);
+    if (!*name && goes_by_its_user(config, role)) {
+        struct account account = account_of_uid(geteuid());
+        return xasprintf("%s@%s", account.name, host);
+    }
     if (!*name || text_equal_nocase(name, host))
         return xstrdup(host);
     return strchr(name, '@') ? xstrdup(name) : xasprintf("%s@%s", name, host);

@@ -69,8 +69,8 @@ def test_queries_actions_and_edits(pool, real):
     """)
     real.run("condor_qedit", "-constraint", "Size == 1", "Size", "8", "Other", "9")
     assert pool.lines("condor_q", "-af", "Size", "Other") == ["0 undefined", "8 9"]
-    said = real.refused("condor_rm", "1.0", "1.5000")
-    assert "Job 1.0 marked for removal" in said and "1.5000 not found" in said
+    said = real.run("condor_rm", "1.0", "1.5000")
+    assert "Job 1.0 marked for removal" in said.stdout and "1.5000 not found" in said.stderr
 
 
 @pytest.mark.config("""
