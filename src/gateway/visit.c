@@ -32,7 +32,8 @@ struct visit {
     const struct cedar_caller *caller;
     const struct gateway_command *command;
     struct standing standings[ROLE_COUNT];
-    char *user; /* and its domain */
+    unsigned permissions; /* at the daemon that serves the command */
+    char *user;           /* and its domain */
 };
 
 /* What the account would show to another host by itself. */
@@ -64,7 +65,8 @@ static const struct message *vouch(const struct visit *visit, struct channel *ch
     bool is_here = !caller->claims || (!channel_is_local(channel) && is_loopback(visit->terms->address));
     return client_call(channel,
                        MSG(vouch, .account = caller->account, .uid = caller->uid,
-                           .claims = {claims, strlen(claims)}, .address = is_here ? "" : visit->terms->address),
+                           .claims = {claims, strlen(claims)},
+                           .address = is_here ? "" : visit->terms->address),
                        MSG_PONG, err);
 }
 
@@ -140,6 +142,7 @@ static bool judge(const struct cedar_caller *caller, struct buffer *user, void *
         return false;
     buffer_add_text(user, standing->identity);
     name_caller(visit, standing->identity);
+    visit->permissions = standing->permissions;
     AUTO_FREE char *deed = xasprintf("command %d", caller->command);
     struct peer peer = {.user = visit->call.user,
                         .domain = visit->call.domain,
@@ -154,6 +157,7 @@ static bool obey(struct visit *visit, struct error *err)
     struct call *call = &visit->call;
     log_debug("command %d from %s@%s at %s", call->command, call->user, call->domain, visit->terms->address);
     cedar_set_patience(call->stream, CALL_PATIENCE_MS);
+    cedar_set_limit(call->stream, message_limit_for(visit->permissions));
     return (visit->command->handler(call, err) && cedar_flush(call->stream, err)) ||
            error_prefix(err, "command %d of %s@%s", call->command, call->user, call->domain);
 }

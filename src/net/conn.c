@@ -20,8 +20,7 @@
 enum {
     MESSAGES_PER_TURN = 128,
     LINGER_MS = 5000,
-    /* Bounds on the memory that a peer can hold which may only read, or which never reads its answers. */
-    READER_MAX_MESSAGE_BYTES = 1 << 20,
+    /* Bounds on the memory that a peer can hold which never reads its answers. */
     CLIENT_MAX_BACKLOG = 4 * MESSAGE_MAX_BYTES,
     MEMBER_MAX_BACKLOG = 64 * MESSAGE_MAX_BYTES,
 };
@@ -214,14 +213,13 @@ static bool dispatch(struct conn *conn, struct bytes encoded, struct error *err)
 static bool deliver_some(struct conn *conn, struct error *err)
 {
     unsigned held = conn->peer.permissions;
-    bool only_reads = held < PERMISSION_BIT(WRITE);
     size_t max_backlog = held & PERMISSION_BIT(DAEMON)      ? SIZE_MAX
                          : held & PERMISSION_BIT(ADVERTISE) ? MEMBER_MAX_BACKLOG
                                                             : CLIENT_MAX_BACKLOG;
     conn->has_more = false;
     for (int count = 0; conn->state == CONN_OPEN && !conn->is_paused; count++) {
         struct bytes encoded;
-        if (!wire_peek(&conn->wire, only_reads ? READER_MAX_MESSAGE_BYTES : MESSAGE_MAX_BYTES, &encoded, err))
+        if (!wire_peek(&conn->wire, message_limit_for(held), &encoded, err))
             return false;
         if (!encoded.data)
             break;
@@ -340,7 +338,8 @@ static int64_t beat_interval_ms(const struct config *config)
     return 1000 * MIN(MAX(config_int(config, KNOB_NETWORK_HEARTBEAT_INTERVAL), 1), 3600);
 }
 
-/* To its owner, the gateway's connection ends and the caller's begins, so nothing of the first carries over. */
+/* To its owner, the gateway's connection ends and the caller's begins, so nothing of the first carries over.
+ */
 static bool reopen_for(struct conn *conn, const struct msg_vouch *vouch, struct error *err)
 {
     const struct config *config = *conn->gate->config;

@@ -4,6 +4,11 @@
 #include <unistd.h>
 
 #include "net/account.h"
+#include "protocol/message.h"
+
+enum {
+    READER_MAX_MESSAGE_BYTES = 1 << 20
+};
 
 #define SCOPE_PREFIX "condor:/"
 
@@ -54,6 +59,11 @@ char *scope_of_levels(unsigned chosen)
         if (chosen & 1U << level)
             buffer_printf(&scope, "%s" SCOPE_PREFIX "%s", scope.size ? " " : "", levels[level].name);
     return scope.data;
+}
+
+size_t message_limit_for(unsigned permissions)
+{
+    return permissions < PERMISSION_BIT(WRITE) ? READER_MAX_MESSAGE_BYTES : MESSAGE_MAX_BYTES;
 }
 
 unsigned scope_limit(const char *scope, enum role role)

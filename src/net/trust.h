@@ -21,6 +21,9 @@ const char *permission_name(enum permission permission);
 bool permission_parse(const char *name, enum permission *level, struct error *err);
 unsigned permission_with_implied(enum permission level);
 
+/* The longest message to take from one who holds these, so that a reader cannot hold much memory. */
+size_t message_limit_for(unsigned permissions);
+
 /* NULL for no levels, which is no limit. The caller owns the result. */
 char *scope_of_levels(unsigned chosen);
 /* The most that a token of this scope, which may be NULL, can do at that daemon. */

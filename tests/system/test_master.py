@@ -87,7 +87,8 @@ def test_a_second_master_is_refused(pool):
 
 
 @NO_MACHINE
-@pytest.mark.parametrize("daemon, name", [("manager", "COLLECTOR"), ("access", "SCHEDD"), ("port", "SHARED_PORT")])
+@pytest.mark.parametrize("daemon, name", [("manager", "COLLECTOR"), ("access", "SCHEDD"), ("port", "SHARED_PORT"),
+                                          ("gateway", "GATEWAY")])
 def test_a_crashed_daemon_comes_back(pool, daemon, name):
     pool.restart(daemon)
     wait_ready(pool, f"{name}_PID == {pool.pid(daemon)}")

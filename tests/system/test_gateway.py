@@ -1,0 +1,119 @@
+"""The gateway as a daemon: how HTCondor's clients find it, whom the daemons take them for, and its limits."""
+
+import contextlib
+import socket
+from pathlib import Path
+
+import pytest
+
+from clients import Clients
+
+SETTINGS_OF_EACH = """
+    pool = htcondor.Collector()
+    for kind in htcondor.DaemonType.Collector, htcondor.DaemonType.Schedd, htcondor.DaemonType.Master:
+        for ad in sorted(pool.locateAll(kind), key=lambda ad: ad["Name"]):
+            print(htcondor.RemoteParam(ad)["Valley"])
+    """
+
+
+def valley(real, *target, **options):
+    return real.lines("condor_config_val", *target, "Valley", **options)
+
+
+def connect(pool, source="127.0.0.1"):
+    host, port = pool.address().split(":")
+    return socket.create_connection((host, int(port)), source_address=(source, 0))
+
+
+@pytest.mark.config("""
+    Valley = $(River) canyon
+    River = Colca
+    SCHEDD.River = Apurimac
+    SITE_PASSWORD = hunter22
+    """)
+def test_settings_are_each_daemons_own_and_secrets_stay_out(pool, real):
+    pool.add_machine("node", "Valley = Urubamba")
+    assert real.python(SETTINGS_OF_EACH) == ["Colca canyon", "Apurimac canyon", "Colca canyon", "Urubamba"]
+    assert valley(real, "-schedd") == ["Apurimac canyon"]
+    assert valley(real, "-startd") == valley(real, "-master") == ["Colca canyon"]
+    assert valley(real, "-startd", "-name", "slot1@node") == ["Urubamba"]
+    assert real.lines("condor_config_val", "-schedd", "SITE_PASSWORD") == ["<withheld>"]
+    assert "Not defined" in real.refused("condor_config_val", "-schedd", "Mountain")
+    told = real.run("condor_config_val", "-schedd", "-verbose", "Valley").stdout
+    assert "$(River) canyon" in told and str(pool.main.config) in told
+    listed = real.run("condor_config_val", "-schedd", "-dump", "^(vall|site_)").stdout
+    assert "Valley" in listed and "SITE_PASSWORD" in listed and "hunter22" not in listed and "CONDOR_HOST" not in listed
+
+
+@pytest.mark.config("Valley = Colca")
+def test_it_follows_the_master_through_reconfiguration_crash_and_restart(pool, real):
+    usual, moved = pool.main.dir / "spool" / ".schedd_address", pool.path("elsewhere")
+    assert usual.read_text().startswith(f"<{pool.address()}?noUDP&sock=")
+    with connect(pool) as unfinished:
+        unfinished.sendall(b"\0")
+        pool.main.configure(f"Valley = Cotahuasi\nSCHEDD_ADDRESS_FILE = {moved}")
+        pool.run("condor_reconfig")
+        pool.eventually(lambda: moved.exists() and not usual.exists())
+        pool.eventually(lambda: valley(real, "-schedd"), ["Cotahuasi"])
+        pool.run("condor_restart")
+    assert "unfinished" not in pool.main.log("GatewayLog")
+    pool.kill("gateway")
+    assert valley(real, "-schedd") == ["Cotahuasi"]
+    pool.main.stop()
+    assert not moved.exists()
+
+
+def test_a_personal_pool_writes_a_configuration_that_serves_both_kinds_of_tool(workspace, htcondor):
+    workspace.run("kuntur", "up")
+    try:
+        file = Path(workspace.lines("condor_config_val", "LOCAL_DIR")[0]) / "clients.conf"
+        env = {"CONDOR_CONFIG": file, "_CONDOR_COLLECTOR_HOST": None}
+        real = Clients(workspace, htcondor)
+        workspace.run("kuntur", "down", env=env)
+        workspace.run("kuntur", "up", env=env)
+        names = workspace.eventually(lambda: workspace.lines("condor_status", "-af", "Name", env=env))
+        assert real.lines("condor_status", "-af", "Name", env=env) == names
+        workspace.write("job.sub", "executable = /bin/echo\narguments = found\noutput = out\nlog = log\nqueue\n")
+        real.run("condor_submit", "job.sub", env=env)
+        workspace.run("condor_wait", "log")
+        assert workspace.read("out") == "found\n"
+    finally:
+        workspace.run("kuntur", "down")
+
+
+@pytest.mark.config("Valley = Colca")
+def test_callers_that_never_finish_keep_nobody_out(pool, real):
+    with contextlib.ExitStack() as stack:
+        for _ in range(200):
+            stack.enter_context(connect(pool, "127.0.0.2")).sendall(b"\0")
+        assert valley(real, "-schedd") == ["Colca"]
+        assert len(list(Path(f"/proc/{pool.pid('gateway')}/task").iterdir())) < 64
+        pool.eventually(lambda: "127.0.0.2: no handshake within" in pool.main.log("GatewayLog"))
+
+
+@pytest.mark.config("Valley = Colca")
+def test_a_manager_on_another_host_judges_the_caller_and_not_the_gateway(pool, real):
+    other = pool.add_host("other", "SCHEDD", "Valley = Urubamba")
+    pool.eventually(lambda: "other" in pool.lines("condor_status", "-master", "-af", "Name"))
+    amaru, inti = (
+        real.only_token(name, pool.run("condor_token_create", "-identity", f"{name}@localhost").stdout) | other.env
+        for name in ("amaru", "inti")
+    )
+    for env in other.env, amaru, inti:
+        assert valley(real, "-master", env=env) == ["Urubamba"]
+    pool.main.configure("DENY_READ = amaru@localhost/127.0.0.1")
+    pool.run("condor_reconfig")
+    pool.eventually(lambda: real.run("condor_config_val", "-master", "Valley", env=amaru, check=False).returncode)
+    assert "amaru@localhost" in other.log("GatewayLog")
+    assert valley(real, "-schedd", env=amaru) == valley(real, "-master", env=inti) == ["Urubamba"]
+    pool.main.configure('SEC_TOKEN_REVOCATION_EXPR = sub == "inti@localhost"')
+    pool.run("condor_reconfig")
+    for daemon in "-master", "-schedd":
+        pool.eventually(lambda: real.run("condor_config_val", daemon, "Valley", env=inti, check=False).returncode)
+
+
+@pytest.mark.config("Valley = Colca\nDENY_READ = bob@*/localhost")
+def test_an_account_is_judged_as_itself(cluster, htcondor):
+    assert valley(Clients(cluster.alice, htcondor), "-schedd") == ["Colca"]
+    Clients(cluster.bob, htcondor).refused("condor_config_val", "-schedd", "Valley")
+    assert "bob@localhost" in cluster.main.log("GatewayLog")
