@@ -11,7 +11,8 @@ static bool asks_for(const struct classad *ad, const char *attribute)
            (*classad_get_string(ad, attr, "") || classad_get_bool(ad, attr, false));
 }
 
-/* An image that is a folder is named with a final '/', which in the list of inputs would mean only its contents. */
+/* An image that is a folder is named with a final '/', which in the list of inputs would mean only its
+ * contents. */
 static void send_image_whole(struct classad *ad, const struct classad *cluster)
 {
     attr_id path = ATTR("ContainerImageFullPath"), list = ATTR("TransferInput");
@@ -35,7 +36,8 @@ bool built_ad_adopt(struct classad *ad, const struct classad *cluster, struct er
     for (enum submit_command_id id = 0; id < SUBMIT_COMMAND_COUNT; id++) {
         const struct submit_command *command = submit_command_get(id);
         if (command->support == SUBMIT_REFUSED && *command->attribute && asks_for(ad, command->attribute))
-            return error_set(err, ERROR_UNSUPPORTED, "%s is not supported: %s", command->name, command->reason);
+            return error_set(err, ERROR_UNSUPPORTED, "%s is not supported: %s", command->name,
+                             command->reason);
     }
     send_image_whole(ad, cluster);
     return true;

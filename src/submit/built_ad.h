@@ -3,5 +3,6 @@
 
 #include "classad/classad.h"
 
-/* Refuses what condor_submit refuses, and restates what we spell otherwise. Looks only at what the ad itself sets. */
+/* Refuses what condor_submit refuses, and restates what we spell otherwise. Looks only at what the ad itself
+ * sets. */
 bool built_ad_adopt(struct classad *ad, const struct classad *cluster, struct error *err);

@@ -2,6 +2,7 @@
 
 #include "classad/eval.h"
 #include "client/submission.h"
+#include "submit/built_ad.h"
 #include "submit/digest.h"
 
 struct open_ad {
@@ -79,7 +80,7 @@ static bool send_cluster(void *context, struct classad *ad, struct error *err)
     struct new_jobs *jobs = context;
     jobs->is_cluster_sent = jobs->has_any = true;
     list_proxy(ad, ad);
-    return submission_set_cluster(jobs->submission, ad, err);
+    return built_ad_adopt(ad, ad, err) && submission_set_cluster(jobs->submission, ad, err);
 }
 
 static bool send_job(void *context, struct classad *ad, struct error *err)
@@ -93,7 +94,7 @@ static bool send_job(void *context, struct classad *ad, struct error *err)
     if (classad_get_int(ad, ATTR("JobStatus"), 0) == classad_get_int(jobs->cluster.ad, ATTR("JobStatus"), -1))
         classad_inherit(ad, ATTR("JobStatus"));
     list_proxy(ad, jobs->cluster.ad);
-    return submission_add_job(jobs->submission, ad, err);
+    return built_ad_adopt(ad, jobs->cluster.ad, err) && submission_add_job(jobs->submission, ad, err);
 }
 
 static bool finish_job(struct new_jobs *jobs, struct error *err)
