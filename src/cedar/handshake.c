@@ -13,6 +13,7 @@ enum {
     COMMAND_SHARED_PORT = 75,
     COMMAND_AUTHENTICATE = 60010,
     COMMAND_NOTHING = 60011,
+    COMMAND_QUESTION = 60040,
 
     METHOD_FS = 4,
     METHOD_TOKEN = 2048,
@@ -111,7 +112,10 @@ static bool read_opening(struct cedar *stream, struct offer *offer, struct cedar
     if (!offer_read(stream, offer, err))
         return false;
     set_label(&caller->version, offer_text(offer, OFFER_VERSION));
-    return set_command(caller, text_to_int(offer_text(offer, OFFER_COMMAND), &command) ? command : -1, err);
+    caller->only_asks =
+        text_to_int(offer_text(offer, OFFER_COMMAND), &command) && command == COMMAND_QUESTION;
+    const char *number = offer_text(offer, caller->only_asks ? OFFER_COMMAND_IN_QUESTION : OFFER_COMMAND);
+    return set_command(caller, text_to_int(number, &command) ? command : -1, err);
 }
 
 static bool resume(struct handshake *handshake, struct error *err)

@@ -8,11 +8,12 @@
 /* Owns its strings. A zeroed one is empty. */
 struct cedar_caller {
     int command;
-    char *account; /* on this host, proved by FS; or NULL */
-    uid_t uid;     /* of that account */
-    char *claims;  /* of a token whose signature it has proved to know; or NULL */
-    char *version; /* its $CondorVersion: ... $, or "" */
-    char *target;  /* the "sock" of the address that it dialled, or "" */
+    bool only_asks; /* whether it may give the command, as condor_ping does */
+    char *account;  /* on this host, proved by FS; or NULL */
+    uid_t uid;      /* of that account */
+    char *claims;   /* of a token whose signature it has proved to know; or NULL */
+    char *version;  /* its $CondorVersion: ... $, or "" */
+    char *target;   /* the "sock" of the address that it dialled, or "" */
 };
 
 void cedar_caller_release(struct cedar_caller *caller);

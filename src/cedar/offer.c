@@ -8,6 +8,7 @@ enum {
 
 static const char *const names[OFFER_FIELD_COUNT] = {
     [OFFER_COMMAND] = "Command",
+    [OFFER_COMMAND_IN_QUESTION] = "AuthCommand",
     [OFFER_VERSION] = "RemoteVersion",
     [OFFER_METHODS] = "AuthMethods",
     [OFFER_CIPHERS] = "CryptoMethods",

@@ -8,6 +8,7 @@
 
 enum offer_field {
     OFFER_COMMAND,
+    OFFER_COMMAND_IN_QUESTION,
     OFFER_VERSION,
     OFFER_METHODS,
     OFFER_CIPHERS,

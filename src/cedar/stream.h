@@ -36,7 +36,7 @@ bool cedar_finish(struct cedar *stream, struct error *err);
 
 void cedar_put_int(struct cedar *stream, int64_t value);
 void cedar_put_real(struct cedar *stream, double value);
-void cedar_put_text(struct cedar *stream, const char *text);
+void cedar_put_text(struct cedar *stream, const char *text); /* NULL is the null string */
 void cedar_put_bytes(struct cedar *stream, struct bytes bytes);
 /* What its parents supply goes too, but not the attributes that HTCondor keeps private. "only" may be NULL.
  */

@@ -188,7 +188,7 @@ void cedar_put_real(struct cedar *stream, double value)
 void cedar_put_text(struct cedar *stream, const char *text)
 {
     size_t place = begin_text(stream);
-    buffer_add_text(&stream->outgoing, text);
+    buffer_add_text(&stream->outgoing, text ?: (const char[]){NULL_MARK, '\0'});
     end_text(stream, place);
     frames_spill(stream);
 }

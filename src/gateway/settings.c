@@ -1,5 +1,6 @@
 /* A daemon's configuration, from the snapshot that it gives to condor_config_val. */
 #include "classad/eval.h"
+#include "config/defaults.h"
 #include "config/macro.h"
 #include "config/snapshot.h"
 #include "gateway/commands.h"
@@ -20,6 +21,16 @@ static struct config *fetch_settings(struct call *call, struct error *err)
     return answer ? config_from_snapshot(answer->settings.snapshot, err) : NULL;
 }
 
+static void list_names(const struct config *config, struct strings *names)
+{
+    AUTO_STRINGS struct strings defaults = {0};
+    config_names(config, "", names);
+    default_names(&defaults);
+    VEC_FOREACH (name, &defaults)
+        if (!macros_find(config_macros(config), *name))
+            strings_add(names, *name);
+}
+
 /* The pattern is PCRE's, and the ClassAd function keeps its cost within bounds. */
 static void put_names(struct cedar *stream, const struct config *config, const char *pattern)
 {
@@ -27,7 +38,7 @@ static void put_names(struct cedar *stream, const struct config *config, const c
     CLEANUP(evaluator_free) struct evaluator *evaluator = evaluator_new();
     AUTO_AD struct classad *ad = classad_new(NULL);
     AUTO_STRINGS struct strings names = {0};
-    config_names(config, "", &names);
+    list_names(config, &names);
     classad_set_string(ad, ATTR("Pattern"), pattern);
     size_t count = 0;
     VEC_FOREACH (name, &names) {
@@ -83,7 +94,8 @@ static bool serve(struct call *call, void (*put)(struct cedar *, const struct co
 {
     AUTO_BUFFER struct buffer text = {0};
     const char *question = cedar_get_text(call->stream, &text);
-    CLEANUP(config_free) struct config *config = cedar_finish(call->stream, err) ? fetch_settings(call, err) : NULL;
+    CLEANUP(config_free)
+    struct config *config = cedar_finish(call->stream, err) ? fetch_settings(call, err) : NULL;
     if (!config)
         return false;
     put(call->stream, config, question);

@@ -152,13 +152,22 @@ static bool judge(const struct cedar_caller *caller, struct buffer *user, void *
            visit->terms->admit(standing->identity, visit->terms->context, err);
 }
 
+static bool say_allowed(struct call *call, struct error *err)
+{
+    AUTO_AD struct classad *ad = classad_new(NULL);
+    classad_set_bool(ad, ATTR("AuthorizationSucceeded"), true);
+    cedar_put_ad(call->stream, ad, NULL);
+    return cedar_send(call->stream, err);
+}
+
 static bool obey(struct visit *visit, struct error *err)
 {
     struct call *call = &visit->call;
     log_debug("command %d from %s@%s at %s", call->command, call->user, call->domain, visit->terms->address);
     cedar_set_patience(call->stream, CALL_PATIENCE_MS);
     cedar_set_limit(call->stream, message_limit_for(visit->permissions));
-    return (visit->command->handler(call, err) && cedar_flush(call->stream, err)) ||
+    command_handler *handler = visit->caller->only_asks ? say_allowed : visit->command->handler;
+    return (handler(call, err) && cedar_flush(call->stream, err)) ||
            error_prefix(err, "command %d of %s@%s", call->command, call->user, call->domain);
 }
 

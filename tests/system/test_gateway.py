@@ -38,11 +38,23 @@ def test_settings_are_each_daemons_own_and_secrets_stay_out(pool, real):
     assert valley(real, "-startd") == valley(real, "-master") == ["Colca canyon"]
     assert valley(real, "-startd", "-name", "slot1@node") == ["Urubamba"]
     assert real.lines("condor_config_val", "-schedd", "SITE_PASSWORD") == ["<withheld>"]
-    assert "Not defined" in real.refused("condor_config_val", "-schedd", "Mountain")
+    assert real.lines("condor_config_val", "-schedd", "Mountain") == ["Not defined"]
+    everything = "print(dict(htcondor.RemoteParam(htcondor.Collector().locate(htcondor.DaemonType.Schedd)))['MINUTE'])"
+    assert real.python(everything) == ["60"]
     told = real.run("condor_config_val", "-schedd", "-verbose", "Valley").stdout
     assert "$(River) canyon" in told and str(pool.main.config) in told
     listed = real.run("condor_config_val", "-schedd", "-dump", "^(vall|site_)").stdout
     assert "Valley" in listed and "SITE_PASSWORD" in listed and "hunter22" not in listed and "CONDOR_HOST" not in listed
+
+
+def test_ping_says_who_the_caller_is_and_what_it_may_do(pool, real):
+    def ping(**options):
+        rows = real.lines("condor_ping", "-type", "schedd", "-table", "READ", "WRITE", "DAEMON", check=False, **options)
+        return [row.split()[4:6] if "ALLOW" in row else None for row in rows[1:]]
+
+    assert ping() == [["ALLOW", f"{pool.user}@localhost"]] * 3
+    token = pool.run("condor_token_create", "-identity", "amaru@localhost", "-authz", "READ").stdout
+    assert ping(env=real.only_token("amaru", token)) == [["ALLOW", "amaru@localhost"], None, None]
 
 
 @pytest.mark.config("Valley = Colca")
