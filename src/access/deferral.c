@@ -49,9 +49,7 @@ static bool is_timing_clause(const struct expr *clause)
 {
     AUTO_REFERENCES struct references reads = {0};
     references_of_expr(&reads, clause, NULL);
-    if (!reads.is_volatile)
-        return reads.target.count == 1 && attr_set_contains(&reads.target, ATTR("HasJobDeferral"));
-    return attr_set_contains(&reads.my, ATTR("DeferralTime")) &&
+    return reads.is_volatile && attr_set_contains(&reads.my, ATTR("DeferralTime")) &&
            (attr_set_contains(&reads.my, ATTR("ScheddInterval")) ||
             attr_set_contains(&reads.my, ATTR("DeferralWindow")));
 }

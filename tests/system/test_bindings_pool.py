@@ -119,8 +119,8 @@ def test_ads_built_by_htcondor_match_and_run(pool, real, v1):
         submit("url", should_transfer_files="yes", transfer_input_files="file://" + os.path.abspath("in"))
         submit("resumed", **moved, executable="twice.sh", checkpoint_exit_code="85", transfer_checkpoint_files="state")
         submit("deferred", deferral_time=str(int(time.time()) + 2), deferral_window="600")
-        for universe in ("local", "scheduler"):
-            submit(universe, universe=universe, deferral_time=str(int(time.time())), deferral_window="600")
+        submit("scheduler", universe="scheduler")
+        submit("local", universe="local", deferral_time=str(int(time.time())), deferral_window="600")
         try:
             submit("xml", log="log", log_xml="true")
         except Exception as error:
