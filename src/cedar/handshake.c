@@ -29,9 +29,9 @@ enum {
 
 /* A session's id travels in the clear, and only an encrypted message shows that the caller has its key. So
  * sessions are only for commands that begin with such a message. These are the frequent ones: queries of the
- * pool, advertising, and the queue's. */
-static const int resumable_commands[] = {5,  6,   7,   12,  20,  48,  50,  53,   58,  74,
-                                         78, 478, 488, 489, 515, 516, 519, 1111, 1112};
+ * pool, advertising, and the queue's. 421 has no message, but follows every submission and does nothing. */
+static const int resumable_commands[] = {5,  6,   7,   12,  20,  48,  50,  53,  58,   74,
+                                         78, 421, 478, 488, 489, 515, 516, 519, 1111, 1112};
 
 struct handshake {
     struct cedar *stream;
