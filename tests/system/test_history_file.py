@@ -7,7 +7,7 @@ import signal
 import pytest
 
 pytestmark = pytest.mark.config("HISTORY = @ROOT@/work/books/history")
-BANNER = re.compile(r'^\*\*\* Offset = (\d+) ClusterId = (\d+) ProcId = (\d+) Owner = "\w+" CompletionDate = -?\d+ ', re.M)
+BANNER = re.compile(r'^\*\*\* Offset = (\d+) ClusterId = (\d+) ProcId = (\d+) Owner = ".+" CompletionDate = ', re.M)
 
 
 @pytest.fixture
@@ -78,6 +78,25 @@ def test_a_crash_during_a_write_neither_loses_nor_doubles(stopped_pool, books, l
     jobs += finish(pool, 1)
     pool.eventually(lambda: written(books), jobs)
     assert (books / "history").read_bytes().startswith(whole)
+
+
+@pytest.mark.config("MAX_HISTORY_LOG = 30000\nMAX_HISTORY_ROTATIONS = 1000")
+def test_kills_among_rotations(stopped_pool, books):
+    jobs = []
+    for _ in range(2):
+        jobs += finish(stopped_pool, 600)
+        stopped_pool.eventually(lambda: len(written(books) or []) > len(jobs) - 600)
+        stopped_pool.restart("access")
+    stopped_pool.eventually(lambda: written(books), jobs)
+
+
+def test_no_attribute_can_pass_for_another_line(stopped_pool, books):
+    forged = '*** Offset = 0 ClusterId = 9 ProcId = 9 Owner = \\"x\\" CompletionDate = 1'
+    stopped_pool.submit("executable = /bin/true\nhold = true\nqueue")
+    stopped_pool.run("condor_qedit", 1, "Note", f'"one\n{forged}"')
+    stopped_pool.run("condor_rm", 1)
+    stopped_pool.eventually(lambda: written(books), [(1, 0)])
+    assert re.search(r'^Note = "one.+ Offset', stopped_pool.read("books/history"), re.M)
 
 
 def test_a_file_that_others_replace_is_added_to(stopped_pool, books):

@@ -47,6 +47,9 @@ static bool announce_file(struct download *download, const char *name, mode_t mo
 static bool take_bytes(struct sink *sink, struct bytes bytes, struct error *err)
 {
     struct download *download = (struct download *)sink;
+    if (download->is_taking_events && download->events->size + bytes.size > MOST_EVENT_BYTES)
+        return error_set(err, ERROR_LIMIT, "the jobs' events come to more than %d MB; retrieve fewer at once",
+                         MOST_EVENT_BYTES >> 20);
     if (download->is_taking_events)
         buffer_add(download->events, bytes.data, bytes.size);
     else if (download->awaited && !bytes.size)
@@ -86,17 +89,10 @@ static bool begin_file(struct sink *sink, const struct incoming *file, int *fd, 
     download->is_taking_events = false;
     if (download->awaited)
         return error_set(err, ERROR_INVALID, "an earlier file was cut short");
-    if (!text_equal(file->name, SPOOLED_EVENTS)) {
-        if (!announce_file(download, file->name, file->mode, file->size, err))
-            return false;
-    } else if (!download->events) {
-        return true;
-    } else if (file->size > MOST_EVENT_BYTES - (int64_t)download->events->size) {
-        return error_set(err, ERROR_LIMIT, "the jobs' events come to more than %d MB; retrieve fewer at once",
-                         MOST_EVENT_BYTES >> 20);
-    } else {
-        download->is_taking_events = true;
-    }
+    if (text_equal(file->name, SPOOLED_EVENTS))
+        download->is_taking_events = download->events;
+    else if (!announce_file(download, file->name, file->mode, file->size, err))
+        return false;
     return file->source < 0 || take_source(sink, file, err);
 }
 
