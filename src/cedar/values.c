@@ -89,7 +89,7 @@ static const char *take_text(struct cedar *stream)
     if (size > stream->limit)
         frames_fail(stream, ERROR_LIMIT, "a string is too long: the limit is %zu bytes", stream->limit);
     const char *text = take(stream, size);
-    if (!text || (size == 1 && text[0] == NULL_MARK))
+    if (!text || (size && text[0] == NULL_MARK))
         return "";
     if (strnlen(text, size) + 1 == size)
         return text;

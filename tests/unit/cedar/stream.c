@@ -205,7 +205,8 @@ static void gives_up_on_a_silent_peer(void **state)
     AUTO_PAIR struct pair pair = pair_make(false);
     struct error err;
     cedar_set_patience(pair.reader, 1);
-    assert_false(cedar_has_more(pair.reader) || cedar_check(pair.reader, &err));
+    assert_false(cedar_has_more(pair.reader));
+    assert_false(cedar_check(pair.reader, &err));
     assert_int_equal(err.kind, ERROR_UNAVAILABLE);
 }
 
