@@ -12,7 +12,6 @@
 enum {
     COMMAND_SHARED_PORT = 75,
     COMMAND_AUTHENTICATE = 60010,
-    COMMAND_NOTHING = 60011,
     COMMAND_QUESTION = 60040,
 
     METHOD_FS = 4,
@@ -299,17 +298,4 @@ bool cedar_accept(struct cedar *stream, const struct cedar_server *server, struc
     explicit_bzero(&handshake.session, sizeof handshake.session);
     cedar_set_limit(stream, limit);
     return ok;
-}
-
-bool cedar_accept_next(struct cedar *stream, const struct cedar_server *server, struct cedar_caller *caller,
-                       struct error *err)
-{
-    (void)cedar_finish(stream, err);
-    int64_t command = cedar_get_int(stream);
-    if (!cedar_check(stream, err))
-        return false;
-    if (command == COMMAND_NOTHING)
-        return error_set(err, ERROR_UNAVAILABLE, "the caller has no more commands");
-    AUTO_BUFFER struct buffer user = {0};
-    return set_command(caller, command, err) && server->judge(caller, &user, server->context, err);
 }

@@ -34,8 +34,3 @@ struct cedar_server {
 /* Leaves the stream at the start of the command's content. A caller that is refused has been told so. */
 bool cedar_accept(struct cedar *stream, const struct cedar_server *server, struct cedar_caller *caller,
                   struct error *err);
-
-/* Waits for a further command on the same socket, which is a bare number at the start of its content, and has
- * it judged. ERROR_UNAVAILABLE when the caller has gone, or has said that there is no more. */
-bool cedar_accept_next(struct cedar *stream, const struct cedar_server *server, struct cedar_caller *caller,
-                       struct error *err);
