@@ -254,7 +254,7 @@ static void grant_session(struct handshake *handshake, struct classad *verdict)
     if (is_resumable &&
         !session_seal(handshake->server->config, &handshake->session, handshake->caller, &id, &err))
         log_debug("callers must log in for every command: %s", err.text);
-    buffer_add_int(&commands, id.size ? command : -1);
+    buffer_add_int(&commands, id.size || handshake->caller->only_asks ? command : -1);
     classad_set_string(verdict, ATTR("Sid"), id.size ? buffer_text(&id) : "none");
     classad_set_string(verdict, ATTR("ValidCommands"), buffer_text(&commands));
 }

@@ -12,8 +12,8 @@ enum {
     LONGEST_SHOWN_NAME = 100
 };
 
-/* Stands alone for a null string. */
-#define NULL_MARK '\xff'
+/* Stands alone for a null string: 255 in octal, where the RFC has 0xFF. */
+#define NULL_MARK '\xad'
 /* Stands before an attribute that its sender holds to be private. */
 #define PRIVATE_MARK "ZKM"
 

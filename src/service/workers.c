@@ -29,7 +29,8 @@ struct workers {
     size_t ready_count;
     size_t free_threads; /* those that will look for a task before they do anything else */
     size_t threads;
-    bool is_closing;
+    pthread_t last_ended; /* which the next to end joins, so that none is still tidying up at exit */
+    bool any_ended, is_closing;
 };
 
 /* NULL when the thread is to end: it no longer counts, and must not touch the pool again. */
@@ -43,14 +44,21 @@ static struct task *await_task(struct workers *workers)
     for (int waited = 0; !workers->ready_count && !workers->is_closing && waited != ETIMEDOUT;)
         waited = pthread_cond_timedwait(&workers->wake, &workers->mutex, &deadline);
     struct task *task = TAILQ_FIRST(&workers->ready);
+    bool joins = !task && workers->any_ended;
+    pthread_t previous = workers->last_ended;
     if (task) {
         TAILQ_REMOVE(&workers->ready, task, link);
         workers->ready_count--;
-    } else if (--workers->threads == 0) {
-        pthread_cond_signal(&workers->all_gone);
+    } else {
+        workers->last_ended = pthread_self();
+        workers->any_ended = true;
+        if (--workers->threads == 0)
+            pthread_cond_signal(&workers->all_gone);
     }
     workers->free_threads--;
     pthread_mutex_unlock(&workers->mutex);
+    if (joins)
+        pthread_join(previous, NULL);
     return task;
 }
 
@@ -79,7 +87,6 @@ static int add_thread(struct workers *workers)
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setsigmask_np(&attributes, &all);
-    pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
     pthread_t thread;
     int failure = pthread_create(&thread, &attributes, work, workers);
     pthread_attr_destroy(&attributes);
@@ -160,6 +167,8 @@ void workers_free(struct workers *workers)
     while (workers->threads)
         pthread_cond_wait(&workers->all_gone, &workers->mutex);
     pthread_mutex_unlock(&workers->mutex);
+    if (workers->any_ended)
+        pthread_join(workers->last_ended, NULL);
 
     pthread_cond_destroy(&workers->all_gone);
     pthread_cond_destroy(&workers->wake);

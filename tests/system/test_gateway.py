@@ -43,7 +43,7 @@ def test_settings_are_each_daemons_own_and_secrets_stay_out(pool, real):
     assert real.python(everything) == ["60"]
     told = real.run("condor_config_val", "-schedd", "-verbose", "Valley").stdout
     assert "$(River) canyon" in told and str(pool.main.config) in told
-    listed = real.run("condor_config_val", "-schedd", "-dump", "^(vall|site_)").stdout
+    listed = real.run("condor_config_val", "-schedd", "-dump", "vall|site_").stdout
     assert "Valley" in listed and "SITE_PASSWORD" in listed and "hunter22" not in listed and "CONDOR_HOST" not in listed
 
 

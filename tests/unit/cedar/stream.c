@@ -122,7 +122,7 @@ static void reads_marks_and_values_across_frames(void **state)
     (void)state;
     static const struct bytes frames = BYTES("\0\0\0\0\3\0\0\0"
                                              "\0\0\0\0\x0c\0\0\0\0\1ZKM\0Key"
-                                             "\1\0\0\0\7 = 7\0\xff\xff");
+                                             "\1\0\0\0\7 = 7\0\xad\xad");
     AUTO_PAIR struct pair pair = pair_make(false);
     assert_true(fd_write_all(pair.writer->fd, frames.data, frames.size));
     AUTO_AD struct classad *ad = cedar_get_ad(pair.reader);
