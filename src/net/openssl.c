@@ -26,7 +26,10 @@ bool openssl_load(struct error *err)
     if (!is_loaded) {
         void *library = dlopen(LIBRARY, RTLD_NOW);
         is_loaded = library && find_calls(library);
-        if (!is_loaded)
+        /* Other threads may still be inside OpenSSL when the process exits. */
+        if (is_loaded)
+            (void)openssl.OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, NULL);
+        else
             error_set(err, ERROR_SYSTEM, "cannot load OpenSSL (is it installed?): %s",
                       library ? LIBRARY " lacks a function of the version that Kuntur was built with"
                               : dlerror());

@@ -103,8 +103,6 @@ static struct {
 
 static void make_shared(void)
 {
-    /* Other threads may still be inside OpenSSL when the process exits. */
-    (void)openssl.OPENSSL_init_ssl(OPENSSL_INIT_NO_ATEXIT, NULL);
     SSL_CTX *context = openssl.SSL_CTX_new(openssl.TLS_method());
     BIO_METHOD *method = openssl.BIO_meth_new(BIO_TYPE_SOURCE_SINK, "buffers");
     if (!context || !method || !SSL_CTX_set_min_proto_version(context, TLS1_3_VERSION) ||
