@@ -98,35 +98,13 @@ void history_writer_release(struct history_writer *writer)
     free(writer->path);
 }
 
-/* One line each, whatever the job's owner has put in them, so that none can pass for another or a banner. */
-static void print_attributes(const struct classad *job, struct buffer *out)
-{
-    AUTO_STRINGS struct strings lines = {0};
-    AUTO_BUFFER struct buffer line = {0};
-    size_t at = 0;
-    for (attr_id attr = 0; (attr = classad_next(job, &at));) {
-        if (!text_is_name(attr_name(attr)))
-            continue;
-        buffer_truncate(&line, 0);
-        buffer_add_text(&line, attr_name(attr));
-        buffer_add_text(&line, " = ");
-        (void)classad_print_attr(job, attr, CLASSAD_OLD, &line);
-        strings_add(&lines, buffer_text(&line));
-    }
-    strings_sort(&lines);
-    VEC_FOREACH (text, &lines) {
-        text_add_harmless(out, bytes_of_text(*text));
-        buffer_add_char(out, '\n');
-    }
-}
-
 /* Returns false if the job belongs in the next file. */
 static bool add_job(struct page *page, const struct history_row *row, size_t place, struct classad *job)
 {
     const struct history_writer *writer = page->writer;
     size_t start = page->text.size;
     job_ad_name_globally(writer->evaluator, job);
-    print_attributes(job, &page->text);
+    classad_print_long(job, NULL, &page->text);
     int64_t banner = writer->mark.size + (int64_t)page->text.size;
     buffer_printf(&page->text,
                   "*** Offset = %lld ClusterId = %d ProcId = %d Owner = \"%s\" CompletionDate = %lld "
