@@ -129,6 +129,9 @@ struct classad *demand_describe_access_point(const struct access *access)
     classad_set_int(ad, ATTR("TotalJobAds"), totals_sum(totals));
     classad_set_int(ad, ATTR("TotalIdleJobs"), totals->of[JOB_IDLE]);
     classad_set_int(ad, ATTR("TotalRunningJobs"), totals_running(totals));
+    classad_set_int(ad, ATTR("ShadowsRunning"),
+                    totals_running(totals) - classad_get_int(ad, ATTR("TotalSchedulerJobsRunning"), 0) -
+                        classad_get_int(ad, ATTR("TotalLocalJobsRunning"), 0));
     classad_set_int(ad, ATTR("TotalHeldJobs"), totals->of[JOB_HELD]);
     classad_set_int(ad, ATTR("TotalRemovedJobs"), totals->of[JOB_REMOVED]);
     classad_set_int(ad, ATTR("MaxJobsRunning"), config_int(access->service->config, KNOB_MAX_JOBS_RUNNING));

@@ -55,6 +55,8 @@ static bool offer_next(struct listing *listing, int64_t now)
                board_visit_next(listing->manager->board, listing->ad_type, &listing->last_posted,
                                 clock_steady_ms(), offer_row, listing);
     AUTO_AD struct classad *ad = accounting_tour_next(listing->accounts);
+    if (ad)
+        classad_set_string(ad, ATTR("NegotiatorName"), listing->manager->service->name);
     return ad && offer_row(ad, listing);
 }
 

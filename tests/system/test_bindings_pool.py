@@ -18,10 +18,15 @@ def test_condor_status(pool, real):
     assert real.lines("condor_status", "-direct", "slot1@node", "-af", "Name") == ["slot1@node"]
     for kind in ("-schedd", "-negotiator", "-collector"):
         assert real.lines("condor_status", kind, "-af", "Name") == ["main"]
+    eventually(lambda: real.lines("condor_status", "-run", "-af", "Name"), ["main"])
     both = real.lines("condor_status", "-multiple", "Scheduler,DaemonMaster", "-af", "MyType")
     assert sorted(both) == ["DaemonMaster", "DaemonMaster", "Scheduler"]
-    rows = [line.split() for line in real.lines("condor_status", "-compact")]
-    assert [row[2:4] for row in rows if row[:1] == ["main"]] == [["1", "4"]]
+
+    def compact():
+        rows = [line.split() for line in real.lines("condor_status", "-compact")]
+        return [row[2:4] + row[-1:] for row in rows if row[:1] == ["main"]]
+
+    eventually(compact, [["1", "4", "0.12"]])
 
 
 @pytest.mark.parametrize("v1", [False, True])
@@ -32,7 +37,7 @@ def test_advertised_ads_are_listed_and_nothing_more(pool, real, v1):
         pool = htcondor.Collector()
         pool.advertise([ad("Beacon", "a", Level=1), ad("Beacon", "b", Level=2), ad("Beacon", "c", ClassAdLifetime=0)])
         roomy = dict(Cpus=64, Memory=10**6, Requirements=True, State="Unclaimed", Activity="Idle")
-        pool.advertise([ad("Machine", "slot1@main", **roomy), ad("Machine", "slot1@ghost", **roomy)], "UPDATE_STARTD_AD")
+        pool.advertise([ad("Machine", "slot1@" + host, **roomy) for host in ("main", "ghost")], "UPDATE_STARTD_AD")
         """, v1=v1)
     eventually(lambda: real.lines("condor_status", "-generic", "-af", "Name", "Level"), ["a 1", "b 2"])
     eventually(lambda: sorted(pool.lines("condor_status", "-af", "Name", "Cpus")), ["slot1@ghost 64", "slot1@main 4"])
@@ -56,13 +61,14 @@ def test_priorities(pool, real):
 
     real.run("condor_userprio", "-setfactor", "ada@localhost", "1")
     assert account("PriorityFactor") == ["1.0"]
-    for option, value in (("-setprio", 30), ("-setceiling", 7), ("-setfloor", 2), ("-setaccum", 3600), ("-setbegin", 9)):
+    for option, value in (("-setprio", 30), ("-setceiling", 7), ("-setfloor", 2), ("-setaccum", 60), ("-setbegin", 9)):
         real.run("condor_userprio", option, "ada@localhost", value)
     figures = ("round(Priority)", "Ceiling", "Floor", "WeightedAccumulatedUsage", "BeginUsageTime")
-    eventually(lambda: account(*figures), ["30 7 2 3600.0 9"])
+    eventually(lambda: account(*figures), ["30 7 2 60.0 9"])
     for how in ("-collector", "-negotiator", "-grouprollup"):
         assert "ada@localhost" in real.run("condor_userprio", "-allusers", how).stdout
 
+    assert account("NegotiatorName") == ["main"]
     pool.wait_status(pool.submit(SLEEPER), 2)
     eventually(lambda: real.python("""
         import getpass
@@ -81,7 +87,7 @@ def test_a_drain_reaches_the_machine_that_is_named(pool, real):
         return sorted(pool.lines("condor_status", "-af", "Machine", "State", "DrainReason"))
 
     pool.add_machine("far_node")
-    assert "Cpus" in real.refused("condor_drain", "-check", "Cpus > 99", "slot1@far_node")
+    assert "not true of slot1@far_node" in real.refused("condor_drain", "-check", "Cpus > 99", "slot1@far_node")
     real.run("condor_drain", "-fast", "-reason", "new disk", "slot1@far_node")
     eventually(states, ["far_node Drained new disk", "main Unclaimed undefined"])
     real.refused("condor_drain", "-cancel", "-request-id", "1234", "slot1@far_node")
@@ -124,7 +130,7 @@ def test_ads_built_by_htcondor_match_and_run(pool, real, v1):
         try:
             submit("xml", log="log", log_xml="true")
         except Exception as error:
-            print(error)
+            print(error, error.__cause__)
         """, v1=v1)
     assert "log_xml is not supported" in "".join(said)
     eventually(pool.jobs, [])
@@ -132,3 +138,10 @@ def test_ads_built_by_htcondor_match_and_run(pool, real, v1):
         assert pool.read(f"{name}.out") == "text\n", name
     assert pool.read("resumed.out") == "resumed\n"
     assert not any("DeferralTime" in line for line in pool.lines("condor_history", "-af:r", "Requirements"))
+
+
+def test_an_image_that_is_a_folder_travels_whole(pool, real):
+    pool.write("box/file", "")
+    pool.write("box.sub", "executable = /bin/true\ncontainer_image = box/\nhold = true\nqueue\n")
+    real.run("condor_submit", "box.sub")
+    assert pool.lines("condor_q", "-af", "ContainerImage", "TransferInput") == ["box box"]
