@@ -12,7 +12,7 @@ struct crowd;
 struct crowd *crowd_new(struct service *service);
 /* Gives the calls a moment to end. If one does not, the process ends here. */
 void crowd_free(struct crowd *crowd);
-/* Takes the descriptor. */
-void crowd_add(int fd, void *crowd);
+/* An acceptor_callback whose context is the crowd. */
+void crowd_add(int fd, void *context);
 /* Calls that have begun keep the configuration that they began with. */
 void crowd_reconfigure(struct crowd *crowd);

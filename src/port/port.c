@@ -68,10 +68,11 @@ static struct conn *reach_daemon(struct port *port, enum role role, struct error
     int fd = *slot ? -1 : local_dial(port->service->config, role, LOCAL_CALLS, false, err);
     if (fd >= 0)
         *slot = conn_adopt(port->service->loop, fd, &handler, slot);
-    if (*slot && conn_backlog(*slot) < MAX_BACKLOG_BYTES)
-        return *slot;
+    struct conn *daemon = *slot;
+    if (daemon && conn_backlog(daemon) < MAX_BACKLOG_BYTES)
+        return daemon;
     error_set(err, ERROR_UNAVAILABLE, "that host's %s is %s", role_names(role)->title,
-              *slot ? "too busy" : "not running");
+              daemon ? "too busy" : "not running");
     return NULL;
 }
 

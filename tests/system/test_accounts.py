@@ -51,7 +51,8 @@ def test_only_the_warden_and_the_keepers_can_become_root(cluster):
     start_sleeper(cluster.alice, f"log = log\n{STAGED}")
     eventually(lambda: sleepers(cluster))
     found = {(Path(process.program).name, users_of(process.pid)) for process in cluster.processes()}
-    daemons = {(f"kuntur-{name}", (POOL,) * 3) for name in ("master", "manager", "access", "execute", "port", "gateway")}
+    names = "master", "manager", "access", "execute", "port", "gateway"
+    daemons = {(f"kuntur-{name}", (POOL,) * 3) for name in names}
     helpers = {("kuntur-keeper", (POOL, ALICE, 0)), ("kuntur-agent", (ALICE,) * 3), ("sleep", (ALICE,) * 3)}
     assert found == daemons | helpers | {("kuntur-master", (0, 0, 0))}
 
