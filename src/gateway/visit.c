@@ -36,6 +36,11 @@ struct visit {
     char *user;           /* and its domain */
 };
 
+static bool is_pools_own(const struct cedar_caller *caller)
+{
+    return !caller->uid || caller->uid == geteuid();
+}
+
 /* What the account would show to another host by itself. */
 static bool issue_stand_in(const struct visit *visit, struct token *token, struct error *err)
 {
@@ -43,7 +48,7 @@ static bool issue_stand_in(const struct visit *visit, struct token *token, struc
     const struct config *config = visit->terms->config;
     AUTO_FREE char *identity = xasprintf("%s@%s", caller->account, config_string(config, KNOB_UID_DOMAIN));
     struct token_terms terms = {.identity = identity,
-                                .holds_key = !caller->uid || caller->uid == geteuid(),
+                                .holds_key = is_pools_own(caller),
                                 .expires_at = clock_wall_seconds() + STAND_IN_TOKEN_SECONDS};
     return keyring_issue(config, terms, token, err);
 }
@@ -136,6 +141,9 @@ static bool judge(const struct cedar_caller *caller, struct buffer *user, void *
     visit->call.target = caller->target;
     if (!command)
         return error_set(err, ERROR_UNSUPPORTED, "command %d is not supported", caller->command);
+    /* Its sockets are in a private folder, but its port is not. */
+    if (caller->account && !is_pools_own(caller) && config_is_personal(visit->terms->config))
+        return error_set(err, ERROR_DENIED, "this is a personal pool, and not %s's", caller->account);
     const struct standing *standing =
         standing_at(visit, command->role == ROLE_GATEWAY ? call_dialled(&visit->call) : command->role, err);
     if (!standing)
