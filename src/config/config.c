@@ -11,7 +11,7 @@ static const char *detected_or_default(void *detector, const char *name)
     return value ? value : default_value(name);
 }
 
-struct config *config_new(const char *subsystem, const char *local_name)
+static struct config *make(const char *subsystem, const char *local_name, bool is_sealed)
 {
     struct config *config = NEW(struct config);
     config->subsystem = xstrdup(subsystem);
@@ -24,12 +24,23 @@ struct config *config_new(const char *subsystem, const char *local_name)
                                                       .fallback = detected_or_default,
                                                       .context = &config->detector,
                                                       .foundation = default_to_build_on,
-                                                      .no_working_directory = true});
+                                                      .no_working_directory = true,
+                                                      .is_sealed = is_sealed});
     config->detector = (struct detector){
         .macros = config->macros, .subsystem = config->subsystem, .local_name = config->local_name};
     config->cache = NEW(struct config_cache);
     config->cache->lookups.ignore_case = true;
     return config;
+}
+
+struct config *config_new(const char *subsystem, const char *local_name)
+{
+    return make(subsystem, local_name, false);
+}
+
+struct config *config_new_sealed(const char *subsystem)
+{
+    return make(subsystem, NULL, true);
 }
 
 static char *copy_if_set(const char *text)

@@ -32,6 +32,8 @@ struct config {
 
 /* With nothing but the defaults. */
 struct config *config_new(const char *subsystem, const char *local_name);
+/* For another process's settings, which must not see this one's environment. */
+struct config *config_new_sealed(const char *subsystem);
 
 /* Expands and converts the present value of a name. An error names where it was set. */
 bool knob_value_read(const struct config *config, const char *name, enum knob_type type,

@@ -93,7 +93,7 @@ void config_snapshot(const struct config *config, struct buffer *out)
 struct config *config_from_snapshot(struct bytes snapshot, struct error *err)
 {
     struct unpacker in = unpacker_of(snapshot);
-    CLEANUP(config_free) struct config *config = config_new(unpack_text(&in), NULL);
+    CLEANUP(config_free) struct config *config = config_new_sealed(unpack_text(&in));
     for (uint64_t left = unpack_uint(&in); left && !in.failed; left--)
         strings_add(&config->sources, unpack_text(&in));
     while (unpacker_has_more(&in) && !in.failed) {
@@ -103,6 +103,11 @@ struct config *config_from_snapshot(struct bytes snapshot, struct error *err)
         if (!in.failed && !macros_set(config->macros, name, raw, origin, err))
             return NULL;
         free(strmap_put(&config->cache->lookups, name, xstrdup(value)));
+        /* SCHEDD.X also answers for X, where there is no plain X. */
+        const char *dot = strchr(name, '.');
+        const struct macro *meant = dot ? macros_find(config->macros, dot + 1) : NULL;
+        if (meant && text_equal_nocase(meant->name, name))
+            free(strmap_put(&config->cache->lookups, dot + 1, xstrdup(value)));
     }
     if (in.failed) {
         error_set(err, ERROR_INVALID, "the daemon's configuration arrived damaged");

@@ -32,11 +32,14 @@ def connect(pool, source="127.0.0.1"):
     SITE_PASSWORD = hunter22
     """)
 def test_settings_are_each_daemons_own_and_secrets_stay_out(pool, real):
-    pool.add_machine("node", "Valley = Urubamba")
+    pool.add_machine("node", "Valley = Urubamba\nSTARTD.Origin = $ENV(CONDOR_CONFIG)")
     assert real.python(SETTINGS_OF_EACH) == ["Colca canyon", "Apurimac canyon", "Colca canyon", "Urubamba"]
     assert valley(real, "-schedd") == ["Apurimac canyon"]
     assert valley(real, "-startd") == valley(real, "-master") == ["Colca canyon"]
     assert valley(real, "-startd", "-name", "slot1@node") == ["Urubamba"]
+    for tools, name in (real, "slot1@node"), (pool, "node"):
+        origin = tools.lines("condor_config_val", "-startd", "-name", name, "Origin")
+        assert origin == [str(pool.hosts[1].config)]
     assert real.lines("condor_config_val", "-schedd", "SITE_PASSWORD") == ["<withheld>"]
     assert real.lines("condor_config_val", "-schedd", "Mountain") == ["Not defined"]
     everything = "print(dict(htcondor.RemoteParam(htcondor.Collector().locate(htcondor.DaemonType.Schedd)))['MINUTE'])"
@@ -129,3 +132,17 @@ def test_an_account_is_judged_as_itself(cluster, htcondor):
     assert valley(Clients(cluster.alice, htcondor), "-schedd") == ["Colca"]
     Clients(cluster.bob, htcondor).refused("condor_config_val", "-schedd", "Valley")
     assert "bob@localhost" in cluster.main.log("GatewayLog")
+
+
+def test_a_personal_pool_serves_no_other_account(stopped_cluster, htcondor):
+    alice, bob = stopped_cluster.alice, stopped_cluster.bob
+    personal = {"env": {"CONDOR_CONFIG": None}}
+    alice.run("kuntur", "up", **personal)
+    try:
+        file = Path(alice.lines("condor_config_val", "SPOOL", **personal)[0]) / ".schedd_address"
+        address = stopped_cluster.eventually(lambda: file.exists() and file.read_text().split()[0])
+        ask = "condor_config_val", "-address", address, "MINUTE"
+        assert Clients(alice, htcondor).lines(*ask) == ["60"]
+        Clients(bob, htcondor).refused(*ask)
+    finally:
+        alice.run("kuntur", "down", **personal)
