@@ -103,9 +103,10 @@ static bool find_jobs(struct call *call, struct retrieval *retrieval, struct err
     (void)cedar_get_text(call->stream, &version);
     (void)cedar_get_text(call->stream, &wanted);
     struct channel *access = cedar_finish(call->stream, err) ? call_channel(call, ROLE_ACCESS, err) : NULL;
+    AUTO_EXPR struct expr *whole = access ? expr_parse(buffer_text(&wanted), CLASSAD_OLD, err) : NULL;
     AUTO_FREE char *constraint = xasprintf("(%s) && StageInFinish > 0", buffer_text(&wanted));
     const struct msg_query query = {.source = QUERY_QUEUE, .constraint = constraint, .only_mine = true};
-    if (!access || !client_query(access, &query, keep_job, retrieval, NULL, err))
+    if (!whole || !client_query(access, &query, keep_job, retrieval, NULL, err))
         return false;
     return !retrieval->jobs.count ||
            (retrieval->link = spool_link_open(call->config, access, (struct spool_progress){0}, err));

@@ -291,19 +291,21 @@ static bool on_items(struct session *session, struct error *err)
     int64_t cluster = cedar_get_int(session->stream);
     (void)cedar_get_int(session->stream);
     AUTO_BUFFER struct buffer items = {0};
-    while (items.size <= MOST_ITEM_BYTES && cedar_get_bytes(session->stream, ITEM_BLOCK_BYTES, &items))
+    struct error why;
+    bool is_wanted = check_cluster(session, cluster, &why); /* so that a mere reader holds no memory */
+    while (is_wanted && items.size <= MOST_ITEM_BYTES &&
+           cedar_get_bytes(session->stream, ITEM_BLOCK_BYTES, &items))
         continue;
     if (!cedar_finish(session->stream, err))
         return false;
     cedar_put_text(session->stream, ITEMS_NAME);
     cedar_put_int(session->stream, count_rows(&items));
-    struct error why;
     if (items.size > MOST_ITEM_BYTES) {
         error_fill(&why, ERROR_LIMIT, "the item data is too large: the limit is %d bytes", MOST_ITEM_BYTES);
         fail(session, &why);
         return refuse(session, &why, err);
     }
-    if (!check_cluster(session, cluster, &why))
+    if (!is_wanted)
         return refuse(session, &why, err);
     if (!session->has_failed)
         new_jobs_set_items(session->jobs, &items);
