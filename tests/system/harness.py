@@ -159,7 +159,12 @@ class Workspace:
         return faults + [report.read_text(errors="replace") for report in self.reports.iterdir()]
 
     def logs(self):
-        return sorted(file for file in self.root.rglob("log/*Log") if file.is_file())
+        return sorted(
+            Path(folder, name)
+            for folder, _, names in os.walk(self.root)  # which passes over a sandbox that vanishes meanwhile
+            for name in names
+            if folder.endswith("/log") and name.endswith("Log")
+        )
 
 
 class Host:
