@@ -78,7 +78,10 @@ static struct classad *cluster_ad(struct history_reader *reader, int32_t id, str
 static void consider(struct history_query *query, uint64_t key, const char *owner, struct classad *ad)
 {
     struct evaluator *evaluator = query->reader->evaluator;
-    if (query->since && value_to_bool(eval_expr(evaluator, query->since, ad, NULL), false)) {
+    bool was_rationed = attr_ration(true);
+    bool has_ended = query->since && value_to_bool(eval_expr(evaluator, query->since, ad, NULL), false);
+    (void)attr_ration(was_rationed);
+    if (has_ended) {
         query->ended = true;
     } else if (selection_has(&query->selection, key, owner) && row_writer_selects(query->rows, ad)) {
         if (job_ad_shows_global_id(row_writer_projection(query->rows)))

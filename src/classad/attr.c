@@ -11,6 +11,7 @@
 
 enum {
     MOST_NAMES = (1 << ATTR_KEY_BITS) - 1,
+    MOST_RATIONED = 100 * 1000,
     MOST_SPELLINGS = 64, /* further ones stand for the first */
     PAGE_KEYS = 1024,
     FIRST_SLOTS = 512,
@@ -34,9 +35,11 @@ struct name_index {
 static struct {
     pthread_mutex_t lock;
     struct name_index *_Atomic index;
-    uint32_t keys, spellings;
+    uint32_t keys, spellings, rationed;
     const struct name **pages[(MOST_NAMES + 1) / PAGE_KEYS];
 } names = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static _Thread_local bool thread_is_rationed;
 
 static uint32_t hash_of(struct bytes text)
 {
@@ -129,7 +132,7 @@ static attr_id add_spelling(struct name *first, struct bytes text)
     return name->id;
 }
 
-attr_id attr_intern(const char *name, size_t length)
+static attr_id intern(const char *name, size_t length, bool is_rationed)
 {
     if (length == 0 || length > ATTR_LONGEST_NAME)
         return 0;
@@ -142,15 +145,31 @@ attr_id attr_intern(const char *name, size_t length)
     (void)pthread_mutex_lock(&names.lock);
     struct name *first = find_first_spelling(text, hash);
     id = find_spelling(first, text);
-    if (!id)
+    if (!id && is_rationed && names.rationed == MOST_RATIONED) {
+        id = first ? first->id : 0;
+    } else if (!id) {
+        names.rationed += is_rationed;
         id = first ? add_spelling(first, text) : add_name(text, hash);
+    }
     (void)pthread_mutex_unlock(&names.lock);
     return id;
 }
 
+attr_id attr_intern(const char *name, size_t length)
+{
+    return intern(name, length, thread_is_rationed);
+}
+
 attr_id attr_of(const char *name)
 {
-    return attr_intern(name, strlen(name));
+    return intern(name, strlen(name), false);
+}
+
+bool attr_ration(bool is_rationed)
+{
+    bool before = thread_is_rationed;
+    thread_is_rationed = is_rationed;
+    return before;
 }
 
 attr_id attr_find(const char *name)

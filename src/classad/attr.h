@@ -19,6 +19,9 @@ enum {
 /* Returns 0 if the name is empty or too long, or if the process has met too many names. */
 attr_id attr_intern(const char *name, size_t length);
 attr_id attr_of(const char *name);
+/* While a thread works for someone who only reads, its attr_intern draws on a small share of the table, so
+ * that no number of queries leaves jobs without names. Returns the setting that it replaces. */
+bool attr_ration(bool is_rationed);
 
 /* Some spelling of the name, or 0 if the process has met none. It adds nothing to the table. */
 attr_id attr_find(const char *name);

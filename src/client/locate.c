@@ -63,11 +63,13 @@ static void explain_absence(const struct config *config, enum role role, enum ou
 }
 
 /* A daemon whose master runs is on its way up, so it is worth waiting for. */
-static struct channel *open_our_own(const struct config *config, enum role role, bool as_daemon, struct error *err)
+static struct channel *open_our_own(const struct config *config, enum role role, bool as_daemon,
+                                    struct error *err)
 {
     int64_t deadline = clock_steady_ms() + RESTART_PATIENCE_MS;
     for (long pause_ms = FIRST_PAUSE_MS;; pause_ms = MIN(2 * pause_ms, LONGEST_PAUSE_MS)) {
-        struct channel *channel = as_daemon ? channel_open_as_daemon(config, role, err) : channel_open(config, NULL, role, err);
+        struct channel *channel =
+            as_daemon ? channel_open_as_daemon(config, role, err) : channel_open(config, NULL, role, err);
         if (channel || err->kind != ERROR_UNAVAILABLE)
             return channel;
         enum outlook outlook = ask_master(config, role);

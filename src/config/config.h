@@ -35,7 +35,8 @@ DEFINE_CLEANUP(struct config *, config_free)
 char *config_usual_file(void);
 /* Whether no configuration file was found, so that the defaults describe the pool of "kuntur up". */
 bool config_is_personal(const struct config *config);
-/* In a personal pool's directory: what HTCondor's clients need to find it. As CONDOR_CONFIG, it means nothing to us. */
+/* In a personal pool's directory: what HTCondor's clients need to find it. As CONDOR_CONFIG, it means nothing
+ * to us. */
 #define CLIENTS_CONFIG_NAME "clients.conf"
 /* Sets variables in this process's environment so that the programs it starts load this same configuration,
  * whatever their user, HOME and working directory. Call it before starting any thread. */

@@ -53,8 +53,9 @@ static void write_address(const struct service *service, const struct address_fi
 /* With the port 0 a client reads the manager's address file, so this one holds from start to start. */
 static void describe_personal_pool(const struct config *config)
 {
-    static const char *const names[] = {"LOCAL_DIR",         "LOG",        "SPOOL",        "UID_DOMAIN",
-                                        "FILESYSTEM_DOMAIN", "CONDOR_HOST", "TRUST_DOMAIN", "NETWORK_INTERFACE"};
+    static const char *const names[] = {
+        "LOCAL_DIR",         "LOG",         "SPOOL",        "UID_DOMAIN",
+        "FILESYSTEM_DOMAIN", "CONDOR_HOST", "TRUST_DOMAIN", "NETWORK_INTERFACE"};
     AUTO_BUFFER struct buffer text = {0};
     buffer_add_text(&text, "# For HTCondor's clients, as CONDOR_CONFIG. Written at each start of the pool.\n"
                            "COLLECTOR_HOST = 127.0.0.1:0\n");

@@ -174,6 +174,7 @@ static bool obey(struct visit *visit, struct error *err)
     log_debug("command %d from %s@%s at %s", call->command, call->user, call->domain, visit->terms->address);
     cedar_set_patience(call->stream, CALL_PATIENCE_MS);
     cedar_set_limit(call->stream, message_limit_for(visit->permissions));
+    (void)attr_ration(visit->command->permission <= PERMISSION_READ);
     command_handler *handler = visit->caller->only_asks ? say_allowed : visit->command->handler;
     return (handler(call, err) && cedar_flush(call->stream, err)) ||
            error_prefix(err, "command %d of %s@%s", call->command, call->user, call->domain);
@@ -186,6 +187,7 @@ void visit_serve(int fd, const struct visit_terms *terms)
     struct visit visit = {.call = {.stream = stream, .config = terms->config}, .terms = terms};
     struct cedar_server server = {terms->config, CONDOR_VERSION_STRING, judge, &visit};
     struct error err;
+    (void)attr_ration(true);
     if (!cedar_accept(stream, &server, &caller, &err) || !obey(&visit, &err))
         log_warning("%s: %s", terms->address, err.text);
     for (size_t role = 0; role < ROLE_COUNT; role++) {

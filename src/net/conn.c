@@ -198,13 +198,14 @@ static bool dispatch(struct conn *conn, struct bytes encoded, struct error *err)
         !peer_check_permission(&conn->peer, message_permission(type), message_name(type), err) ||
         !message_decode(encoded, &message, err))
         return false;
-    bool accepted = true;
+    bool accepted = true, was_rationed = attr_ration(message_permission(type) == PERMISSION_READ);
     if (type == MSG_HEARTBEAT)
         conn->silence_limit_ms = heartbeat_silence_limit_ms(&message.heartbeat);
     else if (type == MSG_VOUCH && conn->is_accepted && conn->gate)
         accepted = reopen_for(conn, &message.vouch, err);
     else if (!is_answered_for_owner(conn, &message))
         accepted = conn->handler->on_message(conn, &message, conn->context, err);
+    (void)attr_ration(was_rationed);
     message_release(&message);
     fd_release(&conn->wire.message_fd);
     return accepted;

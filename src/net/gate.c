@@ -68,11 +68,13 @@ bool gate_check_vouch(const struct gate *gate, const struct peer *voucher, const
                       struct token *token, struct error *err)
 {
     if (!voucher->is_pools_own)
-        return error_set(err, ERROR_DENIED,
-                         "permission denied: only the pool's own account, or a holder of its signing key, may "
-                         "speak for another");
+        return error_set(
+            err, ERROR_DENIED,
+            "permission denied: only the pool's own account, or a holder of its signing key, may "
+            "speak for another");
     if (vouch->claims.size)
-        return keyring_complete(*gate->config, vouch->claims, token, err) && gate_check_token(gate, token, err);
+        return keyring_complete(*gate->config, vouch->claims, token, err) &&
+               gate_check_token(gate, token, err);
     return (voucher->is_local && *vouch->account) ||
            error_set(err, ERROR_DENIED, "permission denied: only an account of this host needs no token");
 }

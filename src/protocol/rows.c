@@ -63,8 +63,12 @@ void row_writer_free(struct row_writer *writer)
 
 bool row_writer_selects(struct row_writer *writer, const struct classad *ad)
 {
-    return !writer->constraint ||
-           value_to_bool(eval_expr(writer->evaluator, writer->constraint, ad, NULL), false);
+    if (!writer->constraint)
+        return true;
+    bool was_rationed = attr_ration(true); /* eval() can make up names */
+    struct value verdict = eval_expr(writer->evaluator, writer->constraint, ad, NULL);
+    (void)attr_ration(was_rationed);
+    return value_to_bool(verdict, false);
 }
 
 static void find_reach(const struct row_writer *writer, const struct classad *ad, struct references *reach)

@@ -146,3 +146,12 @@ def test_a_personal_pool_serves_no_other_account(stopped_cluster, htcondor):
         Clients(bob, htcondor).refused(*ask)
     finally:
         alice.run("kuntur", "down", **personal)
+
+
+def test_queries_leave_names_for_jobs(pool):
+    pool.submit("executable = /bin/true\nhold = true\nqueue")
+    for batch in range(12):
+        names = [",".join(f"n{batch}_{part}_{each}" for each in range(9000)) for part in range(10)]
+        pool.run("condor_q", "-long", *(word for some in names for word in ("-attributes", some)))
+    cluster = pool.submit("executable = /bin/true\nhold = true\n+NeverSeenBefore = 7\nqueue")
+    assert pool.lines("condor_q", cluster, "-af", "NeverSeenBefore") == ["7"]

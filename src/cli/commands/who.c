@@ -116,8 +116,9 @@ static void print_daemon_table(const struct config *config, const struct classad
     static const struct {
         const char *label;
         enum role role;
-    } rows[] = {{"Collector", ROLE_MANAGER}, {"Gateway", ROLE_GATEWAY}, {"Master", ROLE_MASTER},   {"Negotiator", ROLE_MANAGER},
-                {"Schedd", ROLE_ACCESS},     {"SharedPort", ROLE_PORT}, {"Startd", ROLE_EXECUTE}};
+    } rows[] = {{"Collector", ROLE_MANAGER},  {"Gateway", ROLE_GATEWAY}, {"Master", ROLE_MASTER},
+                {"Negotiator", ROLE_MANAGER}, {"Schedd", ROLE_ACCESS},   {"SharedPort", ROLE_PORT},
+                {"Startd", ROLE_EXECUTE}};
     (void)printf("\nLOG directory \"%s\"\n\n", config_string(config, KNOB_LOG));
     (void)printf(format, "Daemon", "Alive", "PID", "PPID", "Exit", "Addr", "Executable");
     (void)printf(format, "------", "-----", "---", "----", "----", "----", "----------");
