@@ -27,5 +27,5 @@ need() {
 # The same, with all that a build needs.
 need_with_build_tools() {
     need gcc libc6-dev cmake ninja-build pkgconf libevent-dev libjansson-dev libpcre2-dev libsqlite3-dev \
-        libssl-dev libcurl4-openssl-dev "$@"
+        libssl-dev libcurl4-openssl-dev libncurses-dev "$@"
 }
