@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/outcome/await.h"
 #include "cli/reach/shell.h"
 #include "cli/submit/jobs.h"
 
@@ -29,6 +30,12 @@ static int run(int argc, char **argv)
     int32_t cluster = 0;
     if (!config || !submit_jobs(&request, config, &cluster, &err))
         return command_fail(&err);
+    if (request.waits && cluster)
+        return await_jobs(config, &(struct awaited){request.pool,
+                                                    request.name,
+                                                    {cluster, -1},
+                                                    .seconds = -1,
+                                                    .as_json = request.style == STYLE_JSON});
     return request.is_interactive && cluster ? enter(&request, config, cluster) : 0;
 }
 

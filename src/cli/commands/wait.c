@@ -1,12 +1,16 @@
-/* condor_wait: follows an event log until its jobs have ended. */
+/* condor_wait: follows an event log until its jobs have ended. "kuntur wait" also fails if one of them did,
+ * and can do without a log. */
 #include <poll.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/text.h"
 #include "base/version.h"
 #include "cli/command.h"
+#include "cli/outcome/await.h"
+#include "cli/outcome/verdict.h"
 #include "eventlog/follower.h"
 
 enum {
@@ -16,24 +20,37 @@ enum {
 static const char usage[] =
     "Usage: %s [options] LOG [CLUSTER[.PROC]]\n"
     "Waits until the jobs in an event log have completed or been removed.\n"
-    "  -wait SECONDS   give up after this long, with exit status 1\n"
+    "  -wait SECONDS   give up after this long\n"
     "  -num COUNT      wait for only this many jobs\n"
     "  -status         say when each job is submitted, starts and ends\n"
     "  -echo[:FORMAT]  print the events; FORMAT is a list of ISO_DATE and UTC\n"
     "  -allevents      read to the end of the log or, with -wait, until the time is up\n"
     "  -debug          say on standard error how many jobs are left\n";
 
+static const char condor_usage[] = "Exits with 0 however the jobs ended, and with 1 if the time is up.\n";
+
+static const char kuntur_usage[] =
+    "  -json           print how the jobs ended as a JSON object\n\n"
+    "With CLUSTER[.PROC] alone, it asks the access point, and needs no log.\n"
+    "Exits with 0 if every job succeeded, 2 if one failed or was removed, 3 if the time is up, and 1 if\n"
+    "it cannot tell.\n\n"
+    "Examples:\n"
+    "  kuntur wait 12 && ./plot\n"
+    "  kuntur wait --wait 600 --json sweep.log\n";
+
 struct request {
     const char *log;
     struct job_id only; /* cluster 0 for all */
     int64_t seconds;    /* -1 for no limit */
     int64_t count;      /* 0 for all */
-    bool status, echo, iso_date, utc, all_events, debug, help, version;
+    bool status, echo, iso_date, utc, all_events, debug, help, version, as_json;
+    bool judges; /* as "kuntur wait" does */
 };
 
 struct progress {
     struct intmap unfinished; /* a set of jobs */
     int64_t submitted, ended;
+    struct verdict verdict;
 };
 
 static bool take_echo_formats(struct request *request, const char *formats, struct error *err)
@@ -74,6 +91,8 @@ static bool take_option(struct request *request, char ***argv, struct error *err
     for (size_t i = 0; i < COUNT_OF(flags); i++)
         if (option_is(argument, flags[i].name, 1))
             return *flags[i].flag = true;
+    if (request->judges && option_is(argument, "json", 1))
+        return request->as_json = true;
     if (formats)
         return take_echo_formats(request, formats, err);
     if (option_is(argument, "wait", 1))
@@ -107,9 +126,12 @@ static bool parse(struct request *request, char **argv, struct error *err)
     }
     if (request->count && request->all_events)
         return error_set(err, ERROR_INVALID, "-num cannot be used with -allevents");
+    if (request->as_json && (request->status || request->echo))
+        return error_set(err, ERROR_INVALID, "-json cannot be used with -status or -echo");
     return request->log || request->help || request->version ||
            error_set(err, ERROR_INVALID,
-                     "name the event log: the file that the submit file's 'log' command names");
+                     "name %sthe event log: the file that the submit file's 'log' command names",
+                     request->judges ? "a cluster, or " : "");
 }
 
 static void echo(const struct request *request, const struct log_record *record)
@@ -158,13 +180,22 @@ static void note(const struct request *request, const struct log_record *record,
         progress->submitted++;
     } else if (record->type == EVENT_TERMINATED || record->type == EVENT_ABORTED ||
                record->type == EVENT_CLUSTER_REMOVE) {
-        progress->ended += intmap_remove(&progress->unfinished, job_id_key(job)) && job.proc >= 0;
+        if (intmap_remove(&progress->unfinished, job_id_key(job)) && job.proc >= 0) {
+            progress->ended++;
+            verdict_add(&progress->verdict, ending_of_event(record));
+        }
     }
 }
 
 static int report_done(const struct request *request, const struct progress *progress)
 {
-    if (request->all_events)
+    if (request->judges && !progress->submitted) {
+        struct error err;
+        error_fill(&err, ERROR_NOT_FOUND, "'%s' has no submit event%s", request->log,
+                   request->only.cluster ? " for that job" : "");
+        return command_fail(&err);
+    }
+    if (request->all_events || request->as_json)
         return 0;
     if (!progress->submitted)
         (void)fprintf(stderr, "WARNING: '%s' has no submit event%s, so there is nothing to wait for\n",
@@ -196,8 +227,10 @@ static int follow(const struct request *request, struct log_follower *follower, 
         if (request->all_events ? request->seconds < 0 : !left)
             return report_done(request, progress);
         if (time_left <= 0) {
-            (void)puts("Time expired.");
-            return 1;
+            if (!request->as_json)
+                (void)puts("Time expired.");
+            progress->verdict.unfinished = left;
+            return request->judges ? 0 : 1;
         }
         (void)fflush(stdout);
         if (grew && request->debug)
@@ -208,22 +241,45 @@ static int follow(const struct request *request, struct log_follower *follower, 
     }
 }
 
+static int wait_without_log(const struct request *request, struct job_id id)
+{
+    struct error err;
+    if (request->only.cluster || request->count || request->status || request->echo || request->all_events ||
+        request->debug) {
+        error_fill(&err, ERROR_INVALID,
+                   "without an event log, name one cluster or job, and no option but -wait and -json");
+        return command_fail(&err);
+    }
+    CLEANUP(config_free) struct config *config = config_load("TOOL", &err);
+    return config ? await_jobs(
+                        config,
+                        &(struct awaited){.id = id, .seconds = request->seconds, .as_json = request->as_json})
+                  : command_fail(&err);
+}
+
 static int run(int argc, char **argv)
 {
     (void)argc;
-    struct request request = {.seconds = -1};
+    struct request request = {.seconds = -1, .judges = !text_equal(argv[0], command_wait.htcondor_name)};
     struct error err;
     if (!parse(&request, argv, &err))
         return command_fail(&err);
     if (request.help)
-        return printf(usage, argv[0]) < 0;
+        return printf(usage, argv[0]) < 0 || fputs(request.judges ? kuntur_usage : condor_usage, stdout) < 0;
     if (request.version)
         return puts(CONDOR_VERSION_STRING "\n" CONDOR_PLATFORM_STRING) < 0;
+    struct job_id id;
+    if (request.judges && job_id_parse(request.log, &id) && id.cluster &&
+        (!request.only.cluster || access(request.log, F_OK) < 0))
+        return wait_without_log(&request, id);
     CLEANUP(log_follower_free) struct log_follower *follower = log_follower_open(request.log, &err);
     if (!follower)
         return command_fail(&err);
-    struct progress progress = {0};
+    struct progress progress = {.verdict.cluster = request.only.cluster};
     int status = follow(&request, follower, &progress);
+    if (request.judges && !status)
+        status = verdict_tell(&progress.verdict, request.as_json);
+    verdict_release(&progress.verdict);
     intmap_release(&progress.unfinished);
     return status;
 }
@@ -231,6 +287,6 @@ static int run(int argc, char **argv)
 const struct command command_wait = {
     .name = "wait",
     .htcondor_name = "condor_wait",
-    .summary = "Wait for the jobs in an event log to end",
+    .summary = "Wait for the jobs of a cluster or an event log to end",
     .run = run,
 };

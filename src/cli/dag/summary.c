@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "classad/eval.h"
+#include "cli/json_text.h"
 
 enum {
     TAIL_BYTES = 2048,
@@ -20,15 +21,9 @@ struct survey {
 
 static json_t *summarize(struct survey *survey, const struct found_job *job, struct error *err);
 
-/* JSON holds only UTF-8. */
 static json_t *text_value(const char *text)
 {
-    json_t *value = json_string(text);
-    if (value)
-        return value;
-    AUTO_FREE char *plain = xstrdup(text);
-    text_make_printable(plain);
-    return json_string(plain);
+    return json_of_text(bytes_of_text(text));
 }
 
 static void put(json_t *object, const char *name, json_t *value)

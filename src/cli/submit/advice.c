@@ -1,7 +1,9 @@
 #include "cli/submit/advice.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "client/client.h"
@@ -58,4 +60,15 @@ void advice_give(struct fit *fit, const struct config *config, const char *pool)
     (void)alarm(0);
     if (warning)
         (void)fprintf(stderr, "WARNING: %s\n", warning);
+}
+
+void advice_give_and_return(struct fit *fit, const struct config *config, const char *pool)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        advice_give(fit, config, pool);
+        _exit(0);
+    }
+    if (child > 0)
+        (void)TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
 }

@@ -93,6 +93,8 @@ static bool reserve(void *context, struct submit_reservation *reservation, struc
                                                .checks_as_owner = other && other->pw_uid,
                                                .uid = other ? other->pw_uid : 0,
                                                .gid = other ? other->pw_gid : 0};
+    if (reservation->checks_as_owner && request->maker.take_owner)
+        request->maker.take_owner(reservation->uid, reservation->gid, request->maker.context);
     return true;
 }
 
@@ -126,6 +128,13 @@ static void write_ad(struct delivery *delivery, const struct classad *job)
 static bool take_job(void *context, struct classad *ad, struct error *err)
 {
     struct delivery *delivery = context;
+    const struct job_maker *maker = &delivery->request->maker;
+    AUTO_AD struct classad *amended = maker->amend ? classad_new(classad_parent(ad)) : NULL;
+    if (amended) {
+        classad_update(amended, ad);
+        maker->amend(amended, delivery->jobs, maker->context);
+        ad = amended;
+    }
     if (delivery->ads)
         write_ad(delivery, ad);
     else if (!submission_add_job(delivery->submission, ad, err))
@@ -171,6 +180,10 @@ static void report(struct delivery *delivery)
 {
     const struct submit_request *request = delivery->request;
     unsigned long long jobs = delivery->jobs;
+    if (request->style == STYLE_JSON && !(request->waits && jobs))
+        (void)printf("{\"cluster\": %d, \"jobs\": %llu}\n", delivery->cluster, jobs);
+    if (request->style == STYLE_JSON || request->style == STYLE_SILENT)
+        return;
     if (request->style == STYLE_TERSE) {
         if (jobs)
             (void)printf("%d.0 - %d.%llu\n", delivery->cluster, delivery->cluster, jobs - 1);

@@ -16,6 +16,8 @@ static bool read_text(struct submit *submit, const char *name, const char *text,
 
 static bool read_description(struct submit *submit, const struct submit_request *request, struct error *err)
 {
+    if (request->text)
+        return read_text(submit, "the options", request->text, err) && submit_finish(submit, err);
     VEC_FOREACH (setting, &request->settings)
         if (!read_text(submit, "the command line", *setting, err))
             return false;
@@ -76,7 +78,8 @@ bool submit_jobs(const struct submit_request *request, const struct config *conf
     submit_print_warnings(submit_warnings(submit));
     submit_print_warnings(&from_pool);
     if (queued && delivery_fit(delivery))
-        advice_give(delivery_fit(delivery), config, request->pool);
+        (request->waits ? advice_give_and_return : advice_give)(delivery_fit(delivery), config,
+                                                                request->pool);
     *cluster = delivery_cluster(delivery);
     return queued;
 }

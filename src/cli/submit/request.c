@@ -24,6 +24,8 @@ enum {
     OPTION_POOL,
     OPTION_SPOOL,
     OPTION_REMOTE,
+    OPTION_WAIT,
+    OPTION_JSON,
 };
 
 static const struct option_row rows[] = {
@@ -50,6 +52,8 @@ static const struct option_row rows[] = {
     {"remote", 1, OPTION_REMOTE, "NAME", "The same as -name NAME -spool"},
     {"interactive", 1, OPTION_INTERACTIVE, "",
      "Run a shell in the slot that the job gets, in place of its program"},
+    {"wait", 1, OPTION_WAIT, "", "Wait until the jobs have ended, and exit with 2 if one failed"},
+    {"json", 1, OPTION_JSON, "", "Print the cluster and its size or, with -wait, how its jobs ended"},
     OPTION_LACKED("password", 2),
     OPTION_LACKED("capabilities", 3),
     OPTION_LACKED("digest", 6),
@@ -115,12 +119,16 @@ static bool apply(void *context, const struct option_use *use, struct error *err
     case OPTION_VERBOSE:
         request->style = use->id == OPTION_TERSE ? STYLE_TERSE : STYLE_VERBOSE;
         break;
+    case OPTION_JSON:
+        request->style = STYLE_JSON;
+        break;
     case OPTION_DRY_RUN:
     case OPTION_DUMP:
         request->ads_file = argument;
         request->whole_ads = use->id == OPTION_DUMP || strstr(use->modifiers, "full");
         break;
     default:
+        request->waits |= use->id == OPTION_WAIT;
         request->toggle_unused |= use->id == OPTION_UNUSED;
         request->skip_file_checks |= use->id == OPTION_DISABLE;
         request->allow_crlf_script |= use->id == OPTION_ALLOW_CRLF;
@@ -136,9 +144,16 @@ static bool apply(void *context, const struct option_use *use, struct error *err
 bool submit_request_parse(struct submit_request *request, int argc, char **argv, bool *answered,
                           struct error *err)
 {
-    static const struct option_parser parser = {"[OPTION]... [NAME=VALUE]... [FILE]", {rows, NULL}, apply};
+    static const struct option_parser parser = {"[OPTION]... [NAME=VALUE]... [FILE]\n\n"
+                                                "Examples:\n"
+                                                "  kuntur submit sweep.sub\n"
+                                                "  kuntur submit --wait sweep.sub && ./plot",
+                                                {rows, NULL},
+                                                apply};
     if (!options_parse(&parser, argc, argv, request, answered, err))
         return false;
+    if (request->waits && (request->ads_file || request->is_interactive))
+        return error_set(err, ERROR_INVALID, "-wait cannot be used with -dry-run, -dump or -interactive");
     if (request->style == STYLE_USUAL && request->file && text_equal(request->file, "-"))
         request->style = STYLE_VERBOSE;
     return true;

@@ -1,0 +1,23 @@
+/* jobs.h: the jobs of one cluster, wherever they are by now, and how they ended. */
+#pragma once
+
+#include "cli/options/option_table.h"
+#include "client/client.h"
+
+/* What job_has_ended and job_has_failed read. */
+#define OUTCOME_ATTRIBUTES "ProcId JobStatus ExitBySignal ExitCode ExitSignal JobSuccessExitCode"
+
+bool job_has_ended(const struct classad *job);
+/* It was removed, was killed by a signal, or exited with another code than its success_exit_code. */
+bool job_has_failed(const struct classad *job);
+
+/* Takes an operand as the one cluster or job that a command is about. */
+bool jobs_take_operand(const char *typed, struct job_id *id, struct error *err);
+/* As a query's targets. The caller owns the result. */
+char *jobs_target(struct job_id id);
+
+/* Visits each job once, from the queue or from history. It is an error if there is none. */
+bool jobs_visit(struct channel *channel, struct job_id id, const char *projection, classad_visitor *visit,
+                void *context, struct error *err);
+/* Whether a cluster that the query selects has jobs that are yet to join the queue. */
+bool jobs_are_to_come(struct channel *channel, struct msg_query query, bool *are_to_come, struct error *err);
