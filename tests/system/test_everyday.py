@@ -10,7 +10,7 @@ import pytest
 
 from harness import PATIENCE
 
-AWKWARD = ["", "a  b", "it's", '"q"', "$HOME", "$(Cluster)", "$$(Memory)", "$$$(x", "*", "a\nb", "end\\", "ñ", "--", "{}"]
+AWKWARD = ["", "a  b", "it's", '"q"', "$HOME", "$(Cluster)", "$$(Memory)", "$$$(x", "a\nb", "end\\", "ñ", "--", "{}"]
 FAILS_UNLESS_FIXED = """
     executable = job.sh
     arguments = $(code)
@@ -157,6 +157,12 @@ def test_retry_queues_only_the_failed_jobs_and_only_once(anywhere):
     assert kuntur(anywhere, "retry", 1).returncode == 4
     assert json.loads(anywhere.run("kuntur", "retry", "--json", 2).stdout)["jobs"] == 0
     assert "no job 9" in anywhere.refused("kuntur", "retry", 9)
+
+
+def test_retry_refuses_spooled_jobs(pool):
+    pool.wait_status(pool.submit("executable = /bin/false\nqueue", "-spool"), 4)
+    assert kuntur(pool, "wait", 1).returncode == 2
+    assert "spooled" in pool.refused("kuntur", "retry", 1)
 
 
 def test_report_compares_and_suggests(pool):

@@ -65,6 +65,7 @@ struct classad *fresh_ad_of(const struct classad *job)
         else if (resource)
             drop_resource(fresh, resource);
     }
+    drop_resource(fresh, "GPUs"); /* which a slot states even if none was requested */
     classad_set_int(fresh, ATTR("JobStatus"), JOB_IDLE);
     classad_set_bool(fresh, ATTR("ExitBySignal"), false);
     return fresh;
