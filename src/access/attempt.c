@@ -115,6 +115,7 @@ bool attempt_begin(struct access *access, struct job *job, struct claim *claim)
         .lease_ms = 1000 * MAX(MIN(lease, LONGEST_LEASE_SECONDS), SHORTEST_LEASE_SECONDS),
     };
     job->attempt = claim->attempt = attempt;
+    claim->starts++;
     machine_add_attempt(claim->machine, attempt);
     if (!claim->machine->is_local)
         black_holes_begin(access->black_holes, attempt);

@@ -14,6 +14,7 @@ struct claim {
     uint64_t class_id; /* known to fit */
     uint64_t grant;    /* until the manager has been told that it has arrived */
     struct attempt *attempt;
+    int64_t starts; /* of attempts */
     bool released, is_held_back;
     TAILQ_ENTRY(claim) held_link;
     struct alarm *pause; /* before the machine is told so, if the last start failed */

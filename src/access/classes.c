@@ -48,6 +48,15 @@ bool job_class_before(const void *a, const void *b)
     return job_before(heap_first(&left->idle), heap_first(&right->idle));
 }
 
+size_t job_class_count_ahead(const struct job *job, size_t most)
+{
+    const struct heap *idle = &job->class->idle;
+    size_t count = 0;
+    for (size_t i = 0; i < MIN(idle->entries.count, most); i++)
+        count += job_before(idle->entries.items[i], job);
+    return count;
+}
+
 static void class_free(struct job_class *class)
 {
     buffer_release(&class->key);

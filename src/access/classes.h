@@ -44,6 +44,9 @@ bool classes_are_regrouping(const struct classes *classes);
 /* Whether the first job of "a" goes before that of "b". */
 bool job_class_before(const void *a, const void *b);
 
+/* How many in its class go before the job, looking at no more than "most" of them. */
+size_t job_class_count_ahead(const struct job *job, size_t most);
+
 struct job_class *classes_find(const struct classes *classes, uint64_t id);
 const struct intmap *classes_all(const struct classes *classes);
 

@@ -2,6 +2,7 @@
 
 #include "access/actions.h"
 #include "access/chirp.h"
+#include "access/explain.h"
 #include "access/history_query.h"
 #include "access/intake.h"
 #include "access/machines.h"
@@ -186,6 +187,9 @@ static bool start_request(struct client *client, const struct message *message, 
         return true;
     case MSG_SPOOL_DONE:
         return spool_done(client, &message->spool_done, err);
+    case MSG_EXPLAIN_JOB:
+        explain_job(client, message->explain_job.job);
+        return true;
     case MSG_SUBMIT_CHECK:
         intake_check(client, message->submit_check.nonce);
         return true;

@@ -42,6 +42,11 @@ uint64_t demand_room(const struct access *access)
                               : (uint64_t)MAX(limit - running_in(queue_totals(access->queue)), 0);
 }
 
+const char *demand_trouble(const struct demand *demand)
+{
+    return uplink_is_joined(demand->uplink) ? NULL : uplink_trouble(demand->uplink);
+}
+
 /* No class asks for more slots than could be used. */
 static void follow_room(struct demand *demand)
 {

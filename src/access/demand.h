@@ -24,6 +24,8 @@ void demand_send(struct demand *demand, const struct message *message);
 void demand_ask_alternative(struct demand *demand, struct classad *job, const char *except,
                             access_callback *callback, uint64_t id);
 
+/* Why the manager hears nothing of us, or NULL if it does. */
+const char *demand_trouble(const struct demand *demand);
 /* How many more jobs MAX_JOBS_RUNNING lets start. */
 uint64_t demand_room(const struct access *access);
 /* Its ad in the pool. The caller owns the result. */

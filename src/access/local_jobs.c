@@ -59,7 +59,7 @@ void local_jobs_describe(const struct local_jobs *local, struct classad *ad)
     publish_census(count_running(local, NULL), ad);
 }
 
-static bool may_start(const struct local_jobs *local, const struct job *job, struct classad *host)
+static const char *obstacle_on(const struct local_jobs *local, const struct job *job, struct classad *host)
 {
     struct access *access = local->access;
     const struct config *config = access->service->config;
@@ -67,19 +67,37 @@ static bool may_start(const struct local_jobs *local, const struct job *job, str
     bool is_scheduler = is_scheduler_job(job->ad);
     if (is_scheduler &&
         census.scheduler_of_owner >= config_int(config, KNOB_MAX_RUNNING_SCHEDULER_JOBS_PER_OWNER))
-        return false;
+        return "MAX_RUNNING_SCHEDULER_JOBS_PER_OWNER";
     publish_census(census, host);
     const struct expr *start =
         config_expr(config, is_scheduler ? KNOB_START_SCHEDULER_UNIVERSE : KNOB_START_LOCAL_UNIVERSE);
-    return (!start || value_to_bool(eval_expr(access->evaluator, start, host, job->ad), false)) &&
-           value_to_bool(eval_attr(access->evaluator, ATTR("Requirements"), job->ad, host), false);
+    if (start && !value_to_bool(eval_expr(access->evaluator, start, host, job->ad), false))
+        return is_scheduler ? "START_SCHEDULER_UNIVERSE" : "START_LOCAL_UNIVERSE";
+    return value_to_bool(eval_attr(access->evaluator, ATTR("Requirements"), job->ad, host), false)
+               ? NULL
+               : "Requirements";
+}
+
+static struct classad *describe_host(const struct local_jobs *local)
+{
+    struct classad *host = classad_new(NULL);
+    service_describe(local->access->service, "Scheduler", host);
+    local_jobs_describe(local, host);
+    classad_set_string(host, ATTR("MachineResources"), "");
+    return host;
+}
+
+const char *local_jobs_obstacle(const struct local_jobs *local, const struct job *job)
+{
+    AUTO_AD struct classad *host = describe_host(local);
+    return obstacle_on(local, job, host);
 }
 
 static struct job *choose(const struct local_jobs *local, struct classad *host)
 {
     const struct job_class *best = NULL, *class = NULL;
     for (size_t at = 0; (class = intmap_next(&local->waiting, &at));)
-        if ((!best || job_class_before(class, best)) && may_start(local, heap_first(&class->idle), host))
+        if ((!best || job_class_before(class, best)) && !obstacle_on(local, heap_first(&class->idle), host))
             best = class;
     return best ? heap_first(&best->idle) : NULL;
 }
@@ -87,10 +105,7 @@ static struct job *choose(const struct local_jobs *local, struct classad *host)
 static void start_jobs(struct local_jobs *local, struct machine *machine)
 {
     struct access *access = local->access;
-    AUTO_AD struct classad *host = classad_new(NULL);
-    service_describe(access->service, "Scheduler", host);
-    local_jobs_describe(local, host);
-    classad_set_string(host, ATTR("MachineResources"), "");
+    AUTO_AD struct classad *host = describe_host(local);
     for (int started = 0; started < STARTS_AT_ONCE; started++) {
         struct job *job = choose(local, host);
         if (!job)

@@ -18,3 +18,5 @@ void local_jobs_review(struct local_jobs *local);
 
 /* Adds what START_LOCAL_UNIVERSE and its kin may read of the access point. */
 void local_jobs_describe(const struct local_jobs *local, struct classad *ad);
+/* The name of the knob or attribute that keeps an idle job from starting, or NULL. */
+const char *local_jobs_obstacle(const struct local_jobs *local, const struct job *job);

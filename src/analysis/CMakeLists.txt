@@ -1,1 +1,1 @@
-kuntur_module(analysis kuntur_classad kuntur_base)
+kuntur_module(analysis kuntur_classad kuntur_base m)

@@ -65,7 +65,22 @@ attr_id expr_own_attr(const struct expr *expr)
     return own_attr(&expr->nodes[0]);
 }
 
+/* Of the node's own ad if "my" is NULL, and else of the target. */
+static attr_id compared_attr(const struct node *node, const struct classad *my)
+{
+    if (!my)
+        return own_attr(node);
+    return node->kind == NODE_TARGET || (node->kind == NODE_NAME && !classad_has(my, node->attr)) ? node->attr
+                                                                                                  : 0;
+}
+
 struct expr *clause_as_comparison(const struct expr *clause, attr_id *attr, enum relation *relation)
+{
+    return clause_as_demand(clause, NULL, attr, relation);
+}
+
+struct expr *clause_as_demand(const struct expr *clause, const struct classad *my, attr_id *attr,
+                              enum relation *relation)
 {
     static const struct {
         enum op op;
@@ -82,8 +97,8 @@ struct expr *clause_as_comparison(const struct expr *clause, attr_id *attr, enum
     if (chain->kind != NODE_CHAIN)
         return NULL;
     struct node left = chain_before(chain, chain->count - 1), right = chain->children[chain->count - 1];
-    bool is_mirrored = !own_attr(&left);
-    *attr = own_attr(is_mirrored ? &right : &left);
+    bool is_mirrored = !compared_attr(&left, my);
+    *attr = compared_attr(is_mirrored ? &right : &left, my);
     for (size_t i = 0; *attr && i < COUNT_OF(relations); i++) {
         if (relations[i].op == right.op) {
             *relation = is_mirrored ? relations[i].mirrored : relations[i].as_written;

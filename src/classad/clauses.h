@@ -29,3 +29,6 @@ enum relation {
 
 /* If a clause compares X or MY.X with something, on either side, returns that. The caller owns it. */
 struct expr *clause_as_comparison(const struct expr *clause, attr_id *attr, enum relation *relation);
+/* The same for TARGET.X, or an X that "my" lacks. */
+struct expr *clause_as_demand(const struct expr *clause, const struct classad *my, attr_id *attr,
+                              enum relation *relation);

@@ -14,7 +14,7 @@ foreach(source ${commands})
 endforeach()
 file(CONFIGURE OUTPUT ${CMAKE_BINARY_DIR}/generated/cli/commands.def CONTENT "${rows}")
 
-kuntur_module(cli kuntur_dagman kuntur_dag kuntur_line kuntur_client kuntur_gpu kuntur_net kuntur_eventlog kuntur_submit kuntur_analysis kuntur_protocol
+kuntur_module(cli kuntur_why kuntur_dagman kuntur_dag kuntur_line kuntur_client kuntur_gpu kuntur_net kuntur_eventlog kuntur_submit kuntur_analysis kuntur_protocol
               kuntur_config kuntur_classad kuntur_base)
 kuntur_program(kuntur cli)
 if(links)

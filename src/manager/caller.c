@@ -6,6 +6,7 @@
 #include "manager/defrag.h"
 #include "manager/enrolment.h"
 #include "manager/listing.h"
+#include "manager/match/explain.h"
 #include "manager/relay.h"
 
 struct caller {
@@ -131,6 +132,31 @@ static void relay_to_master(struct caller *caller, const struct message *message
                    "the pool has no master named '%s'; 'condor_status -master' lists them", host);
         caller_send(caller, MSG_FAILURE_OF(&err));
     }
+}
+
+static void explain_named_machine(const struct manager *manager, const char *name, struct classad *facts)
+{
+    const struct strmap *machines = &manager->members[ROLE_EXECUTE];
+    const char *at = strchr(name, '@');
+    const struct caller *member = strmap_get(machines, name) ?: strmap_get(machines, at ? at + 1 : name);
+    classad_set_bool(facts, ATTR("HasMaster"), strmap_get(&manager->members[ROLE_MASTER], name) != NULL);
+    classad_set_bool(facts, ATTR("IsAbsent"), explain_is_absent(manager->matchmaker, name));
+    if (!member)
+        return;
+    explain_machine(member->machine, name, facts);
+    int64_t opens_at = quarantine_ends_at(manager->quarantine, member->name);
+    if (opens_at)
+        classad_set_int(facts, ATTR("QuarantineLeft"), (opens_at - clock_steady_ms()) / 1000);
+}
+
+static void explain(struct caller *caller, const struct message *message)
+{
+    AUTO_AD struct classad *facts = classad_new(NULL);
+    if (message->type == MSG_EXPLAIN_CLASS)
+        explain_class(caller->manager->matchmaker, &message->explain_class, facts);
+    else
+        explain_named_machine(caller->manager, message->explain_machine.name, facts);
+    caller_send(caller, MSG(explanation, facts));
 }
 
 static bool advertise(struct caller *caller, const struct msg_advertise *message, struct error *err)
@@ -263,6 +289,10 @@ static bool on_message(struct conn *conn, const struct message *message, void *c
         return true;
     case MSG_QUERY:
         return query(caller, &message->query, err);
+    case MSG_EXPLAIN_CLASS:
+    case MSG_EXPLAIN_MACHINE:
+        explain(caller, message);
+        return true;
     case MSG_POST:
     case MSG_UNPOST:
         change_board(caller, message);

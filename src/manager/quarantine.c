@@ -132,6 +132,12 @@ void quarantine_hear(struct quarantine *quarantine, const struct msg_suspicion *
         close_machine(quarantine, suspect, suspicion->symptom, now);
 }
 
+int64_t quarantine_ends_at(const struct quarantine *quarantine, const char *machine)
+{
+    const struct suspect *suspect = strmap_get(&quarantine->suspects, machine);
+    return suspect && suspect->reason ? suspect->deadline : 0;
+}
+
 int64_t quarantine_run(struct quarantine *quarantine, int64_t now)
 {
     int64_t next_at = INT64_MAX;

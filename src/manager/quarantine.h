@@ -25,5 +25,8 @@ void quarantine_leave(struct quarantine *quarantine, const char *machine);
 /* Only of a machine that has joined. */
 void quarantine_hear(struct quarantine *quarantine, const struct msg_suspicion *suspicion, int64_t now);
 
+/* When the machine is to open; 0 if it is open. */
+int64_t quarantine_ends_at(const struct quarantine *quarantine, const char *machine);
+
 /* Call it after any of the above, and again by the time that it returns; INT64_MAX is never. */
 int64_t quarantine_run(struct quarantine *quarantine, int64_t now);

@@ -41,6 +41,14 @@ static struct charge_cursor first_obstacle(const struct matchmaker *matchmaker, 
     return (struct charge_cursor){0};
 }
 
+struct charge_cursor admission_obstacle(const struct job_class *class)
+{
+    CHARGE_FOREACH(it, &class->need)
+    if (it.meter == class->held_at)
+        return it;
+    return first_obstacle(class->access->matchmaker, &class->need, LEDGER_GRANTED);
+}
+
 static void follow_limits(struct job_class *class, const struct classad *view)
 {
     struct matchmaker *matchmaker = class->access->matchmaker;

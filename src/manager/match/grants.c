@@ -33,6 +33,7 @@ struct grant {
     size_t window_part;
 
     struct charge charge; /* without a submitter once settled */
+    struct choice choice;
     int64_t cores;
     size_t amount_count;
     int64_t amounts[];
@@ -76,6 +77,7 @@ void grant_make(struct job_class *class, struct slot *slot)
     grant->slot_id = slot->id;
     grant->machine = slot->machine;
     grant->class = class;
+    grant->choice = matchmaker->choice;
     grant->deadline = matchmaker->now + DELIVERY_PATIENCE_MS;
     grant->charge = charge_copy(matchmaker, &class->need);
     struct classad *terms = terms_of_grant(class);
@@ -150,12 +152,32 @@ static struct grant *grant_to(const struct machine *machine, uint64_t id)
     return grant && grant->machine == machine ? grant : NULL;
 }
 
+/* The machine has advertised the claim already, and does not say which it is. */
+static void pass_on_choice(const struct grant *grant)
+{
+    const struct slot *slot = intmap_get(&grant->machine->matchmaker->slots, grant->slot_id);
+    if (!slot)
+        return;
+    struct claim *oldest = NULL;
+    size_t unsettled = slot->unsettled_grants;
+    CLAIMS_FOREACH (claim, slot) {
+        if (!unsettled--)
+            break;
+        if (!claim->choice.is_known && claim->charge.submitter == grant->charge.submitter)
+            oldest = claim;
+    }
+    if (oldest)
+        oldest->choice = grant->choice;
+}
+
 void machine_settled(struct machine *machine, uint64_t grant_id, bool accepted, int64_t now)
 {
     struct backoffs *backoffs = &machine->matchmaker->backoffs;
     struct grant *grant = grant_to(machine, grant_id);
     if (!grant)
         return;
+    if (accepted)
+        pass_on_choice(grant);
     release_supply(grant);
     if (grant->class && !accepted) {
         backoffs_fail(backoffs, grant->slot_id, grant->class->id, FIRST_REFUSAL_DELAY_MS, now);

@@ -12,13 +12,6 @@ enum {
     PLACING_COST = 2
 };
 
-enum score {
-    SCORE_PRE_JOB_RANK,
-    SCORE_JOB_RANK,
-    SCORE_POST_JOB_RANK,
-    SCORE_MACHINE,
-};
-
 struct ranking {
     char *signature;
     size_t references;

@@ -114,6 +114,18 @@ static bool binds(const struct reservation *reservation, const struct job_class 
            owner->priority >= class->place.priority;
 }
 
+const struct job_class *reservations_rival(const struct slot *slot, const struct job_class *class)
+{
+    const struct reservation *first = TAILQ_FIRST(&slot->reservations);
+    return first && first->class != class && (!class || binds(first, class)) ? first->class : NULL;
+}
+
+const struct slot *reservations_slot(const struct job_class *class)
+{
+    const struct reservation *reservation = LIST_FIRST(&class->evicting) ?: LIST_FIRST(&class->gathering);
+    return reservation ? reservation->slot : NULL;
+}
+
 bool reservations_admit(const struct job_class *class, struct slot *slot, const struct classad *view)
 {
     struct reservation *first = TAILQ_FIRST(&slot->reservations);

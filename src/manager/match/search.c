@@ -1,4 +1,5 @@
 /* search.c: whether a slot suits a class, and which suits it best. */
+#include <float.h>
 #include <math.h>
 
 #include "manager/match/state.h"
@@ -34,15 +35,20 @@ static bool has_room(struct matchmaker *matchmaker, struct slot *slot, const str
     return true;
 }
 
+bool search_is_barred(const struct job_class *class, const struct slot *slot)
+{
+    const struct backoffs *backoffs = &class->access->matchmaker->backoffs;
+    return backoffs_bar(backoffs, slot->id, class->id) ||
+           backoffs_bar(backoffs, slot->machine->id, class->access->id) ||
+           backoffs_bar(backoffs, slot->machine->id, class->id);
+}
+
 bool search_suits(struct job_class *class, struct slot *slot, const struct classad *view)
 {
     struct matchmaker *matchmaker = class->access->matchmaker;
     matchmaker->budget--;
     matchmaker->amounts.count = 0;
-    return accepts(matchmaker, class->ad, view, &class->read_the_clock) &&
-           !backoffs_bar(&matchmaker->backoffs, slot->id, class->id) &&
-           !backoffs_bar(&matchmaker->backoffs, slot->machine->id, class->access->id) &&
-           !backoffs_bar(&matchmaker->backoffs, slot->machine->id, class->id) &&
+    return accepts(matchmaker, class->ad, view, &class->read_the_clock) && !search_is_barred(class, slot) &&
            accepts(matchmaker, view, class->ad, &slot->read_the_clock) &&
            (!slot->is_partitionable || has_room(matchmaker, slot, view, class->ad, true));
 }
@@ -80,6 +86,13 @@ static bool fits_or_budget_is_spent(void *item, void *context)
     return (attempt->fits = could_be_granted(attempt->class, slot));
 }
 
+static void note_scores(struct choice *choice, const struct rung *rung)
+{
+    choice->is_ranked = true;
+    for (size_t i = 0; i < LADDER_SCORES; i++)
+        choice->scores[i] = (float)fmax(fmin(rung->key.scores[i], FLT_MAX), -FLT_MAX);
+}
+
 static struct slot *best_ranked(struct job_class *class, const struct slot *known_to_fit)
 {
     const struct ladder *ladder = ranking_ladder(class->access->matchmaker, class->ranking);
@@ -89,6 +102,8 @@ static struct slot *best_ranked(struct job_class *class, const struct slot *know
     struct slot *slot = ladder_search(ladder, &class->bookmark, fits_or_budget_is_spent, &attempt);
     if (!slot) /* the clock or chance has changed an answer, and the next recheck will ask again */
         class->bookmark.cleared = known_to_fit->changed;
+    else if (attempt.fits)
+        note_scores(&class->access->matchmaker->choice, ladder_get(ladder, slot->id));
     return attempt.fits ? slot : NULL;
 }
 
@@ -99,6 +114,7 @@ struct slot *search_best(struct job_class *class, bool *is_final)
     struct matchmaker *matchmaker = class->access->matchmaker;
     *is_final = false;
     terms_refresh(class);
+    matchmaker->choice = (struct choice){.is_known = true, .open_slots = matchmaker->changes.count};
     size_t at = journal_after(&matchmaker->changes, class->bookmark.cleared);
     for (struct slot *slot; (slot = journal_next(&matchmaker->changes, &at));) {
         if (could_be_granted(class, slot))

@@ -109,6 +109,20 @@ struct slot {
     TAILQ_ENTRY(slot) stale_link;
 };
 
+/* Why a slot was granted. */
+struct choice {
+    bool is_known, is_ranked; /* it is not ranked if no other open slot suited */
+    float scores[LADDER_SCORES];
+    size_t open_slots;
+};
+
+enum score {
+    SCORE_PRE_JOB_RANK,
+    SCORE_JOB_RANK,
+    SCORE_POST_JOB_RANK,
+    SCORE_MACHINE,
+};
+
 /* What a review reads of every claim in the pool comes first, and lies together. */
 struct claim {
     struct slot *slot;
@@ -131,6 +145,7 @@ struct claim {
     unsigned impatience;    /* the class's, at the recall */
     TAILQ_ENTRY(claim) deadline_link;
     LIST_ENTRY(claim) awaited_link;
+    struct choice choice;
 };
 
 static inline void claims_release_at_exit(struct claims *claims)
@@ -263,6 +278,7 @@ struct matchmaker {
     int64_t recheck_at;
 
     VEC(int64_t) amounts; /* of each resource, as the last successful fit would take them */
+    struct choice choice; /* of the last successful search */
     TAILQ_HEAD(, grant) unseen_grants;
     struct window window;
 
@@ -345,6 +361,8 @@ void weights_count_slot(struct slot *slot, bool is_present);
 void admission_price(struct job_class *class, const struct slot *slot, const struct classad *view);
 /* After a fit: false if the slot costs too much and another might not. */
 bool admission_considers(struct job_class *class, const struct slot *slot);
+/* The meter at which the class is held, or would be if a slot suited it; or none. */
+struct charge_cursor admission_obstacle(const struct job_class *class);
 /* Before a grant. If it returns false the class is held. */
 bool admission_admit(struct job_class *class, const struct slot *slot);
 /* Whether there would be room for the class's need once these claims have ended. */
@@ -426,6 +444,8 @@ void rankings_remove_slot(struct matchmaker *matchmaker, const struct slot *slot
 void rankings_reset(struct matchmaker *matchmaker, bool only_if_they_read_the_clock);
 
 /* search.c */
+/* Whether a back-off keeps the two apart. */
+bool search_is_barred(const struct job_class *class, const struct slot *slot);
 /* Whether a job of the class could start on the slot if it looked like "view". */
 bool search_fits(struct job_class *class, struct slot *slot, const struct classad *view);
 /* The same, were nothing reserved. */
@@ -490,6 +510,10 @@ void reservation_make(struct job_class *class, struct slot *slot, enum recall_ca
 bool reservations_admit(const struct job_class *class, struct slot *slot, const struct classad *view);
 /* Whether one is for a class that waits for what the victims are charged, and not just for their room. */
 bool reservations_need_charges(const struct slot *slot);
+/* The class for which room on the slot is kept from this one, which may be NULL; or NULL. */
+const struct job_class *reservations_rival(const struct slot *slot, const struct job_class *class);
+/* One of the slots on which room is kept for it, or NULL. */
+const struct slot *reservations_slot(const struct job_class *class);
 void reservations_note_grant(struct job_class *class, struct slot *slot);
 /* Ends those for which the class has no job. */
 void reservations_trim(struct job_class *class);
