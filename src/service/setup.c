@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/version.h"
 #include "classad/site.h"
+#include "config/check.h"
 #include "config/snapshot.h"
 #include "net/account.h"
 #include "net/conn_setup.h"
@@ -61,25 +62,8 @@ static const char *look_up_site_knob(void *context, const char *knob)
     return as_negotiator ?: config_lookup(source->config, own) ?: config_lookup(source->config, knob);
 }
 
-static void note_lacking_methods(const struct config *config, struct strings *warnings)
-{
-    AUTO_STRINGS struct strings names = {0}, known = {0};
-    strings_split(&known, "FS IDTOKEN IDTOKENS TOKEN TOKENS PASSWORD", " ");
-    config_names(config, "SEC_", &names);
-    VEC_FOREACH (name, &names) {
-        AUTO_STRINGS struct strings methods = {0};
-        if (strcasestr(*name, "_AUTHENTICATION_METHODS"))
-            strings_split(&methods, config_lookup(config, *name) ?: "", LIST_SEPARATORS);
-        VEC_FOREACH (method, &methods)
-            if (!strings_contain_nocase(&known, *method))
-                VEC_PUSH(warnings, xasprintf("%s has %s, which is not supported: FS and IDTOKENS are used",
-                                             *name, *method));
-    }
-}
-
 /* The master answers for its daemons' lists too, so that a bad one fails the command that brought it in. */
-static bool check_rules(const struct config *config, enum role role, struct strings *warnings,
-                        struct error *err)
+static bool check_rules(const struct config *config, enum role role, struct error *err)
 {
     for (enum role each = 0; each < ROLE_COUNT; each++) {
         if (each != role && (role != ROLE_MASTER || !role_is_listed(config, each)))
@@ -90,20 +74,24 @@ static bool check_rules(const struct config *config, enum role role, struct stri
         if (!rules)
             return false;
     }
-    note_lacking_methods(config, warnings);
     return true;
 }
 
 static bool adopt_config(const struct config *config, enum role role, struct error *err)
 {
-    AUTO_STRINGS struct strings warnings = {0};
+    AUTO_FINDINGS struct findings findings = {0};
+    config_check(config, &findings);
     bool verbose = asks_for_details(config_string(config, knobs[role].debug)) ||
                    asks_for_details(config_string(config, KNOB_ALL_DEBUG));
-    if (!config_validate(config, &warnings, err) || !check_rules(config, role, &warnings, err) ||
+    if (!findings_allow_start(&findings, err) || !check_rules(config, role, err) ||
         !log_open(service_log_path(config, role), config_int(config, knobs[role].max_log), verbose, err))
         return false;
-    for (size_t i = 0; i < warnings.count; i++)
-        log_warning("%s", warnings.items[i]);
+    VEC_FOREACH (finding, &findings) {
+        if (finding->severity == SEVERITY_NOTE)
+            log_info("%s", finding->text);
+        else
+            log_warning("%s", finding->text);
+    }
     struct classad_site *site =
         classad_site_load(look_up_site_knob, &(struct site_source){config, role}, err);
     if (site)
