@@ -32,6 +32,6 @@ void findings_add(struct findings *findings, enum severity severity, const char 
 /* False, with the first of them, if any is an error. */
 bool findings_allow_start(const struct findings *findings, struct error *err);
 
-/* Appends what it finds, as the configuration's own subsystem sees it. It must come before config_validate,
- * after which every macro counts as used. */
+/* Appends what it finds, as the configuration's own subsystem sees it. Call it before reading values: a macro
+ * that has been read counts as used. */
 void config_check(const struct config *config, struct findings *findings);

@@ -8,12 +8,12 @@
 #define SLOT_POLICY                                                                              \
     "START RANK IS_OWNER WANT_SUSPEND SUSPEND CONTINUE PREEMPT KILL WANT_HOLD WANT_HOLD_REASON " \
     "WANT_HOLD_SUBCODE WANT_VACATE CLAIM_WORKLIFE MaxJobRetirementTime MachineMaxVacateTime SLOT_WEIGHT"
-/* The knobs that see the machines of other hosts, whose configurations are not at hand. */
-#define POOL_WIDE "NEGOTIATOR_* PREEMPTION_* DEFRAG_* GROUP_* APPEND_* DEFAULT_RANK*"
 /* Attributes whose names are put together as they are published. */
-#define COMPOSED                                                                                         \
-    "MachineAttr* MATCH_* Chirp* Child* DAG_* DAGMan_* has_avx* has_ss* GPUs_* CUDA* OCL* Slot[0-9]*_* " \
-    "TotalTime* COLLECTOR_HOST_STRING"
+#define COMPOSED                                                                                 \
+    "MachineAttr* MATCH_* Chirp* Child* DAG_* DAGMan_* has_avx* has_ss* DeviceGPUs* CUDA* OCL* " \
+    "Slot[0-9]*_* "                                                                              \
+    "TotalTime* *JobBusyTime* *JobDuration* RemoteUser[PR]* RemoteGroup* Submitter[UG]* "        \
+    "COLLECTOR_HOST_STRING"
 /* Signs that the author knows that an attribute may be missing. */
 #define GUARDS "*=[?!]=* *[?]:* *undefined* *isString* *isInteger* *isBoolean* *isReal*"
 
@@ -124,6 +124,7 @@ struct subject {
     const char *knob, *text;
     struct references references;
     struct findings *findings;
+    bool is_knob; /* rather than an attribute of the site's */
 };
 
 static char *nearest_attribute(const struct published *published, const char *name)
@@ -143,10 +144,11 @@ static void check_attribute(const struct subject *subject, attr_id attr)
         matches("CurrentTime MY TARGET parent", name))
         return;
     bool may_be_mine = attr_set_contains(&subject->references.my, attr);
-    bool is_slots_own =
-        matches(SLOT_POLICY, subject->knob) && !attr_set_contains(&subject->references.target, attr);
-    bool may_come_from_elsewhere = !is_slots_own && (!may_be_mine || matches(GUARDS, subject->text) ||
-                                                     matches(POOL_WIDE, subject->knob));
+    bool may_be_targets = attr_set_contains(&subject->references.target, attr);
+    /* Jobs bring attributes of their own, and so do other hosts' machines. */
+    bool may_come_from_elsewhere = matches(SLOT_POLICY, subject->knob)
+                                       ? may_be_targets && (!may_be_mine || matches(GUARDS, subject->text))
+                                       : subject->is_knob || !may_be_mine;
     AUTO_FREE char *nearest = nearest_attribute(published, name);
     if (may_be_mine && macros_find(subject->config->macros, name))
         findings_blame(subject->findings, subject->macro, SEVERITY_WARNING, "unpublished", NULL,
@@ -204,7 +206,8 @@ void check_expressions(const struct config *config, struct findings *findings)
         if (!MAP_COUNT(&published.names))
             find_published(&published, config);
         check_expression(&(struct subject){config, &published, macros_find(config->macros, *name), plain,
-                                           config_lookup(config, *name), .findings = findings},
+                                           config_lookup(config, *name), .findings = findings,
+                                           .is_knob = knob != NULL},
                          knob && plain == *name);
     }
     strmap_release(&exported);

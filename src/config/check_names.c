@@ -36,9 +36,12 @@ static void consider_patterns(struct guess *guess, const char *beginning)
 
 static char *nearest_knob(const char *name, enum knob_support support)
 {
+    if (default_value(name) || (support == KNOB_NOT_NEEDED && !strchr(name, '_')))
+        return NULL;
     struct guess guess = guess_begin(name);
     /* Of HTCondor's own, many differ in a few letters: STARTER_LOG is no slip for STARTD_LOG. */
-    if (support == KNOB_NOT_NEEDED || (support == KNOB_NOT_SUPPORTED && text_after_nocase(name, "STARTER_")))
+    if (support == KNOB_NOT_NEEDED || text_after_nocase(name, "STARTER_") ||
+        text_after_nocase(name, "CREDD_"))
         guess.most_slips = MIN(guess.most_slips, 1);
     if (support != KNOB_SUPPORTED) {
         for (enum knob_id id = 0; id < KNOB_COUNT; id++)
@@ -100,9 +103,10 @@ void check_names(const struct config *config, struct findings *findings)
     const struct macro *macro = NULL;
     for (size_t at = 0; (macro = macros_next(config->macros, &at));) {
         const char *name = name_without_daemon(macro->name);
-        bool is_from_template = !macro->origin.line && strstr(macro->origin.source, ", use ");
+        bool is_our_own = !macro->origin.line && (strstr(macro->origin.source, ", use ") ||
+                                                  text_equal(macro->origin.source, "<Detected>"));
         bool is_used = macro->used || strmap_get(&listed, name_without_slot(name));
-        if (*macro->value && !is_from_template && !is_used)
+        if (*macro->value && !is_our_own && !is_used)
             check_name(macro, findings);
     }
     strmap_release(&listed);

@@ -61,7 +61,7 @@ static void obey(struct frame *frame, int key)
         frame->view = (former + 1) % VIEW_COUNT;
     else if (key == KEY_BTAB || key == KEY_LEFT)
         frame->view = (former + VIEW_COUNT - 1) % VIEW_COUNT;
-    else if (key == '\f')
+    else if (key == '\f' || key == KEY_RESIZE)
         (void)clearok(stdscr, true);
     frame->first_row = frame->view == former ? frame->first_row + rows_moved_by(key, frame->page) : 0;
 }

@@ -114,7 +114,7 @@ def test_it_follows_the_pool_the_keys_and_the_size(pool):
             terminal.resize(rows, columns)
         terminal.shows(r"^1\.40 ")
         terminal.resize(12, 30)
-        terminal.shows(r"^JOB +STATE +COMMAND$")
+        terminal.shows(r"^JOB +STATE +FOR +COMMAND$")
         terminal.quit()
 
 
