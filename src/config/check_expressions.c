@@ -12,7 +12,7 @@
 #define COMPOSED                                                                                 \
     "MachineAttr* MATCH_* Chirp* Child* DAG_* DAGMan_* has_avx* has_ss* DeviceGPUs* CUDA* OCL* " \
     "Slot[0-9]*_* "                                                                              \
-    "TotalTime* *JobBusyTime* *JobDuration* RemoteUser[PR]* RemoteGroup* Submitter[UG]* "        \
+    "TotalTime* *JobBusyTime* *JobDuration* RemoteUser[PR]* Remote*Group* Submitter[UG]* "       \
     "COLLECTOR_HOST_STRING"
 /* Signs that the author knows that an attribute may be missing. */
 #define GUARDS "*=[?!]=* *[?]:* *undefined* *isString* *isInteger* *isBoolean* *isReal*"

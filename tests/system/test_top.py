@@ -83,7 +83,8 @@ def test_one_frame(pool):
     assert pool.lines("kuntur", "top")[-2:] == ["JOB", "No jobs"]
     fill(pool)
     found = survey(pool)
-    assert [(m["name"], m["state"], m["cpus"], m["memory_mb"]) for m in found["machines"]] == [("main", "busy", 4, 8192)]
+    machines = [(m["name"], m["state"], m["cpus"], m["memory_mb"]) for m in found["machines"]]
+    assert machines == [("main", "busy", 4, 8192)]
     assert [job["state"] for job in found["jobs"]] == ["running"] * 4 + ["held"] + ["idle"] * 200
     assert found["jobs"][0]["machine"] == "main" and found["jobs"][0]["command"] == "sleep 600"
     text = pool.run("kuntur", "top").stdout
