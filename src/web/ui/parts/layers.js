@@ -1,6 +1,6 @@
 // Places a DAG's nodes from left to right, each after all its parents and near their mean height.
 
-const MOST_ROWS = 12; // a taller layer is folded into several columns, or into a square if it is huge
+const MOST_ROWS = 24; // a taller layer is folded into several columns, or into a square if it is huge
 
 /** @param {number} count @param {number[][]} edges @returns {{layers: number[][], parents: number[][]}} */
 function layersOf(count, edges) {

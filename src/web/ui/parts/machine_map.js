@@ -16,7 +16,7 @@ const [LEAST_PITCH, MOST_PITCH] = [5, 34]; // pixels from one square to the next
 const WANTED_HEIGHT = 170;
 const SHADES = 8;
 /** @type {Record<Machine["state"], Tone>} */
-const TONES = { idle: "grey", busy: "blue", draining: "amber", drained: "violet", unhealthy: "red" };
+const TONES = { idle: "grey", busy: "blue", draining: "amber", drained: "amber", unhealthy: "red" };
 
 /** @param {Machine} machine */
 export function machineBadge(machine) {
@@ -46,8 +46,8 @@ function tile(machine) {
 
 /** @param {Machine[]} machines */
 function key(machines) {
-  const states = /** @type {const} */ (["draining", "drained", "unhealthy"]);
-  const box = legend(states.map((state) => [TONES[state], state, count(machines.filter((machine) => machine.state === state).length)]));
+  const amount = (/** @type {Tone} */ tone) => count(machines.filter((machine) => TONES[machine.state] === tone).length);
+  const box = legend([["amber", "Draining or drained", amount("amber")], ["red", "Unhealthy", amount("red")]]);
   box.prepend(h("span", { class: "muted" }, "Empty", h("span", { class: "ramp" }), "Full"));
   return box;
 }
