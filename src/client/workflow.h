@@ -4,6 +4,9 @@
 
 #include "client/client.h"
 
+/* A constraint that is true of the jobs that run DAGs. */
+#define IS_DAG "JobUniverse == 7 && regexp(\"(^| )-dag \", Arguments ?: (Args ?: \"\"), \"i\")"
+
 /* Appends what lies between these offsets; "to" may be -1, for all. A DAG that has never run has none. */
 bool workflow_read_records(struct channel *channel, int32_t dag, int64_t from, int64_t to, struct buffer *out,
                            struct error *err);

@@ -8,8 +8,6 @@
 #include "client/workflow.h"
 #include "dag/records.h"
 
-#define IS_DAG "JobUniverse == 7 && regexp(\"(^| )-dag \", Arguments ?: (Args ?: \"\"), \"i\")"
-
 static const char projection[] =
     "ClusterId ProcId JobStatus JobUniverse Arguments Args Iwd Err ExitCode HoldReason "
     "DAG_JobsHeld";
