@@ -157,24 +157,25 @@ static void explain_matched(const struct inquiry *inquiry, const struct classad 
 {
     struct why *why = inquiry->why;
     int64_t available = (int64_t)analysis->slots[VERDICT_AVAILABLE];
+    bool is_turned_down = classad_get_bool(class, ATTR("IsTurnedDown"), false);
     if (number_in(class, ATTR("Granted")) > number_in(inquiry->facts, ATTR("Ahead"))) {
         why_conclude(why, "starting", WHY_WAITING,
                      "Job %s has been granted a slot, whose machine is calling the access point.",
                      inquiry->name);
     } else if (classad_has(class, ATTR("Meter"))) {
         explain_meter(inquiry, class);
-    } else if (classad_has(class, ATTR("ReservedSlot"))) {
+    } else if (is_turned_down && classad_has(class, ATTR("ReservedSlot"))) {
         why_conclude(why, "reserved", WHY_WAITING,
                      "Job %s is idle because the free room on %s is kept for job %s of %s.", inquiry->name,
                      text_in(class, ATTR("ReservedSlot")), text_in(class, ATTR("ReservedJob")),
                      text_in(class, ATTR("ReservedFor")));
         why_advise(
             why, "Wait: the reservation ends when that job starts, or when no more room comes free for it.");
-    } else if (number_in(class, ATTR("BarredSlots"))) {
+    } else if (is_turned_down && number_in(class, ATTR("BarredSlots"))) {
         explain_avoided(inquiry, class);
     } else if (!available) {
         explain_busy(inquiry, class, job_analysis_matches(analysis));
-    } else if (classad_get_bool(class, ATTR("IsTurnedDown"), false)) {
+    } else if (is_turned_down) {
         why_conclude(why, "no-room", WHY_WAITING,
                      "Job %s matches %s, but when the matchmaker last tried, none had room for what the job "
                      "would take.",

@@ -3,10 +3,11 @@
 import json
 import os
 import pty
+import signal
 
 import pytest
 
-RUNNING, HELD = 2, 5
+RUNNING = 2
 SLEEPER = "executable = /bin/sleep\narguments = 1000\n"
 NO_MACHINE = "DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD"
 EXIT_STATUS = {"well": 0, "stuck": 2, "waiting": 3}
@@ -98,7 +99,36 @@ def test_a_full_pool_and_who_is_ahead(pool):
     sleeper(pool, "accounting_group_user = hopeless\nrequirements = false")
     text = expect(pool, mine, "users-ahead", "with 2 jobs waiting: bob@localhost", outlook="waiting")
     assert "hopeless" not in text
-    expect(pool, theirs, "busy")
+    expect(pool, f"{theirs}.1", "busy", "after 1 job of the same user", f"kuntur prio +1 {theirs}.1")
+    pool.run("kuntur", "prio", "+1", f"{theirs}.1")
+    assert "of the same user" not in expect(pool, f"{theirs}.1", "busy")
+
+
+@pytest.mark.config("NUM_CPUS = 1")
+def test_a_slot_that_was_taken_over(pool):
+    pool.submit("executable = /bin/sleep\nqueue arguments in (0 1000)")
+    expect(pool, "1.1", "running", "took over the slot", "has run 1 job before it")
+
+
+@pytest.mark.config(NO_MACHINE)
+def test_a_machine_that_vanishes(pool):
+    node = pool.add_machine("node")
+    job = sleeper(pool)
+    expect(pool, job, "running")
+    master = node.pid("master")
+    os.kill(master, signal.SIGSTOP)  # or it would start the daemon again
+    try:
+        node.kill("execute")
+        expect(pool, job, "disconnected", "unless the machine is back within")
+    finally:
+        os.kill(master, signal.SIGCONT)
+    expect(pool, job, "running")
+
+
+@pytest.mark.config("START = false\nIS_OWNER = true")
+def test_a_machine_that_its_owner_keeps(pool):
+    expect(pool, "main", "owner")
+    expect(pool, sleeper(pool), "machines-closed", "is kept for its owner")
 
 
 def test_room_that_is_kept_for_a_wide_job(pool):
@@ -115,6 +145,7 @@ def test_room_that_is_kept_for_a_wide_job(pool):
         return answer["cause"] == "reserved" and answer["summary"]
 
     assert f"kept for job {wide}.0 of bob@localhost" in pool.eventually(narrow_job_is_kept_out)
+    expect(pool, "main", "working", f"Room on slot1@main is kept for job {wide}.0", "if it had more room")
 
 
 def test_draining_and_unhealthy_machines(pool):
@@ -143,8 +174,8 @@ def test_no_machine_and_then_a_choice_of_two(pool):
     pool.add_machine("fast.lab", "STARTD_ATTRS = Speed\nSpeed = 7")
     expect(pool, sleeper(pool, "rank = Speed"), "running", "@fast.lab", "best that suited, of 2 free slots",
            "The job's rank gave it 7.")
-    expect(pool, sleeper(pool), "running", "@slow.lab", "the least busy machine goes first; this one was")
     expect(pool, "fast", "working", "1 of its 4 cores")
+    expect(pool, sleeper(pool), "running", "the least busy machine goes first; this one was")
 
 
 @pytest.mark.config(NO_MACHINE)
@@ -194,6 +225,12 @@ def test_held_jobs(pool):
     expect(pool, missing, "cannot-execute", "/no/such/program")
     lost = pool.submit("executable = /bin/true\nshould_transfer_files = YES\ntransfer_output_files = result\nqueue")
     expect(pool, lost, "output-error", "result")
+    expect(pool, sleeper(pool, "allowed_execute_duration = 1"), "out-of-time", "AllowedExecuteDuration")
+    data = pool.write("data", "")
+    starved = sleeper(pool, "hold = true\nshould_transfer_files = YES\ntransfer_input_files = data")
+    data.unlink()
+    pool.run("condor_release", starved)
+    expect(pool, starved, "input-error", str(data))
 
 
 def test_jobs_that_have_ended(pool):

@@ -191,10 +191,13 @@ enum standing {
 static enum standing standing_on(const struct job_class *class, const struct slot *slot)
 {
     struct evaluator *evaluator = class->access->matchmaker->evaluator;
-    if (slot->changed && eval_match(evaluator, class->ad, slot->view))
-        return search_is_barred(class, slot)     ? STANDING_BARRED
-               : admission_obstacle(class).meter ? STANDING_LIMITED
-                                                 : STANDING_FITS;
+    if (slot->changed && eval_match(evaluator, class->ad, slot->view)) {
+        if (search_is_barred(class, slot))
+            return STANDING_BARRED;
+        if (admission_obstacle(class).meter)
+            return STANDING_LIMITED;
+        return class->is_asleep ? STANDING_NO_ROOM : STANDING_FITS;
+    }
     AUTO_AD struct classad *empty = room_when_empty(slot);
     if (!value_to_bool(eval_attr(evaluator, ATTR("Requirements"), class->ad, empty), false))
         return STANDING_UNWILLING;

@@ -163,7 +163,8 @@ static void pass_on_choice(const struct grant *grant)
     CLAIMS_FOREACH (claim, slot) {
         if (!unsettled--)
             break;
-        if (!claim->choice.is_known && claim->charge.submitter == grant->charge.submitter)
+        if (claim->awaits_choice && !claim->choice.is_known &&
+            claim->charge.submitter == grant->charge.submitter)
             oldest = claim;
     }
     if (oldest)

@@ -119,6 +119,7 @@ static struct claim *claim_new(struct slot *slot, const char *name, struct class
     claim->charge = cost_in(slot->machine->matchmaker, ad);
     claim->cores = cores;
     claim->rank = INFINITY;
+    claim->awaits_choice = slot->unsettled_grants > 0;
     VEC_PUSH(&slot->claims, claim);
     strmap_put(&slot->machine->claims, name, claim);
     machine_use_cores(slot->machine, cores);

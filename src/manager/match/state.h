@@ -146,6 +146,7 @@ struct claim {
     TAILQ_ENTRY(claim) deadline_link;
     LIST_ENTRY(claim) awaited_link;
     struct choice choice;
+    bool awaits_choice; /* it came while a grant was unsettled */
 };
 
 static inline void claims_release_at_exit(struct claims *claims)
