@@ -63,6 +63,7 @@ export function dagPage(view, cluster) {
   /** Made once the workflow is known to exist. @type {HTMLElement | undefined} */
   let panel;
   const content = view.live(() => api.job(`${cluster}.0`), ({ job, source }) => {
+    if (!job.is_dag) return notice("graph", "Not a workflow", h("a", { href: address("jobs", job.id) }, `Job ${job.id}`), " does not run a DAG.");
     fill(status, jobBadge(job), muted(job.batch_name));
     fill(buttons, source === "queue" && jobButtons(view, [job]));
     return (panel ??= card({ title: "Graph", tools: links }, drawing()));

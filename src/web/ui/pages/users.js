@@ -8,12 +8,17 @@ import { address } from "../view.js";
 /** @import { Schemas } from "../api.js" */
 /** @import { View } from "../view.js" */
 
+/** A job in an accounting group is charged to that name, and not to its owner's. @param {string} name */
+function jobsOf(name) {
+  return address("jobs", undefined, { q: `= (AccountingGroup ?: Owner) == ${JSON.stringify(name)}` });
+}
+
 /** @param {Schemas["Pool"]} pool */
 function userTable({ users, cpus }) {
   if (!users.length) return notice("users", "Nobody has jobs in the queue", "Users appear here once they submit.");
   const busiestFirst = users.toSorted((a, b) => b.running - a.running || a.name.localeCompare(b.name));
   return table([
-    { title: "User", cell: (user) => h("a", { href: address("jobs", undefined, { owner: user.name }) }, user.name) },
+    { title: "User", cell: (user) => h("a", { href: jobsOf(user.name) }, user.name) },
     {
       title: "Share of the pool's CPUs", classes: "fill wide-only",
       cell: ({ cpus: used = 0 }) => div("share", bar(cpus.total, [["blue", used]]), muted(percent(used, cpus.total))),

@@ -29,7 +29,7 @@ function stack(lines) {
 function axes(style) {
   const common = { stroke: colour("muted"), font: FONT, ticks: { show: false }, gap: 6 };
   return [
-    { ...common, grid: { show: false }, size: 24, space: 70, values: TIME_LABELS },
+    { ...common, grid: { show: false }, size: 24, space: 80, values: TIME_LABELS },
     {
       ...common, grid: { stroke: colour("line"), width: 1 }, size: 52, space: 32, incrs: style.ticks,
       values: (_, ticks) => ticks.map((tick) => style.format(tick)),

@@ -25,14 +25,21 @@ function userLines({ users }) {
     .map((user, index) => ({ label: user.name, tone: USER_TONES[index] ?? "empty", values: user.running }));
 }
 
+/**
+ * The last step is not over, and would look like a collapse. It is left out unless it is all that there is.
+ * @param {Schemas["Series"]} series @returns {Line[]}
+ */
+function throughputLines({ completed, failed, step }) {
+  const end = [completed, failed].some((counts) => counts.slice(0, -1).some(Boolean)) ? -1 : undefined;
+  const perMinute = (/** @type {number[]} */ counts) => counts.slice(0, end).map((jobs) => (jobs * 60) / step);
+  return [{ label: "Completed", tone: "green", values: perMinute(completed) }, { label: "Failed or removed", tone: "red", values: perMinute(failed) }];
+}
+
 /** @satisfies {Record<string, Trend>} */
 export const TRENDS = {
   throughput: {
     title: "Throughput", note: "jobs ended a minute", nothing: "No job ended", style: { format: brief },
-    lines: ({ completed, failed, step }) => [
-      { label: "Completed", tone: "green", values: completed.map((jobs) => (jobs * 60) / step) },
-      { label: "Failed or removed", tone: "red", values: failed.map((jobs) => (jobs * 60) / step) },
-    ],
+    lines: throughputLines,
   },
   share: {
     title: "Share by user", note: "running jobs", nothing: "No job ran", style: { format: brief, stacked: true }, lines: userLines,
