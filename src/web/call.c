@@ -73,7 +73,7 @@ static bool check_idtoken(struct call *call, struct error *err)
 
 static bool read_body(struct call *call, struct error *err)
 {
-    json_error_t fault;
+    json_error_t fault = {0};
     call->body = call->content.size
                      ? json_loadb(call->content.data, call->content.size, JSON_REJECT_DUPLICATES, &fault)
                      : json_object();
