@@ -284,3 +284,24 @@ def test_tls(pool):
         web.tls = None
         with pytest.raises((OSError, http.client.HTTPException)):
             web.get("/me")
+
+
+def test_the_pages_are_built_in(web):
+    folder = Path(__file__).parents[2] / "src/web/ui"
+    files = {f"/{file.relative_to(folder)}": file for file in folder.rglob("*") if file.is_file()}
+    for path, file in {**files, "/": folder / "index.html"}.items():
+        assert web.send("GET", path, token="").read() == file.read_bytes()
+    linked = web.send("GET", "/", token="", headers={"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Mode": "navigate"})
+    assert (linked.status, linked.headers["Content-Type"]) == (200, "text/html; charset=utf-8")
+
+
+def test_it_outlives_callers_that_hang_up_and_a_pool_that_stops(pool, web):
+    for path in ["/api/v1/pool", "/api/v1/events"] * 10:
+        with socket.create_connection(("127.0.0.1", web.url.port)) as caller:
+            caller.sendall(f"GET {path} HTTP/1.1\nHost: localhost\nAuthorization: Bearer {web.token}\n\n".encode())
+    stream = web.send("GET", "/api/v1/events")
+    pool.main.stop()
+    assert "not running" in web.get("/pool", expect=503)["error"]
+    pool.start()
+    pool.submit("executable = /bin/true\nqueue")
+    assert next_event(stream, "job")["status"] == "completed"
