@@ -56,16 +56,15 @@ export function dagPage(view, cluster) {
     if (!picture.firstChild) picture.append(drawn);
     return body;
   });
-  const links = [
-    h("a", { class: "button", href: address("jobs", undefined, { dag: cluster }) }, "Its nodes' jobs"),
-    h("a", { class: "button", href: address("jobs", `${cluster}.0`) }, "Its own job"),
-  ];
+  const nodeJobs = h("a", { class: "button" }, "Its nodes' jobs");
+  const links = [nodeJobs, h("a", { class: "button", href: address("jobs", `${cluster}.0`) }, "Its own job")];
   /** Made once the workflow is known to exist. @type {HTMLElement | undefined} */
   let panel;
   const content = view.live(() => api.job(`${cluster}.0`), ({ job, source }) => {
     if (!job.is_dag) return notice("graph", "Not a workflow", h("a", { href: address("jobs", job.id) }, `Job ${job.id}`), " does not run a DAG.");
     fill(status, jobBadge(job), muted(job.batch_name));
     fill(buttons, source === "queue" && jobButtons(view, [job]));
+    nodeJobs.href = address("jobs", undefined, { dag: cluster, source });
     return (panel ??= card({ title: "Graph", tools: links }, drawing()));
   });
   return [heading([...trail("Workflows", address("dags"), cluster), status], buttons), content];

@@ -73,6 +73,8 @@ export function graph(view) {
     picture.setAttribute("viewBox", `0 0 ${width} ${2 * MARGIN + (rows - 1) * ROW + HEIGHT}`);
     fill(picture, svg("path", { class: "edges", d: curves.join("") }), [...points].map(([node, at]) => box(nodes[node], at)));
     resize();
+    // A tall graph opens at its middle, where its first nodes are.
+    if (!frame.isConnected) requestAnimationFrame(() => frame.scrollTo({ top: (frame.scrollHeight - frame.clientHeight) / 2 }));
     return element;
   };
 }
