@@ -81,7 +81,7 @@ export function chart(view, style) {
     plot = new uPlot({
       width: area.clientWidth, height, padding: [8, 14, 0, 0], legend: { show: false }, axes: axes(style),
       cursor: { y: false, drag: { x: false }, points: { size: 6 }, sync: { key: "time" } },
-      scales: { y: { range: (_, _least, most) => [0, (most || 1) * 1.08] } },
+      scales: { y: { range: (_, _least, most) => [0, Math.max(most ?? 0, 1) * 1.08] } },
       series: [{}, ...lines.map((line) => series(line, style))],
       bands: style.stacked ? lines.slice(1).map((_, below) => ({ series: [below + 2, below + 1] })) : [],
       hooks: { setCursor: [describe] },
