@@ -2,6 +2,9 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
+
+#include "base/text.h"
 
 const char *option_modifiers(const char *argument, const char *name, size_t shortest)
 {
@@ -17,6 +20,17 @@ const char *option_modifiers(const char *argument, const char *name, size_t shor
 bool option_is(const char *argument, const char *name, size_t shortest)
 {
     return option_modifiers(argument, name, shortest) && !strchr(argument, ':');
+}
+
+char *option_joined_value(char *argument)
+{
+    char *end = argument + strcspn(argument, "=:");
+    return text_after(argument, "--") && *end == '=' ? end + 1 : NULL;
+}
+
+bool output_takes_colour(void)
+{
+    return isatty(STDOUT_FILENO) && !*(getenv("NO_COLOR") ?: "");
 }
 
 int command_fail(const struct error *err)

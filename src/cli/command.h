@@ -23,6 +23,11 @@ bool option_is(const char *argument, const char *name, size_t shortest);
 /* The same for options with modifiers, as in "-af:jh". Returns the modifiers, "" if none, NULL if it is not.
  */
 const char *option_modifiers(const char *argument, const char *name, size_t shortest);
+/* What follows the '=' of "--name=VALUE", or NULL for any other argument. */
+char *option_joined_value(char *argument);
+
+/* Standard output is a terminal, and NO_COLOR is not set. */
+bool output_takes_colour(void);
 
 /* Prints the error on standard error, and returns the exit status 1. */
 int command_fail(const struct error *err);

@@ -82,6 +82,21 @@ def test_run_refuses_bad_requests_and_gives_up_a_held_job(pool):
     assert names(pool) == []
 
 
+def test_an_option_may_be_joined_to_its_value(pool):
+    options = ["--memory=1G", "--cpus=2", "--append=MY.Note = \"a:b=c\""]
+    assert kuntur(pool, "run", *options, "echo", "--colour=no").stdout == "--colour=no\n"
+    assert [(job["RequestCpus"], job["RequestMemory"], job["Note"]) for job in pool.wait_done(1)] == [(2, 1024, "a:b=c")]
+    assert kuntur(pool, "wait", "--wait=600", "1").returncode == 0
+    for words, why in [
+        (["run", "--json=no", "true"], "takes no value"),
+        (["run", "--memory=", "true"], "with its unit"),
+        (["run", "--memroy=1G", "true"], "did you mean -memory"),
+        (["wait", "--wait=soon", "1"], "whole number"),
+    ]:
+        result = kuntur(pool, *words)
+        assert result.returncode and why in result.stderr
+
+
 def test_each_runs_every_line_in_order_however_the_file_was_saved(anywhere):
     lines = ["año 1", "#2", "it's {}"]
     for line in lines:

@@ -93,7 +93,7 @@ static json_t *describe(const struct finding *finding)
 
 static void print_finding(const struct finding *finding)
 {
-    bool in_colour = isatty(STDOUT_FILENO) && !*(getenv("NO_COLOR") ?: "");
+    bool in_colour = output_takes_colour();
     AUTO_BUFFER struct buffer text = {0};
     text_add_harmless(&text, bytes_of_text(finding->text));
     (void)printf("%s%s:%s %s\n", in_colour ? severities[finding->severity].colour : "",

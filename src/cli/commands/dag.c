@@ -88,7 +88,7 @@ static bool show_status(const struct request *request, const struct config *conf
         return false;
     CLEANUP(json_decref) json_t *summaries = json_array();
     AUTO_BUFFER struct buffer text = {0};
-    bool in_colour = isatty(STDOUT_FILENO) && !*(getenv("NO_COLOR") ?: "");
+    bool in_colour = output_takes_colour();
     VEC_FOREACH (job, &found) {
         json_t *summary = dag_summarize(channel, job, request->lists_all ? INT64_MAX : USUAL_LIMIT, err);
         if (!summary)

@@ -72,7 +72,7 @@ static bool take_echo_formats(struct request *request, const char *formats, stru
 
 static bool take_number(char ***argv, int64_t least, int64_t *number, struct error *err)
 {
-    const char *option = **argv, *text = *++*argv;
+    const char *option = **argv, *text = option_joined_value(**argv) ?: *++*argv;
     return (text && text_to_int(text, number) && *number >= least && *number <= INT32_MAX) ||
            error_set(err, ERROR_INVALID, "%s needs a whole number, %d or more, after it", option, (int)least);
 }
@@ -95,9 +95,10 @@ static bool take_option(struct request *request, char ***argv, struct error *err
         return request->as_json = true;
     if (formats)
         return take_echo_formats(request, formats, err);
-    if (option_is(argument, "wait", 1))
+    AUTO_FREE char *name = xstrndup(argument, option_joined_value(**argv) ? strcspn(argument, "=") : strlen(argument));
+    if (option_is(name, "wait", 1))
         return take_number(argv, 0, &request->seconds, err);
-    if (option_is(argument, "number", 1))
+    if (option_is(name, "number", 1))
         return take_number(argv, 1, &request->count, err);
     return error_set(err, ERROR_UNSUPPORTED, "%s is not supported: -help lists the options", argument);
 }

@@ -80,7 +80,7 @@ static bool show(const struct why *why, bool as_json, struct error *err)
         (void)json_dumpf(object, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
         (void)putchar('\n');
     } else {
-        bool in_colour = isatty(STDOUT_FILENO) && !*(getenv("NO_COLOR") ?: "");
+        bool in_colour = output_takes_colour();
         (void)printf("%s%s%s\n", in_colour ? outlooks[why->outlook].colour : "", why->summary,
                      in_colour ? "\033[0m" : "");
         VEC_FOREACH (detail, &why->details)

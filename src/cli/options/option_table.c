@@ -41,7 +41,7 @@ static void print_help(const struct option_parser *parser, const char *command)
             used = 0;
         }
     }
-    (void)puts("\nAn option may be shortened, and may start with two dashes.");
+    (void)puts("\nAn option may be shortened, and may start with two dashes, as in --name=VALUE.");
 }
 
 static const struct option_row *find_row(const struct option_parser *parser, const char *typed, bool any_case,
@@ -73,8 +73,9 @@ static const struct option_row *find_row(const struct option_parser *parser, con
     return NULL;
 }
 
-/* Returns how many of the "available" arguments the option has used up, or -1. */
-static int take_arguments(const struct option_row *row, int available, struct option_use *use,
+/* Returns how many of the "available" arguments the option has used up, or -1. A "joined" one is the option's
+ * only argument. */
+static int take_arguments(const struct option_row *row, int available, char **joined, struct option_use *use,
                           struct error *err)
 {
     const char *words = row->syntax[0] == '[' ? strchr(row->syntax, ']') + 1 : row->syntax;
@@ -83,6 +84,13 @@ static int take_arguments(const struct option_row *row, int available, struct op
     for (const char *blank = words; (blank = strchr(blank, ' ')); blank++)
         wanted++;
 
+    if (*joined) {
+        use->arguments = joined;
+        use->argument_count = 1;
+        if (wanted != 1)
+            error_set(err, ERROR_INVALID, "--%s takes no value after '='", row->name);
+        return wanted == 1 ? 0 : -1;
+    }
     int count = MIN(wanted, available);
     bool has_terminator = false;
     if (strstr(words, "...")) {
@@ -104,17 +112,19 @@ static bool parse(const struct option_parser *parser, bool any_case, int argc, c
     *answered = false;
     for (int i = 1; i < argc && !*answered; i++) {
         struct option_use use = {OPTION_OPERAND, argv[i], "", &argv[i + 1], 0};
+        char *joined = option_joined_value(argv[i]);
         if (argv[i][0] == '-' && argv[i][1]) {
-            const struct option_row *row = find_row(parser, argv[i], any_case, err);
+            AUTO_FREE char *name = joined ? xstrndup(argv[i], (size_t)(joined - 1 - argv[i])) : NULL;
+            const struct option_row *row = find_row(parser, name ?: argv[i], any_case, err);
             if (!row)
                 return false;
             if (row->id == OPTION_UNSUPPORTED)
                 return error_set(err, ERROR_UNSUPPORTED, "-%s is not supported", row->name);
-            int used = take_arguments(row, argc - i - 1, &use, err);
+            int used = take_arguments(row, argc - i - 1, &joined, &use, err);
             if (used < 0)
                 return false;
             use.id = row->id;
-            const char *colon = strchr(argv[i], ':');
+            const char *colon = joined ? NULL : strchr(argv[i], ':');
             use.modifiers = colon ? colon + 1 : "";
             i += used;
         }
