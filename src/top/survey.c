@@ -7,6 +7,7 @@
 #include "base/job.h"
 #include "classad/eval.h"
 #include "client/client.h"
+#include "client/json_text.h"
 
 enum {
     MOST_JOBS_OF_A_STATE = 200
@@ -20,19 +21,9 @@ void surveyor_release(struct surveyor *surveyor)
         channel_close(TAKE(surveyor->access));
 }
 
-static json_t *json_of(const char *text)
-{
-    json_t *string = json_string(text);
-    if (string)
-        return string;
-    AUTO_FREE char *ascii = xstrdup(text);
-    text_make_printable(ascii);
-    return json_string(ascii);
-}
-
 static void set_text(json_t *row, const char *key, const char *text)
 {
-    (void)json_object_set_new(row, key, json_of(text));
+    (void)json_object_set_new(row, key, json_of_text(text));
 }
 
 static void add(json_t *row, const char *key, double amount)
@@ -253,12 +244,12 @@ json_t *survey_take(struct surveyor *surveyor)
     json_t *problems = json_object_get(survey, "problems");
     struct error err;
     if (!ask_manager(surveyor, survey, &err)) {
-        (void)json_array_append_new(problems, json_of(err.text));
+        (void)json_array_append_new(problems, json_of_text(err.text));
         surveyor_release(surveyor);
     }
     if (!ask_access_point(surveyor, survey, &err)) {
         if (!text_equal(json_string_value(json_array_get(problems, 0)) ?: "", err.text))
-            (void)json_array_append_new(problems, json_of(err.text));
+            (void)json_array_append_new(problems, json_of_text(err.text));
         surveyor_release(surveyor);
     }
     add_up(survey, "machines", "cpus cpus_used memory_mb memory_mb_used gpus gpus_used");

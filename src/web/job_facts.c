@@ -16,12 +16,6 @@ static int64_t status_of(const struct classad *job)
     return classad_get_int(job, ATTR("JobStatus"), JOB_IDLE);
 }
 
-static bool has_failed(const struct classad *job)
-{
-    return classad_get_bool(job, ATTR("ExitBySignal"), false) ||
-           classad_get_int(job, ATTR("ExitCode"), 0) != classad_get_int(job, ATTR("JobSuccessExitCode"), 0);
-}
-
 const char *job_status_word(const struct classad *job)
 {
     switch (status_of(job)) {
@@ -35,7 +29,7 @@ const char *job_status_word(const struct classad *job)
     case JOB_REMOVED:
         return "removed";
     case JOB_COMPLETED:
-        return has_failed(job) ? "failed" : "completed";
+        return job_has_failed(job) ? "failed" : "completed";
     default:
         return "idle";
     }
@@ -45,11 +39,6 @@ bool job_is_on_machine(const struct classad *job)
 {
     int64_t status = status_of(job);
     return status == JOB_RUNNING || status == JOB_TRANSFERRING_OUTPUT || status == JOB_SUSPENDED;
-}
-
-bool job_has_ended(const struct classad *job)
-{
-    return status_of(job) == JOB_COMPLETED || status_of(job) == JOB_REMOVED;
 }
 
 static bool runs_dag(const struct classad *job, const char *arguments)

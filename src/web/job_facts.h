@@ -1,6 +1,7 @@
 /* job_facts.h: a job's ad, as the API gives it. */
 #pragma once
 
+#include "client/job_end.h"
 #include "web/call.h"
 
 /* All that job_describe reads. */
@@ -15,7 +16,6 @@ struct job_id job_id_of(const struct classad *job);
 /* One of the API's words for it. */
 const char *job_status_word(const struct classad *job);
 bool job_is_on_machine(const struct classad *job);
-bool job_has_ended(const struct classad *job);
 
 /* Fills an object with a Job. */
 void job_describe(const struct classad *job, json_t *object);

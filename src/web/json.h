@@ -3,10 +3,8 @@
 
 #include <jansson.h>
 
-#include "base/buffer.h"
+#include "client/json_text.h"
 
-/* Bytes that are not UTF-8 become U+FFFD. */
-json_t *json_of_bytes(struct bytes text);
 /* To three decimals, and null if it is not finite. */
 json_t *json_of_number(double number);
 

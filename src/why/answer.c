@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "client/json_text.h"
+
 enum {
     MINUTE = 60,
     HOUR = 60 * MINUTE,
@@ -74,22 +76,11 @@ struct phrase phrase_duration(int64_t seconds)
     return phrase;
 }
 
-/* JSON holds only UTF-8. */
-static json_t *text_to_json(const char *text)
-{
-    json_t *value = json_string(text);
-    if (value)
-        return value;
-    AUTO_FREE char *plain = xstrdup(text);
-    text_make_printable(plain);
-    return json_string(plain);
-}
-
 static json_t *list_to_json(const struct strings *list)
 {
     json_t *array = json_array();
     VEC_FOREACH (text, list)
-        (void)json_array_append_new(array, text_to_json(*text));
+        (void)json_array_append_new(array, json_of_text(*text));
     return array;
 }
 
@@ -98,6 +89,6 @@ json_t *why_to_json(const struct why *why)
     static const char *const outlooks[] = {
         [WHY_WELL] = "well", [WHY_WAITING] = "waiting", [WHY_STUCK] = "stuck"};
     return json_pack("{s:s, s:s, s:o, s:o, s:o}", "cause", why->cause, "outlook", outlooks[why->outlook],
-                     "summary", text_to_json(why->summary), "details", list_to_json(&why->details), "advice",
+                     "summary", json_of_text(why->summary), "details", list_to_json(&why->details), "advice",
                      list_to_json(&why->advice));
 }

@@ -97,6 +97,11 @@ def test_an_option_may_be_joined_to_its_value(pool):
         assert result.returncode and why in result.stderr
 
 
+def test_json_keeps_output_that_is_not_utf8(pool):
+    result = kuntur(pool, "run", "--json", "--", "printf", r"a\361o\n\0\303\261")
+    assert json.loads(result.stdout)["output"] == "a\ufffdo\n\0ñ"
+
+
 def test_each_runs_every_line_in_order_however_the_file_was_saved(anywhere):
     lines = ["año 1", "#2", "it's {}"]
     for line in lines:

@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "cli/options/option_table.h"
+#include "client/json_text.h"
 #include "config/check.h"
 #include "net/role.h"
 #include "net/rules.h"
@@ -73,22 +74,13 @@ static int by_place(const void *left, const void *right)
     return strcmp(a->source ?: "", b->source ?: "") ?: a->line - b->line ?: strcmp(a->text, b->text);
 }
 
-static json_t *json_of(const char *text)
-{
-    if (!text)
-        return json_null();
-    AUTO_FREE char *ascii = xstrdup(text);
-    text_make_printable(ascii);
-    return json_string(text) ?: json_string(ascii);
-}
-
 static json_t *describe(const struct finding *finding)
 {
     return json_pack("{ss ss so so so so so}", "severity", severities[finding->severity].name, "kind",
-                     finding->kind, "file", json_of(finding->source), "line",
+                     finding->kind, "file", json_of_text(finding->source), "line",
                      finding->line ? json_integer(finding->line) : json_null(), "name",
-                     json_of(finding->name), "suggestion", json_of(finding->suggestion), "message",
-                     json_of(finding->text));
+                     json_of_text(finding->name), "suggestion", json_of_text(finding->suggestion), "message",
+                     json_of_text(finding->text));
 }
 
 static void print_finding(const struct finding *finding)

@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "classad/eval.h"
-#include "cli/json_text.h"
+#include "client/json_text.h"
 
 enum {
     TAIL_BYTES = 2048,
@@ -20,11 +20,6 @@ struct survey {
 };
 
 static json_t *summarize(struct survey *survey, const struct found_job *job, struct error *err);
-
-static json_t *text_value(const char *text)
-{
-    return json_of_text(bytes_of_text(text));
-}
 
 static void put(json_t *object, const char *name, json_t *value)
 {
@@ -52,7 +47,7 @@ static json_t *last_lines(struct bytes text)
         while (line.size && line.data[line.size - 1] == ' ')
             buffer_truncate(&line, line.size - 1);
         if (line.size)
-            (void)json_array_append_new(lines, text_value(line.data));
+            (void)json_array_append_new(lines, json_of_text(line.data));
         if (json_array_size(lines) > TAIL_LINES)
             (void)json_array_remove(lines, 0);
         at = newline + (newline < end);
@@ -66,7 +61,7 @@ static bool put_tail(json_t *object, const struct classad *job, const char *name
     if (text_equal(name, "/dev/null"))
         return false;
     AUTO_FREE char *path = path_join(classad_get_string(job, ATTR("Iwd"), "/"), name);
-    put(object, "stderr_file", text_value(path));
+    put(object, "stderr_file", json_of_text(path));
     struct stat file;
     AUTO_FD int fd =
         stat(path, &file) == 0 && S_ISREG(file.st_mode) ? open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
@@ -108,7 +103,7 @@ static bool put_job(struct survey *survey, json_t *entry, struct job_id id, bool
 static json_t *add_entry(json_t *summary, const char *list, const char *node)
 {
     json_t *entry = json_object();
-    put(entry, "node", text_value(node));
+    put(entry, "node", json_of_text(node));
     (void)json_array_append_new(json_object_get(summary, list), entry);
     return entry;
 }
@@ -133,7 +128,7 @@ static bool add_failure(struct survey *survey, json_t *summary, const struct dag
         put(entry, state->value < 0 ? "signal" : "exit_code", json_integer(abs(state->value)));
     put(entry, "retries", json_integer(state->retry));
     put(entry, "stopped", json_boolean(state->was_stopped));
-    put(entry, "reason", text_value(state->failure ?: ""));
+    put(entry, "reason", json_of_text(state->failure ?: ""));
     bool is_subdag = node->kind == NODE_SUBDAG;
     bool has_job = state->cluster > 0 && (is_subdag || state->failed_proc >= 0);
     /* A sub-DAG is charged afterwards, so that the last one shown still shows its cause. */
@@ -201,7 +196,7 @@ static bool add_held_job(struct classad *ad, void *context)
     }
     json_t *entry = add_entry(listing->summary, "held", classad_get_string(ad, ATTR("DAGNodeName"), ""));
     put(entry, "job", job_value(id_of(ad)));
-    put(entry, "reason", text_value(classad_get_string(ad, ATTR("HoldReason"), "")));
+    put(entry, "reason", json_of_text(classad_get_string(ad, ATTR("HoldReason"), "")));
     return true;
 }
 
@@ -248,10 +243,10 @@ static json_t *summarize(struct survey *survey, const struct found_job *job, str
     const char *state = state_of(job->ad, view.progress);
     CLEANUP(json_decref)
     json_t *summary = json_pack("{s:i, s:o, s:s, s:[], s:i, s:[], s:i, s:[]}", "id", id_of(job->ad).cluster,
-                                "file", text_value(file ?: ""), "state", state, "failed", "failed_omitted", 0,
-                                "held", "held_omitted", 0, "troubled_subdags");
+                                "file", json_of_text(file ?: ""), "state", state, "failed", "failed_omitted",
+                                0, "held", "held_omitted", 0, "troubled_subdags");
     if (text_equal(state, "held"))
-        put(summary, "reason", text_value(classad_get_string(job->ad, ATTR("HoldReason"), "")));
+        put(summary, "reason", json_of_text(classad_get_string(job->ad, ATTR("HoldReason"), "")));
     else if (view.progress && view.progress->status == DAG_ABORTED)
         put(summary, "reason", json_string("ABORT-DAG-ON"));
     if ((view.progress && !add_nodes(survey, summary, view.progress, err)) ||

@@ -3,13 +3,7 @@
 
 #include "cli/options/option_table.h"
 #include "client/client.h"
-
-/* What job_has_ended and job_has_failed read. */
-#define OUTCOME_ATTRIBUTES "ProcId JobStatus ExitBySignal ExitCode ExitSignal JobSuccessExitCode"
-
-bool job_has_ended(const struct classad *job);
-/* It was removed, was killed by a signal, or exited with another code than its success_exit_code. */
-bool job_has_failed(const struct classad *job);
+#include "client/job_end.h"
 
 /* Takes an operand as the one cluster or job that a command is about. */
 bool jobs_take_operand(const char *typed, struct job_id *id, struct error *err);

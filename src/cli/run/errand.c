@@ -9,11 +9,11 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "cli/json_text.h"
 #include "cli/outcome/await.h"
 #include "cli/outcome/jobs.h"
 #include "cli/progress.h"
 #include "cli/submit/jobs.h"
+#include "client/json_text.h"
 #include "eventlog/details.h"
 #include "eventlog/follower.h"
 
@@ -168,7 +168,7 @@ static bool pass_on(struct outing *outing, size_t stream, struct buffer *kept, s
 
 static void print_member(const char *name, struct bytes text)
 {
-    json_t *value = json_of_text(text);
+    json_t *value = json_of_bytes(text);
     (void)printf(", \"%s\": ", name);
     (void)json_dumpf(value, stdout, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
     json_decref(value);

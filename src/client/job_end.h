@@ -1,0 +1,11 @@
+/* job_end.h: whether a job has ended, and whether well. */
+#pragma once
+
+#include "classad/classad.h"
+
+/* What job_has_ended and job_has_failed read. */
+#define OUTCOME_ATTRIBUTES "ProcId JobStatus ExitBySignal ExitCode ExitSignal JobSuccessExitCode"
+
+bool job_has_ended(const struct classad *job);
+/* It was removed, was killed by a signal, or exited with another code than its success_exit_code. */
+bool job_has_failed(const struct classad *job);
