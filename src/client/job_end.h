@@ -3,6 +3,9 @@
 
 #include "classad/classad.h"
 
+/* Marks jobs whose output and log were in a folder that is gone by the time they are in history. */
+#define ERRAND_MARK "IsKunturRun"
+
 /* What job_has_ended and job_has_failed read. */
 #define OUTCOME_ATTRIBUTES "ProcId JobStatus ExitBySignal ExitCode ExitSignal JobSuccessExitCode"
 

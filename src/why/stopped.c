@@ -1,6 +1,7 @@
 /* stopped.c: a job that is held, or has ended. */
 #include <signal.h>
 
+#include "client/job_end.h"
 #include "why/parts.h"
 
 enum {
@@ -83,14 +84,21 @@ void explain_held(const struct inquiry *inquiry)
 static void advise_on_failure(const struct inquiry *inquiry)
 {
     const char *errors = text_in(inquiry->job, ATTR("Err"));
-    if (!*errors || text_equal(errors, "/dev/null"))
+    if (classad_has(inquiry->job, ATTR(ERRAND_MARK)))
+        why_advise(inquiry->why, "Its standard error was shown by the command that ran it, and is not kept.");
+    else if (!*errors || text_equal(errors, "/dev/null"))
         why_advise(inquiry->why, "Its standard error was not kept: add \"error = FILE\" to the submit file.");
     else
         why_advise(inquiry->why, "Read its standard error: %s%s%s",
                    *errors == '/' ? "" : text_in(inquiry->job, ATTR("Iwd")), *errors == '/' ? "" : "/",
                    errors);
-    why_advise(inquiry->why, "To queue the cluster's failed jobs again: kuntur retry %d",
-               inquiry->id.cluster);
+    if (classad_has(inquiry->job, ATTR("DAGManJobId")))
+        why_advise(inquiry->why,
+                   "It is a node of a workflow, whose state is shown by: kuntur dag status %lld",
+                   (long long)number_in(inquiry->job, ATTR("DAGManJobId")));
+    else if (!classad_has(inquiry->job, ATTR("DAG_NodesTotal")))
+        why_advise(inquiry->why, "To queue the cluster's failed jobs again: kuntur retry %d",
+                   inquiry->id.cluster);
 }
 
 void explain_ended(const struct inquiry *inquiry)

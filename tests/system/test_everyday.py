@@ -85,7 +85,8 @@ def test_run_refuses_bad_requests_and_gives_up_a_held_job(pool):
 def test_an_option_may_be_joined_to_its_value(pool):
     options = ["--memory=1G", "--cpus=2", "--append=MY.Note = \"a:b=c\""]
     assert kuntur(pool, "run", *options, "echo", "--colour=no").stdout == "--colour=no\n"
-    assert [(job["RequestCpus"], job["RequestMemory"], job["Note"]) for job in pool.wait_done(1)] == [(2, 1024, "a:b=c")]
+    [job] = pool.wait_done(1)
+    assert (job["RequestCpus"], job["RequestMemory"], job["Note"]) == (2, 1024, "a:b=c")
     assert kuntur(pool, "wait", "--wait=600", "1").returncode == 0
     for words, why in [
         (["run", "--json=no", "true"], "takes no value"),

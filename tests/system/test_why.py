@@ -243,6 +243,16 @@ def test_jobs_that_have_ended(pool):
     expect(pool, 3, "removed", "wrong input")
 
 
+def test_advice_on_a_failure_can_be_followed(pool):
+    pool.run("kuntur", "run", "false", check=False)
+    assert ".kuntur-run" not in expect(pool, 1, "failed", "is not kept", "kuntur retry 1")
+    pool.write("bad.sub", "executable = /bin/false\nqueue\n")
+    pool.write("w.dag", "JOB A bad.sub\n")
+    pool.run("condor_submit_dag", "w.dag")
+    for job in 3, 2:
+        assert "kuntur retry" not in expect(pool, job, "failed", "kuntur dag status 2")
+
+
 def test_text_colour_and_bad_questions(pool):
     job = sleeper(pool, "requirements = false")
     pool.run("condor_hold", "-reason", "caf\u00e9 \033[2J", job)

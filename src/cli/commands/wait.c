@@ -95,7 +95,8 @@ static bool take_option(struct request *request, char ***argv, struct error *err
         return request->as_json = true;
     if (formats)
         return take_echo_formats(request, formats, err);
-    AUTO_FREE char *name = xstrndup(argument, option_joined_value(**argv) ? strcspn(argument, "=") : strlen(argument));
+    AUTO_FREE char *name =
+        xstrndup(argument, option_joined_value(**argv) ? strcspn(argument, "=") : strlen(argument));
     if (option_is(name, "wait", 1))
         return take_number(argv, 0, &request->seconds, err);
     if (option_is(name, "number", 1))

@@ -5,9 +5,6 @@
 #include "cli/outcome/verdict.h"
 #include "cli/submit/request.h"
 
-/* Marks jobs whose output and log were in a folder that is gone by the time they are in history. */
-#define ERRAND_MARK "IsKunturRun"
-
 enum {
     STATUS_OF_SIGNAL = 128
 };
