@@ -14,6 +14,7 @@ enum {
     MOST_PAST_JOBS = 200 * 1000,
     MOST_JOB_EVENTS = 200, /* at one look */
     USAGE_EVERY_MS = 2000,
+    LONGEST_USAGE_REST_MS = 20 * 1000,
     USAGE_REST = 50,          /* times as long as finding the running jobs took, which walks the queue */
     LONGEST_GAP_SECONDS = 60, /* of a longer one nothing is known */
 };
@@ -201,7 +202,8 @@ static bool look_at_usage(struct sampler *sampler, struct channel *access, struc
                                     .projection = USAGE_PROJECTION,
                                     .limit = (uint64_t)MIN(running, USAGE_MOST_JOBS)};
     bool is_read = client_query(access, &query, note_usage, sampler, NULL, err);
-    sampler->usage_due_ms = began + MAX(USAGE_EVERY_MS, USAGE_REST * (clock_steady_ms() - began));
+    int64_t rest_ms = MIN(USAGE_REST * (clock_steady_ms() - began), LONGEST_USAGE_REST_MS);
+    sampler->usage_due_ms = began + MAX(USAGE_EVERY_MS, rest_ms);
     return is_read;
 }
 
