@@ -44,6 +44,7 @@ foreach(module ${modules})
   add_subdirectory(${folder})
 endforeach()
 
+include(cmake/install.cmake)
 add_subdirectory(bench)
 
 if(KUNTUR_TESTS OR KUNTUR_FUZZ)
