@@ -106,13 +106,10 @@ static bool skip_used_cluster_ids(const char *old, const char *restored, struct 
     int64_t known = MAX(in_copy, database_marked_cluster(old));
     int64_t last = in_old >= known ? in_old : known + CLUSTERS_SKIPPED;
     CLEANUP(sqlite3_close) sqlite3 *db = NULL;
-    AUTO_FREE char *sql = xasprintf("BEGIN; DELETE FROM sqlite_sequence WHERE name = 'clusters';"
-                                    "INSERT INTO sqlite_sequence VALUES ('clusters', %lld); COMMIT",
-                                    (long long)last);
     if (sqlite3_open_v2(restored, &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOFOLLOW, NULL) != SQLITE_OK)
         return database_error(db, err);
     buffer_printf(report, "The next cluster will be %lld\n", (long long)last + 1);
-    return database_run(db, sql, err);
+    return database_set_last_cluster(db, last, err);
 }
 
 static bool move_aside(const char *path, struct buffer *report, struct error *err)

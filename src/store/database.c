@@ -203,3 +203,11 @@ bool database_cluster_ad(sqlite3_stmt *query, int cluster, struct bytes *ad, str
     *ad = column_bytes(query, 0);
     return true;
 }
+
+bool database_set_last_cluster(sqlite3 *db, int64_t last, struct error *err)
+{
+    AUTO_FREE char *sql = xasprintf("BEGIN; DELETE FROM sqlite_sequence WHERE name = 'clusters';"
+                                    "INSERT INTO sqlite_sequence VALUES ('clusters', %lld); COMMIT",
+                                    (long long)last);
+    return database_run(db, sql, err);
+}

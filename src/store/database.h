@@ -39,3 +39,6 @@ const char *column_text(sqlite3_stmt *statement, int column);
 /* Runs a statement prepared from this query. The ad is borrowed until the statement is reset or run again. */
 #define CLUSTER_AD_QUERY "SELECT ad FROM clusters WHERE id = ?"
 bool database_cluster_ad(sqlite3_stmt *query, int cluster, struct bytes *ad, struct error *err);
+
+/* New clusters are numbered after it. */
+bool database_set_last_cluster(sqlite3 *db, int64_t last, struct error *err);

@@ -1,0 +1,51 @@
+/* kuntur import. */
+#include "base/file.h"
+#include "cli/command.h"
+#include "cli/options/option_table.h"
+
+struct request {
+    const char *form, *source;
+};
+
+static bool apply(void *context, const struct option_use *use, struct error *err)
+{
+    struct request *request = context;
+    if (use->id == OPTION_OPERAND && request->source)
+        return error_set(err, ERROR_INVALID, "unexpected '%s': name one SPOOL", use->typed);
+    if (use->id == OPTION_OPERAND)
+        request->source = use->typed;
+    else
+        request->form = "json";
+    return true;
+}
+
+static int run(int argc, char **argv)
+{
+    static const struct option_row options[] = {{"json", 1, OPTION_FIRST_OWN, "", "report as JSON"}, {0}};
+    static const struct option_parser parser = {
+        "[--json] SPOOL\n\nExample, with HTCondor and Kuntur both stopped:\n  kuntur import "
+        "/var/spool/condor\n\n"
+        "Exit status: 0 all was carried, 2 all but what is listed, 1 nothing.\n",
+        {options},
+        apply};
+    struct request request = {.form = "text"};
+    struct error err;
+    bool answered = false;
+    if (!options_parse(&parser, argc, argv, &request, &answered, &err))
+        return command_fail(&err);
+    if (answered)
+        return 0;
+    error_fill(&err, ERROR_INVALID, "name HTCondor's SPOOL, which its 'condor_config_val SPOOL' prints");
+    if (request.source) {
+        AUTO_FREE char *program = path_beside_program("kuntur-import");
+        (void)execl(program, program, request.form, request.source, NULL);
+        error_fill_from_errno(&err, "cannot run '%s'", program);
+    }
+    return command_fail(&err);
+}
+
+const struct command command_import = {
+    .name = "import",
+    .summary = "Take over the jobs, history and priorities of a stopped HTCondor",
+    .run = run,
+};
