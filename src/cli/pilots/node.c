@@ -1,0 +1,173 @@
+/* One pilot: runs a master in a scratch directory, and tells it when to leave. */
+#include <errno.h>
+#include <ftw.h>
+#include <inttypes.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "cli/pilots/pilots.h"
+#include "client/client.h"
+#include "net/role.h"
+#include "net/token.h"
+
+enum {
+    MAX_ORDERS_BYTES = 1 << 20,
+    OPEN_DIRECTORIES = 16
+};
+
+/* On the wall clock. */
+struct timetable {
+    int64_t drains_at, ends_at;
+    int64_t kills_at; /* jobs that were asked to stop at the end have had their time */
+};
+
+static void add_policy(struct buffer *text, const struct allocation *size, const struct timetable *times)
+{
+    buffer_printf(text, "NUM_CPUS = %" PRId64 "\nMEMORY = %" PRId64 "\n", size->cpus, size->memory_mb);
+    buffer_printf(text, "PilotDrainsAt = %" PRId64 "\nPilotEndsAt = %" PRId64 "\n", times->drains_at,
+                  times->ends_at);
+    buffer_printf(text, "SHUTDOWN_GRACEFUL_TIMEOUT = %" PRId64 "\nMachineMaxVacateTime = %" PRId64 "\n",
+                  size->seconds, times->kills_at - times->ends_at);
+    buffer_add_text(
+        text, "IsPilot = true\n"
+              "STARTD_ATTRS = $(STARTD_ATTRS) IsPilot PilotDrainsAt PilotEndsAt\n"
+              "START = ($(START)) && time() < $(PilotDrainsAt) && " PILOT_JOB_SECONDS
+              " <= $(PilotEndsAt) - time()\n"
+              "MaxJobRetirementTime = $(PilotEndsAt) + $(MachineMaxVacateTime) - (MY.JobStart ?: time())\n");
+}
+
+static bool furnish(const struct pilot_plan *plan, const char *home, struct timetable *times,
+                    struct error *err)
+{
+    AUTO_BUFFER struct buffer orders = {0}, text = {0};
+    AUTO_TOKEN struct token token = {0};
+    if (!fd_read_all(STDIN_FILENO, "standard input", MAX_ORDERS_BYTES, &orders, err))
+        return false;
+    size_t length = strcspn(buffer_text(&orders), "\n");
+    AUTO_FREE char *line = xasprintf("%.*s", (int)length, buffer_text(&orders));
+    int64_t now = clock_wall_seconds();
+    if (!token_parse(line, &token, err) || !token_check_time(&token, now, err))
+        return false;
+    struct allocation size = plan->size;
+    plan->engine->measure(&size);
+    if (size.seconds > token.expires_at - now)
+        size.seconds = token.expires_at - now;
+    times->ends_at = now + size.seconds - pilot_margin_seconds(size.seconds);
+    times->kills_at = times->ends_at + pilot_margin_seconds(size.seconds) / 2;
+    times->drains_at = times->ends_at - plan->drain_seconds;
+    buffer_printf(&text, "LOCAL_DIR = %s%s\n\n", home, buffer_text(&orders) + length);
+    add_policy(&text, &size, times);
+    AUTO_FREE char *tokens = path_join(home, "tokens.d"), *token_file = path_join(tokens, "pool");
+    AUTO_FREE char *config_file = path_join(home, "config");
+    (void)setenv("CONDOR_CONFIG", config_file, 1);
+    log_info("%" PRId64 " cores and %" PRId64 " MiB for %" PRId64 " s, in %s", size.cpus, size.memory_mb,
+             size.seconds, home);
+    return directory_make(tokens, 0700, err) && file_replace(token_file, bytes_of_text(line), 0600, err) &&
+           file_replace(config_file, buffer_bytes(&text), 0600, err);
+}
+
+static bool note_claim(struct classad *slot, void *is_busy)
+{
+    (void)slot;
+    *(bool *)is_busy = true;
+    return true;
+}
+
+static bool has_claim(const struct config *config)
+{
+    struct error err;
+    bool is_busy = false;
+    const struct msg_query query = {.source = QUERY_POOL,
+                                    .ad_type = "Machine",
+                                    .constraint = "State == \"Claimed\"",
+                                    .projection = "Name"};
+    AUTO_CHANNEL struct channel *execute = channel_open(config, NULL, ROLE_EXECUTE, &err);
+    return execute && client_query(execute, &query, note_claim, &is_busy, NULL, &err) && is_busy;
+}
+
+/* SIGTERM lets the master's jobs finish, and SIGQUIT does not. Returns how the master ended. */
+static int supervise(pid_t master, const struct pilot_plan *plan, const struct config *config,
+                     const struct timetable *times, const sigset_t *stops)
+{
+    int64_t busy_at = clock_steady_ms();
+    int status = 0, sent = 0;
+    while (waitpid(master, &status, WNOHANG) == 0) {
+        bool is_stopped = sigtimedwait(stops, NULL, &(struct timespec){.tv_sec = 1}) > 0;
+        int64_t now = clock_wall_seconds();
+        if (!sent && !is_stopped && has_claim(config))
+            busy_at = clock_steady_ms();
+        bool is_idle = (clock_steady_ms() - busy_at) / 1000 >= plan->idle_seconds;
+        if (sent != SIGQUIT && (is_stopped || now >= times->kills_at)) {
+            log_info("leaving at once: %s", is_stopped ? "told to stop" : "time is up");
+            (void)kill(master, sent = SIGQUIT);
+        } else if (!sent && (is_idle || now >= times->drains_at)) {
+            log_info("%s", is_idle ? "leaving: idle" : "draining: the wall time is near");
+            (void)kill(master, sent = SIGTERM);
+        }
+    }
+    return status;
+}
+
+/* The engine passes on the environment of whoever submitted, whose settings are for another host. */
+static void forget_settings(void)
+{
+    AUTO_STRINGS struct strings settings = {0};
+    for (char **entry = environ; *entry; entry++)
+        if (text_after_nocase(*entry, "_CONDOR_"))
+            strings_add(&settings, *entry);
+    VEC_FOREACH (setting, &settings) {
+        (*setting)[strcspn(*setting, "=")] = '\0';
+        (void)unsetenv(*setting);
+    }
+}
+
+static bool serve(const struct pilot_plan *plan, const struct timetable *times, const sigset_t *stops,
+                  struct error *err)
+{
+    forget_settings();
+    CLEANUP(config_free) struct config *config = config_load("TOOL", err);
+    if (!config)
+        return false;
+    char *name = (char *)role_names(ROLE_MASTER)->program;
+    AUTO_FREE char *path = path_beside_program(name);
+    pid_t master;
+    errno = posix_spawn(&master, path, NULL, NULL, (char *[]){name, MASTER_FOREGROUND_OPTION, NULL}, environ);
+    if (errno)
+        return error_from_errno(err, "cannot run '%s'", path);
+    return supervise(master, plan, config, times, stops) == 0 ||
+           error_set(err, ERROR_SYSTEM, "the pilot's master failed");
+}
+
+/* The logs go with the directory, and tell why a pilot could not join. */
+static void show_log(const char *home, const char *name)
+{
+    struct error err;
+    AUTO_BUFFER struct buffer text = {0};
+    AUTO_FREE char *path = xasprintf("%s/log/%s", home, name);
+    if (file_read(path, MAX_ORDERS_BYTES, &text, &err))
+        (void)fprintf(stderr, "--- %s\n%s", name, buffer_text(&text));
+}
+
+static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status, (void)kind, (void)place;
+    (void)remove(path);
+    return 0;
+}
+
+bool node_run(const struct pilot_plan *plan, const sigset_t *stops, struct error *err)
+{
+    AUTO_FREE char *home = path_join(getenv("TMPDIR") ?: "/tmp", "kuntur-pilot-XXXXXX");
+    if (!mkdtemp(home))
+        return error_from_errno(err, "cannot make '%s'", home);
+    struct timetable times = {0};
+    bool ok = furnish(plan, home, &times, err) && serve(plan, &times, stops, err);
+    show_log(home, "MasterLog");
+    show_log(home, "StartLog");
+    (void)nftw(home, remove_entry, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    return ok;
+}
