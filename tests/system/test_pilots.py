@@ -59,6 +59,7 @@ def test_pilots_fill_their_allocation_up_to_the_cap_and_leave(pool):
         pool.eventually(lambda: [job["JobStatus"] for job in pool.jobs(cluster)].count(2), 4)
         sizes = pool.lines("condor_status", "-constraint", "PartitionableSlot", "-af", "TotalCpus", "TotalMemory")
         assert [[float(word) for word in line.split()] for line in sizes] == [[2, 900]] * 2
+        assert f'Owner =?= "{pool.user}"' in pool.run("condor_status", "-af:r", "Start").stdout
         name = in_flight(pool)[0]
         token = pool.read(f"slurm/{name}.sh").splitlines()[2]
         claims = json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
@@ -87,8 +88,9 @@ def test_only_what_is_needed_is_asked_for_and_then_withdrawn(pool):
 
 def test_a_draining_pilot_lets_its_job_finish(pool):
     cluster = submit_waiters(pool, 1)
-    with pilots(pool, "-max", 1, "-time", 1000, "-drain", 928):
+    with pilots(pool, "-max", 1, "-time", 1000, "-drain", 910, "-everyone"):
         pool.wait_status(cluster, 2)
+        assert "Owner" not in pool.run("condor_status", "-af:r", "Start").stdout
         name = in_flight(pool)[0]
         pool.eventually(lambda: "draining" in pool.read(f"{name}.out"))
         pool.write("go", "")

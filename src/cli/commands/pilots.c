@@ -20,6 +20,7 @@ enum {
     OPTION_MANAGER,
     OPTION_CONFIG,
     OPTION_WITH,
+    OPTION_EVERYONE,
     OPTION_INSIDE,
 };
 
@@ -50,6 +51,7 @@ static const struct option_row options[] = {
     {"manager", 3, OPTION_MANAGER, "HOST:PORT", "The manager, as the nodes reach it (COLLECTOR_HOST)"},
     {"config", 2, OPTION_CONFIG, "FILE", "Further configuration for each pilot"},
     {"with", 1, OPTION_WITH, "OPTION", "An option for sbatch; may be repeated"},
+    {"everyone", 2, OPTION_EVERYONE, "", "Run other users' jobs too, under your account"},
     {"inside", 6, OPTION_INSIDE, "", NULL},
     {0},
 };
@@ -97,6 +99,9 @@ static bool apply(void *context, const struct option_use *use, struct error *err
     struct request *request = context;
     struct pilot_plan *plan = &request->plan;
     switch (use->id) {
+    case OPTION_EVERYONE:
+        plan->serves_everyone = true;
+        return true;
     case OPTION_MAX:
         return option_number(use, 1, &plan->most, err);
     case OPTION_CPUS:

@@ -1,9 +1,11 @@
 /* Weighs waiting jobs against the machine that a pilot would be. */
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "classad/eval.h"
 #include "cli/pilots/pilots.h"
 #include "client/client.h"
+#include "net/account.h"
 
 /* Divisible by 1 to 16, so that the usual shares add up exactly. */
 #define WHOLE_PILOT INT64_C(720720)
@@ -35,9 +37,11 @@ static bool weigh(struct classad *job, void *context)
     return true;
 }
 
-bool demand_measure(const struct config *config, const struct allocation *size, int64_t *pilots,
+bool demand_measure(const struct config *config, const struct pilot_plan *plan, int64_t *pilots,
                     struct error *err)
 {
+    const struct allocation *size = &plan->size;
+    struct account sender = account_of_uid(geteuid());
     CLEANUP(evaluator_free) struct evaluator *evaluator = evaluator_new();
     AUTO_AD struct classad *slot = classad_new(NULL);
     classad_set_int(slot, ATTR("Cpus"), size->cpus);
@@ -47,6 +51,7 @@ bool demand_measure(const struct config *config, const struct allocation *size, 
     classad_set_int(slot, ATTR("Lifetime"), size->seconds - pilot_margin_seconds(size->seconds));
     struct demand demand = {size, evaluator, slot, 0};
     const struct msg_query query = {.source = QUERY_QUEUE,
+                                    .targets = plan->serves_everyone ? "" : sender.name,
                                     .constraint = "JobStatus == 1 && JobUniverse == 5"};
     AUTO_CHANNEL struct channel *access = client_open_access(config, NULL, NULL, err);
     if (!access || !classad_set_parsed(slot, ATTR("Requirements"), PILOT_JOB_SECONDS " < MY.Lifetime", err) ||

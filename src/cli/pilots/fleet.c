@@ -80,6 +80,8 @@ static void add_command(struct buffer *script, const struct pilot_plan *plan)
                   " -drain %" PRId64,
                   plan->engine->name, plan->size.cpus, plan->size.memory_mb, plan->size.seconds,
                   plan->idle_seconds, plan->drain_seconds);
+    if (plan->serves_everyone)
+        buffer_add_text(script, " -everyone");
 }
 
 static bool launch(struct fleet *fleet, struct error *err)
@@ -154,7 +156,7 @@ static bool look(struct fleet *fleet, int64_t *demand, struct error *err)
         return false;
     AUTO_CHANNEL struct channel *manager = client_open_manager(fleet->config, NULL, err);
     return manager && client_query(manager, &query, note_slot, fleet, NULL, err) &&
-           demand_measure(fleet->config, &fleet->plan->size, demand, err);
+           demand_measure(fleet->config, fleet->plan, demand, err);
 }
 
 static void forget(struct fleet *fleet, size_t index)

@@ -61,6 +61,8 @@ static bool furnish(const struct pilot_plan *plan, const char *home, struct time
     times->drains_at = times->ends_at - plan->drain_seconds;
     buffer_printf(&text, "LOCAL_DIR = %s%s\n\n", home, buffer_text(&orders) + length);
     add_policy(&text, &size, times);
+    if (!plan->serves_everyone)
+        buffer_add_text(&text, "START = ($(START)) && TARGET.Owner =?= \"$(USERNAME)\"\n");
     AUTO_FREE char *tokens = path_join(home, "tokens.d"), *token_file = path_join(tokens, "pool");
     AUTO_FREE char *config_file = path_join(home, "config");
     (void)setenv("CONDOR_CONFIG", config_file, 1);

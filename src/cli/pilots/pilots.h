@@ -17,6 +17,7 @@ struct pilot_plan {
     const char *name;
     const char *manager, *config_file; /* may be NULL */
     struct strings engine_options;
+    bool serves_everyone; /* jobs run as the sender, and so can read what it can: perhaps the signing key */
 };
 
 /* The end of an allocation is kept free of jobs, to clean up in. */
@@ -29,7 +30,7 @@ static inline int64_t pilot_margin_seconds(int64_t seconds)
 bool fleet_run(const struct pilot_plan *plan, const sigset_t *stops, struct error *err);
 
 /* How many pilots the access point's waiting jobs would fill. */
-bool demand_measure(const struct config *config, const struct allocation *size, int64_t *pilots,
+bool demand_measure(const struct config *config, const struct pilot_plan *plan, int64_t *pilots,
                     struct error *err);
 
 /* Is one pilot. Standard input has its token on the first line, and then its configuration. */
