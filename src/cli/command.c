@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/text.h"
 
 const char *option_modifiers(const char *argument, const char *name, size_t shortest)
@@ -38,4 +39,14 @@ int command_fail(const struct error *err)
     (void)fflush(stdout);
     (void)fprintf(stderr, "ERROR: %s\n", err->text);
     return 1;
+}
+
+bool command_become(const char *words[], struct error *err)
+{
+    AUTO_FREE char *program = path_beside_program(words[0]);
+    const char *name = words[0];
+    words[0] = program;
+    (void)execv(program, (char **)words);
+    words[0] = name;
+    return error_from_errno(err, "cannot run '%s'", program);
 }

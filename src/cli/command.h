@@ -31,3 +31,6 @@ bool output_takes_colour(void);
 
 /* Prints the error on standard error, and returns the exit status 1. */
 int command_fail(const struct error *err);
+/* Replaces this process by the program words[0], which lies beside ours. "words" ends with NULL. Returns only
+ * on failure. */
+bool command_become(const char *words[], struct error *err);

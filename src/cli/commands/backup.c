@@ -1,7 +1,4 @@
 /* kuntur backup. */
-#include <unistd.h>
-
-#include "base/file.h"
 #include "cli/command.h"
 #include "cli/options/option_table.h"
 
@@ -40,13 +37,10 @@ static int run(int argc, char **argv)
         return command_fail(&err);
     if (answered)
         return 0;
-    AUTO_FREE char *program = path_beside_program("kuntur-backup");
-    if (request.folder) {
-        (void)execl(program, program, request.action, request.folder, NULL);
-        error_from_errno(&err, "cannot run '%s'", program);
-    } else {
-        error_set(&err, ERROR_INVALID, "name the folder of the backup");
-    }
+    if (request.folder)
+        (void)command_become((const char *[]){"kuntur-backup", request.action, request.folder, NULL}, &err);
+    else
+        error_fill(&err, ERROR_INVALID, "name the folder of the backup");
     return command_fail(&err);
 }
 

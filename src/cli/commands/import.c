@@ -1,5 +1,4 @@
 /* kuntur import. */
-#include "base/file.h"
 #include "cli/command.h"
 #include "cli/options/option_table.h"
 
@@ -35,12 +34,10 @@ static int run(int argc, char **argv)
         return command_fail(&err);
     if (answered)
         return 0;
-    error_fill(&err, ERROR_INVALID, "name HTCondor's SPOOL, which its 'condor_config_val SPOOL' prints");
-    if (request.source) {
-        AUTO_FREE char *program = path_beside_program("kuntur-import");
-        (void)execl(program, program, request.form, request.source, NULL);
-        error_fill_from_errno(&err, "cannot run '%s'", program);
-    }
+    if (request.source)
+        (void)command_become((const char *[]){"kuntur-import", request.form, request.source, NULL}, &err);
+    else
+        error_fill(&err, ERROR_INVALID, "name HTCondor's SPOOL, which its 'condor_config_val SPOOL' prints");
     return command_fail(&err);
 }
 

@@ -1,7 +1,6 @@
 /* kuntur top. The work is kuntur-top's, so that no other command loads ncurses. */
 #include <unistd.h>
 
-#include "base/file.h"
 #include "cli/command.h"
 #include "cli/options/option_table.h"
 
@@ -72,9 +71,8 @@ static int run(int argc, char **argv)
     if (answered)
         return 0;
     const char *form = request.form ?: isatty(STDOUT_FILENO) && isatty(STDIN_FILENO) ? "live" : "plain";
-    AUTO_FREE char *program = path_beside_program("kuntur-top");
-    (void)execl(program, program, form, request.interval, request.pool, request.name, NULL);
-    error_from_errno(&err, "cannot run '%s'", program);
+    (void)command_become(
+        (const char *[]){"kuntur-top", form, request.interval, request.pool, request.name, NULL}, &err);
     return command_fail(&err);
 }
 

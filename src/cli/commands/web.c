@@ -1,7 +1,5 @@
 /* kuntur web. */
-#include <unistd.h>
-
-#include "base/file.h"
+#include "base/buffer.h"
 #include "cli/command.h"
 #include "cli/options/option_table.h"
 
@@ -71,10 +69,15 @@ static bool become_server(const struct request *request, struct error *err)
 {
     if (!*request->certificate != !*request->key)
         return error_set(err, ERROR_INVALID, "--tls-cert and --tls-key go together");
-    AUTO_FREE char *program = path_beside_program("kuntur-web");
-    (void)execl(program, program, request->as_json ? "json" : "text", request->address, request->port,
-                request->certificate, request->key, buffer_text(&request->names), NULL);
-    return error_from_errno(err, "cannot run '%s'", program);
+    const char *words[] = {"kuntur-web",
+                           request->as_json ? "json" : "text",
+                           request->address,
+                           request->port,
+                           request->certificate,
+                           request->key,
+                           buffer_text(&request->names),
+                           NULL};
+    return command_become(words, err);
 }
 
 static int run(int argc, char **argv)
