@@ -1,4 +1,4 @@
-/* survey.h: the pool at one moment, as the JSON object that docs/top.md describes. */
+/* survey.h: the pool at one moment, as the JSON object that docs/reference/json.md describes. */
 #pragma once
 
 #include <jansson.h>

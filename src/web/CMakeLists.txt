@@ -2,7 +2,7 @@ pkg_check_modules(EVENT_HTTP REQUIRED IMPORTED_TARGET libevent_extra libevent_op
 
 file(GLOB_RECURSE pages CONFIGURE_DEPENDS ui/*)
 set(embedded ${CMAKE_BINARY_DIR}/generated/web/pages.c)
-set(openapi ${PROJECT_SOURCE_DIR}/docs/openapi.json)
+set(openapi ${PROJECT_SOURCE_DIR}/docs/reference/openapi.json)
 add_custom_command(OUTPUT ${embedded}
   COMMAND ${CMAKE_COMMAND} -DOUTPUT=${embedded} -DFOLDER=${CMAKE_CURRENT_SOURCE_DIR}/ui -DALSO=${openapi}
           -P ${PROJECT_SOURCE_DIR}/cmake/embed.cmake

@@ -1,4 +1,4 @@
-/* routes.h: the API's operations, which docs/openapi.json describes. */
+/* routes.h: the API's operations, which docs/reference/openapi.json describes. */
 #pragma once
 
 #include "web/call.h"

@@ -15,7 +15,7 @@ enum why_outlook {
 
 /* Its texts are sentences of one line, with no control characters. They quote what users have written. */
 struct why {
-    const char *cause; /* a fixed word, listed in docs/why.md */
+    const char *cause; /* a fixed word, listed in docs/reference/json.md */
     enum why_outlook outlook;
     char *summary;
     struct strings details, advice;

@@ -170,7 +170,7 @@ def test_a_log_in_xml_is_refused(pool):
 
 
 def test_the_page_on_compatibility_is_up_to_date(workspace):
-    page = Path(__file__).parents[2] / "docs" / "compatibility.md"
+    page = Path(__file__).parents[2] / "docs/reference/compatibility.md"
     assert workspace.run("kuntur", "compatibility").stdout == page.read_text(), "run scripts/compatibility"
 
 

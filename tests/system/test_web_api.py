@@ -1,4 +1,4 @@
-"""`kuntur web`: the REST API, its guards and /metrics. Every answer is checked against docs/openapi.json."""
+"""`kuntur web`: the REST API, its guards and /metrics. Every answer is checked against docs/reference/openapi.json."""
 
 import contextlib
 import http.client
@@ -16,7 +16,7 @@ import pytest
 
 from harness import PATIENCE, eventually
 
-SPEC = json.loads((Path(__file__).parents[2] / "docs/openapi.json").read_text())
+SPEC = json.loads((Path(__file__).parents[2] / "docs/reference/openapi.json").read_text())
 OPERATIONS = [(method.upper(), path) for path, methods in SPEC["paths"].items() for method in methods]
 SLEEPER = "executable = /bin/sleep\narguments = 600\n"
 

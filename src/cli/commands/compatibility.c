@@ -1,4 +1,5 @@
-/* kuntur compatibility: prints docs/compatibility.md, from the tables that decide what is supported. */
+/* kuntur compatibility: prints docs/reference/compatibility.md, from the tables that decide what is
+ * supported. */
 #include <stdio.h>
 
 #include "base/text.h"
@@ -106,7 +107,8 @@ static void print_tools(void)
             strings_add(&names, commands[i]->htcondor_name);
         }
     }
-    (void)puts("\n## Tools\n\n[Commands](commands.md) lists the options that they lack.\n\n### Works\n");
+    (void)puts(
+        "\n## Tools\n\n[The queue](../user/queue.md) lists the options that they lack.\n\n### Works\n");
     print_names("-", &names, "");
     print_other_tools(false, &ours);
     print_other_tools(true, &ours);

@@ -1,4 +1,4 @@
-/* summary.h: how a DAG stands, and why what has failed did. docs/dag-files.md lists the members. */
+/* summary.h: how a DAG stands, and why what has failed did. docs/reference/json.md lists the members. */
 #pragma once
 
 #include <jansson.h>

@@ -1,4 +1,4 @@
-// Calls of the REST API. Their types are made from docs/openapi.json.
+// Calls of the REST API. Their types are made from docs/reference/openapi.json.
 
 /** @typedef {import("#openapi").components["schemas"]} Schemas */
 /** @typedef {Schemas["Job"]} Job */
