@@ -3,13 +3,13 @@
 #include <errno.h>
 #include <sys/statvfs.h>
 
-#include "access/attempt.h"
-#include "access/demand.h"
-#include "access/history_file.h"
-#include "access/history_rows.h"
-#include "access/materializer.h"
-#include "access/outbox.h"
+#include "access/history/history_file.h"
+#include "access/history/history_rows.h"
+#include "access/placing/attempt.h"
+#include "access/placing/demand.h"
+#include "access/submission/materializer.h"
 #include "access/sweep.h"
+#include "access/users/outbox.h"
 #include "access/workflows.h"
 #include "base/clock.h"
 #include "base/log.h"

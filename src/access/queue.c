@@ -2,8 +2,8 @@
 
 #include <assert.h>
 
-#include "access/match_expansion.h"
-#include "access/materializer.h"
+#include "access/placing/match_expansion.h"
+#include "access/submission/materializer.h"
 
 /* A cluster that has left keeps its place, so that leaving does not move a million others. */
 struct place {

@@ -1,9 +1,9 @@
 #include "access/recovery.h"
 
-#include "access/attempt.h"
-#include "access/materializer.h"
-#include "access/nonces.h"
-#include "access/outbox.h"
+#include "access/placing/attempt.h"
+#include "access/submission/materializer.h"
+#include "access/submission/nonces.h"
+#include "access/users/outbox.h"
 #include "access/workflows.h"
 #include "base/log.h"
 #include "classad/codec.h"

@@ -1,7 +1,7 @@
 /* advert.h: the connection to the manager, which is told how slots change and sends grants. */
 #pragma once
 
-#include "execute/slots.h"
+#include "execute/slots/slots.h"
 
 struct advert *advert_new(struct execute *execute);
 void advert_free(struct advert *advert);

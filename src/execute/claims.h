@@ -2,7 +2,7 @@
 #pragma once
 
 #include "execute/links.h"
-#include "execute/slots.h"
+#include "execute/slots/slots.h"
 
 struct claim {
     uint64_t id;

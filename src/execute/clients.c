@@ -1,7 +1,7 @@
 #include "execute/clients.h"
 
-#include "execute/run.h"
-#include "execute/streams.h"
+#include "execute/jobs/run.h"
+#include "execute/jobs/streams.h"
 #include "protocol/rows.h"
 
 static void send_rows(struct conn *conn, struct row_writer *writer)

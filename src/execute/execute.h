@@ -6,10 +6,10 @@
 #pragma once
 
 #include "classad/eval.h"
-#include "execute/drain_cost.h"
-#include "execute/health.h"
-#include "execute/inventory.h"
-#include "execute/load.h"
+#include "execute/machine/health.h"
+#include "execute/machine/inventory.h"
+#include "execute/machine/load.h"
+#include "execute/slots/drain_cost.h"
 #include "net/splice.h"
 #include "service/service.h"
 

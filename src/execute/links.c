@@ -4,9 +4,9 @@
 #include "base/log.h"
 #include "execute/advert.h"
 #include "execute/claims.h"
+#include "execute/jobs/run.h"
+#include "execute/jobs/streams.h"
 #include "execute/local.h"
-#include "execute/run.h"
-#include "execute/streams.h"
 #include "protocol/claim_traffic.h"
 #include "service/alarm.h"
 

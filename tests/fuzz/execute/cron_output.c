@@ -1,11 +1,11 @@
 /* A program's output gives the same ads however it is cut up, and as an inventory it gives a sound resource.
  */
-#include "execute/cron_output.h"
+#include "execute/cron/cron_output.h"
 
 #include <assert.h>
 
 #include "classad/print.h"
-#include "execute/slot_items.h"
+#include "execute/slots/slot_items.h"
 
 static void describe(struct classad *ad, const char *tag, void *out)
 {

@@ -1,7 +1,7 @@
 /* Whatever a slot type and a resource say, the slots never hold more than the machine has. */
 #include <assert.h>
 
-#include "execute/slot_plan.h"
+#include "execute/slots/slot_plan.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,7 +1,7 @@
 #include "unit/unit.h"
 
 #include "access/job_ad.h"
-#include "access/policy.h"
+#include "access/policy/policy.h"
 
 enum {
     NOW = 1000

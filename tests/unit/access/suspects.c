@@ -1,7 +1,7 @@
 /* Seeded pools in simulated time: one family of jobs, on machines of which some are black holes. */
 #include "unit/unit.h"
 
-#include "access/suspects.h"
+#include "access/placing/suspects.h"
 #include "base/vec.h"
 
 enum {

@@ -1,4 +1,4 @@
-#include "access/turns.h"
+#include "access/users/turns.h"
 
 #include "base/buffer.h"
 #include "unit/unit.h"

@@ -1,4 +1,4 @@
-#include "execute/cron_output.h"
+#include "execute/cron/cron_output.h"
 
 #include "classad/print.h"
 #include "unit/unit.h"

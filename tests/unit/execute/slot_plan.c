@@ -1,6 +1,6 @@
 #include "unit/unit.h"
 
-#include "execute/slot_plan.h"
+#include "execute/slots/slot_plan.h"
 
 #define MACHINE "NUM_CPUS = 8\nMEMORY = 16000\n"
 

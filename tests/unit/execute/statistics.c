@@ -1,7 +1,7 @@
 #include "unit/unit.h"
 
 #include "classad/eval.h"
-#include "execute/statistics.h"
+#include "execute/machine/statistics.h"
 
 enum {
     MINUTE_MS = 60000
