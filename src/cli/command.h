@@ -1,8 +1,6 @@
 /* command.h: what a subcommand is, and what all of them share. commands/NAME.c defines command_NAME. */
 #pragma once
 
-#include <stddef.h>
-
 #include "base/error.h"
 
 struct command {
@@ -17,20 +15,16 @@ struct command {
 #include "cli/commands.def"
 #undef COMMAND
 
-/* Whether "argument" is this option as HTCondor's tools allow it: one or two dashes, then at least
- * "shortest" letters of the name. */
-bool option_is(const char *argument, const char *name, size_t shortest);
-/* The same for options with modifiers, as in "-af:jh". Returns the modifiers, "" if none, NULL if it is not.
- */
-const char *option_modifiers(const char *argument, const char *name, size_t shortest);
-/* What follows the '=' of "--name=VALUE", or NULL for any other argument. */
-char *option_joined_value(char *argument);
-
 /* Standard output is a terminal, and NO_COLOR is not set. */
 bool output_takes_colour(void);
 
 /* Prints the error on standard error, and returns the exit status 1. */
 int command_fail(const struct error *err);
+/* Returns the status, or fails if the output could not be written: a listing that a full disk has cut short
+ * must not look like a whole one. */
+int command_finish(int status);
+/* The two lines that clients parse to choose a protocol. */
+void command_print_version(void);
 /* Replaces this process by the program words[0], which lies beside ours. "words" ends with NULL. Returns only
  * on failure. */
-bool command_become(const char *words[], struct error *err);
+bool command_become(const char *const words[], struct error *err);

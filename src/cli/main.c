@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/options/spelling.h"
 
 static const struct command *const commands[] = {
 #define COMMAND(name) &command_##name,
@@ -22,23 +23,12 @@ static void print_help(FILE *out)
                 out);
 }
 
-/* A listing cut short by a full disk must not look like a whole one. */
-static int run(const struct command *command, int argc, char **argv)
-{
-    int status = command->run(argc, argv);
-    if (fflush(stdout) == 0 && !ferror(stdout))
-        return status;
-    struct error err;
-    error_from_errno(&err, "cannot write the output");
-    return command_fail(&err);
-}
-
 int main(int argc, char **argv)
 {
     argv[0] = basename(argv[0]);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         if (commands[i]->htcondor_name && text_equal(argv[0], commands[i]->htcondor_name))
-            return run(commands[i], argc, argv);
+            return command_finish(commands[i]->run(argc, argv));
 
     if (argc < 2 || text_equal(argv[1], "help") || option_is(argv[1], "help", 1)) {
         print_help(argc < 2 ? stderr : stdout);
@@ -57,5 +47,5 @@ int main(int argc, char **argv)
     }
     AUTO_FREE char *typed = xasprintf("kuntur %s", nearest->name);
     argv[1] = typed;
-    return run(nearest, argc - 1, argv + 1);
+    return command_finish(nearest->run(argc - 1, argv + 1));
 }

@@ -265,9 +265,8 @@ int act_run(enum job_action action, int argc, char **argv)
         "[CLUSTER | CLUSTER.PROC | USER]... [OPTION]...", {shared_options, wordings[action].options}, apply};
     struct act act = {.request.action = action};
     struct error err;
-    bool answered, succeeded = true;
-    bool ok = options_parse(&parser, argc, argv, &act, &answered, &err) &&
-              (answered || perform(&act, &succeeded, &err));
+    bool succeeded = true;
+    bool ok = options_parse(&parser, argc, argv, &act, &err) && perform(&act, &succeeded, &err);
     /* Printed last, so that a reader that goes away cannot leave the work half done. */
     (void)fputs(buffer_text(&act.successes), stdout);
     buffer_release(&act.successes);

@@ -1,4 +1,4 @@
-/* kuntur backup. */
+/* kuntur backup. The work is kuntur-backup's, so that no other command loads SQLite. */
 #include "cli/command.h"
 #include "cli/options/option_table.h"
 
@@ -27,21 +27,21 @@ static bool apply(void *context, const struct option_use *use, struct error *err
     return true;
 }
 
+static bool hand_over(const struct request *request, struct error *err)
+{
+    if (!request->folder)
+        return error_set(err, ERROR_INVALID, "name the folder of the backup");
+    return command_become((const char *[]){"kuntur-backup", request->action, request->folder, NULL}, err);
+}
+
 static int run(int argc, char **argv)
 {
     static const struct option_parser parser = {"[-restore] FOLDER", {options}, apply};
     struct request request = {.action = "take"};
     struct error err;
-    bool answered = false;
-    if (!options_parse(&parser, argc, argv, &request, &answered, &err))
-        return command_fail(&err);
-    if (answered)
-        return 0;
-    if (request.folder)
-        (void)command_become((const char *[]){"kuntur-backup", request.action, request.folder, NULL}, &err);
-    else
-        error_fill(&err, ERROR_INVALID, "name the folder of the backup");
-    return command_fail(&err);
+    return options_parse(&parser, argc, argv, &request, &err) && hand_over(&request, &err)
+               ? 0
+               : command_fail(&err);
 }
 
 const struct command command_backup = {

@@ -133,11 +133,8 @@ static int run(int argc, char **argv)
     static const struct option_parser parser = {usage, {options}, apply};
     struct request request = {0};
     struct error err;
-    bool answered = false;
-    if (!options_parse(&parser, argc, argv, &request, &answered, &err))
+    if (!options_parse(&parser, argc, argv, &request, &err))
         return command_fail(&err);
-    if (answered)
-        return 0;
     AUTO_FINDINGS struct findings findings = {0};
     for (enum role role = ROLE_MASTER; role <= ROLE_EXECUTE; role++)
         examine(request.file, role, &findings);

@@ -164,11 +164,8 @@ static int run(int argc, char **argv)
 {
     static const struct option_parser parser = {"", {NULL}, refuse};
     struct error err;
-    bool answered = false;
-    if (!options_parse(&parser, argc, argv, NULL, &answered, &err))
+    if (!options_parse(&parser, argc, argv, NULL, &err))
         return command_fail(&err);
-    if (answered)
-        return 0;
     (void)puts("# Compatibility with HTCondor\n\n"
                "What is *not needed* is accepted in silence. `kuntur compatibility` prints this page from "
                "the tables "

@@ -1,8 +1,8 @@
 /* condor_config_val: shows settings, and where they come from. */
 #include <stdio.h>
 
-#include "base/version.h"
 #include "cli/command.h"
+#include "cli/options/spelling.h"
 #include "cli/settings/show.h"
 #include "client/client.h"
 #include "config/snapshot.h"
@@ -194,8 +194,10 @@ static int answer(struct request *request, char **argv)
         return command_fail(&err);
     if (request->help)
         return printf(usage, argv[0], argv[0]) < 0;
-    if (request->version)
-        return puts(CONDOR_VERSION_STRING "\n" CONDOR_PLATFORM_STRING) < 0;
+    if (request->version) {
+        command_print_version();
+        return 0;
+    }
     CLEANUP(config_free) struct config *config = config_load_with(&request->source, &err);
     if (!config)
         return command_fail(&err);

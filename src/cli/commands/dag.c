@@ -159,8 +159,7 @@ static bool act(const struct request *request, int *status, struct error *err)
         return error_set(err, ERROR_INVALID, "-json and -all are options of status, not of graph");
     CLEANUP(config_free) struct config *config = config_load("TOOL", err);
     return config &&
-           (is_graph ? show_graph(request->name, config, err) : show_status(request, config, status, err)) &&
-           ((fflush(stdout) == 0 && !ferror(stdout)) || error_from_errno(err, "cannot write the output"));
+           (is_graph ? show_graph(request->name, config, err) : show_status(request, config, status, err));
 }
 
 static int run(int argc, char **argv)
@@ -168,10 +167,8 @@ static int run(int argc, char **argv)
     static const struct option_parser parser = {usage, {options}, apply};
     struct request request = {0};
     struct error err;
-    bool answered = false;
     int status = 0;
-    bool ok = options_parse(&parser, argc, argv, &request, &answered, &err) &&
-              (answered || act(&request, &status, &err));
+    bool ok = options_parse(&parser, argc, argv, &request, &err) && act(&request, &status, &err);
     return ok ? status : command_fail(&err);
 }
 

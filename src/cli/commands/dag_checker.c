@@ -177,10 +177,8 @@ static int run(int argc, char **argv)
     static const struct option_parser parser = {"[options] DAG-FILE...", {rows}, apply};
     struct request request = {.counts_join_nodes = true};
     struct error err;
-    bool answered = false;
-    int status = !options_parse_nocase(&parser, argc, argv, &request, &answered, &err) ? cannot_check(&err)
-                 : answered                                                            ? 0
-                            : check_files(&request);
+    int status = options_parse_nocase(&parser, argc, argv, &request, &err) ? check_files(&request)
+                                                                           : cannot_check(&err);
     strings_release(&request.files);
     return status;
 }

@@ -170,11 +170,11 @@ static int run(int argc, char **argv)
     };
     static const struct option_parser parser = {"[OPTION]", {options}, apply};
     struct error err;
-    bool answered, fast = false;
-    if (!options_parse(&parser, argc, argv, &fast, &answered, &err))
+    bool fast = false;
+    if (!options_parse(&parser, argc, argv, &fast, &err))
         return command_fail(&err);
-    CLEANUP(config_free) struct config *config = answered ? NULL : config_load("TOOL", &err);
-    return answered || (config && stop_pool(config, fast, &err)) ? 0 : command_fail(&err);
+    CLEANUP(config_free) struct config *config = config_load("TOOL", &err);
+    return config && stop_pool(config, fast, &err) ? 0 : command_fail(&err);
 }
 
 const struct command command_down = {

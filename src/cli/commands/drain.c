@@ -1,4 +1,4 @@
-/* condor_drain. */
+/* condor_drain: has the manager empty a machine or a slot, or call that off. */
 #include <stdio.h>
 
 #include "cli/command.h"
@@ -139,9 +139,8 @@ static int run(int argc, char **argv)
     static const struct option_parser parser = {"[OPTION]... MACHINE|SLOT@MACHINE", {options}, apply};
     struct request request = {0};
     struct error err;
-    bool answered = false;
-    bool ok = options_parse(&parser, argc, argv, &request, &answered, &err) &&
-              (answered || (is_consistent(&request, &err) && send_order(&request, &err)));
+    bool ok = options_parse(&parser, argc, argv, &request, &err) && is_consistent(&request, &err) &&
+              send_order(&request, &err);
     return ok ? 0 : command_fail(&err);
 }
 

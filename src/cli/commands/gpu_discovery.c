@@ -1,4 +1,4 @@
-/* condor_gpu_discovery. */
+/* condor_gpu_discovery: lists this machine's GPUs, as the attributes that its slots publish. */
 #include <stdio.h>
 
 #include "cli/command.h"
@@ -159,9 +159,7 @@ static int run(int argc, char **argv)
     static const struct option_parser parser = {"[OPTION]...", {options, NULL}, apply};
     struct request request = {.listing = {.tag = "GPUs", .prefix = "CUDA", .repeats = 1}};
     struct error err;
-    bool answered = false;
-    bool is_done = options_parse(&parser, argc, argv, &request, &answered, &err) &&
-                   (answered || discover(&request, &err));
+    bool is_done = options_parse(&parser, argc, argv, &request, &err) && discover(&request, &err);
     VEC_RELEASE(&request.devices);
     return is_done ? 0 : command_fail(&err);
 }

@@ -31,13 +31,10 @@ static bool refuse(void *context, const struct option_use *use, struct error *er
 
 static int run(int argc, char **argv)
 {
-    static const struct option_row none[] = {{0}};
-    static const struct option_parser parser = {"", {none, NULL}, refuse};
+    static const struct option_parser parser = {"", {NULL}, refuse};
     AUTO_GPUS struct gpus gpus = {0};
     struct error err;
-    bool answered = false;
-    if (!options_parse(&parser, argc, argv, NULL, &answered, &err) ||
-        (!answered && !gpus_find(&gpus, 0, &err)))
+    if (!options_parse(&parser, argc, argv, NULL, &err) || !gpus_find(&gpus, 0, &err))
         return command_fail(&err);
     /* NVML itself averages over at most the last second. */
     for (int64_t last = clock_steady_ms(); gpus.count && fflush(stdout) == 0;) {

@@ -128,9 +128,7 @@ static int run(int argc, char **argv)
         "[CLUSTER | CLUSTER.PROC | USER]... [OPTION]...", {options, listing_options}, apply};
     struct history history = {.listing.source = QUERY_HISTORY};
     struct error err;
-    bool answered;
-    bool ok =
-        options_parse(&parser, argc, argv, &history, &answered, &err) && (answered || show(&history, &err));
+    bool ok = options_parse(&parser, argc, argv, &history, &err) && show(&history, &err);
     listing_release(&history.listing);
     free(history.since);
     return ok ? 0 : command_fail(&err);

@@ -29,11 +29,8 @@ static int run(int argc, char **argv)
         apply};
     struct request request = {.form = "text"};
     struct error err;
-    bool answered = false;
-    if (!options_parse(&parser, argc, argv, &request, &answered, &err))
+    if (!options_parse(&parser, argc, argv, &request, &err))
         return command_fail(&err);
-    if (answered)
-        return 0;
     if (request.source)
         (void)command_become((const char *[]){"kuntur-import", request.form, request.source, NULL}, &err);
     else

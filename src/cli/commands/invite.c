@@ -78,9 +78,7 @@ static int run(int argc, char **argv)
     static const struct option_parser parser = {"[OPTION]...", {options}, apply};
     struct msg_invite request = {.lifetime = USUAL_SECONDS};
     struct error err;
-    bool answered;
-    bool done =
-        options_parse(&parser, argc, argv, &request, &answered, &err) && (answered || invite(&request, &err));
+    bool done = options_parse(&parser, argc, argv, &request, &err) && invite(&request, &err);
     return done ? 0 : command_fail(&err);
 }
 

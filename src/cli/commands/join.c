@@ -171,11 +171,8 @@ static int run(int argc, char **argv)
     struct request request = {0};
     __attribute__((cleanup(home_release))) struct home home = {0};
     struct error err;
-    bool answered;
-    if (!options_parse(&parser, argc, argv, &request, &answered, &err))
+    if (!options_parse(&parser, argc, argv, &request, &err))
         return command_fail(&err);
-    if (answered)
-        return 0;
     if (!request.secret)
         error_set(&err, ERROR_INVALID,
                   "run 'kuntur invite' on the manager, and then here the line that it prints");

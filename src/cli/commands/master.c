@@ -1,8 +1,8 @@
 /* condor_master: turns HTCondor's options into those of kuntur-master, and becomes it. */
 #include <stdio.h>
 
-#include "base/file.h"
 #include "cli/command.h"
+#include "cli/options/spelling.h"
 #include "net/role.h"
 
 static const char usage[] = "Usage: %s [OPTION]...\n"
@@ -34,10 +34,9 @@ static int run(int argc, char **argv)
             return command_fail(&err);
         }
     }
-    const char *name = role_names(ROLE_MASTER)->program;
-    AUTO_FREE char *path = path_beside_program(name);
-    (void)execl(path, name, in_foreground ? MASTER_FOREGROUND_OPTION : NULL, NULL);
-    error_from_errno(&err, "cannot run '%s'", path);
+    const char *words[] = {role_names(ROLE_MASTER)->program, in_foreground ? MASTER_FOREGROUND_OPTION : NULL,
+                           NULL};
+    (void)command_become(words, &err);
     return command_fail(&err);
 }
 

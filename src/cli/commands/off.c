@@ -1,4 +1,4 @@
-/* condor_off. */
+/* condor_off: has masters stop their daemons. */
 #include "cli/command.h"
 #include "cli/host/control.h"
 

@@ -1,4 +1,4 @@
-/* condor_on. */
+/* condor_on: has masters start the daemons that were turned off. */
 #include "cli/command.h"
 #include "cli/host/control.h"
 

@@ -174,9 +174,7 @@ static int run(int argc, char **argv)
                                        .interval_seconds = 15,
                                        .name = "pilot"}};
     struct error err;
-    bool answered = false;
-    bool ok =
-        options_parse(&parser, argc, argv, &request, &answered, &err) && (answered || act(&request, &err));
+    bool ok = options_parse(&parser, argc, argv, &request, &err) && act(&request, &err);
     strings_release(&request.plan.engine_options);
     return ok ? 0 : command_fail(&err);
 }

@@ -131,11 +131,10 @@ static int run(int argc, char **argv)
     static const struct option_parser parser = {"[OPTION]... LEVEL...|ALL", {options}, apply};
     struct request request = {.role = ROLE_ACCESS};
     struct error err;
-    bool answered;
-    bool is_valid = options_parse(&parser, argc, argv, &request, &answered, &err) &&
-                    (answered || request.levels.count ||
-                     error_set(&err, ERROR_INVALID, "name a level, such as WRITE, or ALL"));
-    int status = !is_valid ? command_fail(&err) : answered ? 0 : ping(&request);
+    bool is_valid =
+        options_parse(&parser, argc, argv, &request, &err) &&
+        (request.levels.count || error_set(&err, ERROR_INVALID, "name a level, such as WRITE, or ALL"));
+    int status = is_valid ? ping(&request) : command_fail(&err);
     VEC_RELEASE(&request.levels);
     return status;
 }

@@ -92,9 +92,7 @@ static int run(int argc, char **argv)
         "{-p N | +N | -N} [OPTION]... {-a | CLUSTER | CLUSTER.PROC | USER}...", {options}, apply};
     struct prio prio = {0};
     struct error err;
-    bool answered = false;
-    bool ok =
-        options_parse(&parser, argc, argv, &prio, &answered, &err) && (answered || perform(&prio, &err));
+    bool ok = options_parse(&parser, argc, argv, &prio, &err) && perform(&prio, &err);
     selection_release(&prio.jobs);
     return ok ? 0 : command_fail(&err);
 }

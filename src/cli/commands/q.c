@@ -282,8 +282,7 @@ static int run(int argc, char **argv)
         "[CLUSTER | CLUSTER.PROC | USER]... [OPTION]...", {options, listing_options}, apply};
     struct q q = {.request.listing.source = QUERY_QUEUE};
     struct error err;
-    bool answered;
-    bool ok = options_parse(&parser, argc, argv, &q, &answered, &err) && (answered || show(&q, &err));
+    bool ok = options_parse(&parser, argc, argv, &q, &err) && show(&q, &err);
     listing_release(&q.request.listing);
     analyze_request_release(&q.request.analysis);
     strings_release(&q.machines);

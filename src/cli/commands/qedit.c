@@ -202,9 +202,7 @@ static int run(int argc, char **argv)
         apply};
     struct edit edit = {.changes = classad_new(NULL)};
     struct error err;
-    bool answered = false;
-    bool ok =
-        options_parse(&parser, argc, argv, &edit, &answered, &err) && (answered || perform(&edit, &err));
+    bool ok = options_parse(&parser, argc, argv, &edit, &err) && perform(&edit, &err);
     selection_release(&edit.jobs);
     classad_unref(edit.changes);
     attr_set_release(&edit.order);

@@ -1,4 +1,4 @@
-/* condor_reconfig. */
+/* condor_reconfig: has daemons read their configuration again. */
 #include "cli/command.h"
 #include "cli/host/control.h"
 

@@ -228,11 +228,8 @@ static int run(int argc, char **argv)
     static const struct option_parser parser = {usage, {options}, apply};
     struct report report = {0};
     struct error err;
-    bool answered = false;
-    if (!options_parse(&parser, argc, argv, &report, &answered, &err))
+    if (!options_parse(&parser, argc, argv, &report, &err))
         return command_fail(&err);
-    if (answered)
-        return 0;
     CLEANUP(config_free) struct config *config = config_load("TOOL", &err);
     AUTO_CHANNEL struct channel *channel = config ? client_open_access(config, NULL, NULL, &err) : NULL;
     bool ok = channel && jobs_visit(channel, report.id, projection, add_job, &report, &err);

@@ -1,4 +1,4 @@
-/* condor_restart. */
+/* condor_restart: has masters restart themselves or one daemon. */
 #include "cli/command.h"
 #include "cli/host/control.h"
 

@@ -220,11 +220,8 @@ static int run(int argc, char **argv)
     static const struct option_parser parser = {usage, {options}, apply};
     struct retry retry = {0};
     struct error err;
-    bool answered = false;
-    if (!options_parse(&parser, argc, argv, &retry, &answered, &err))
+    if (!options_parse(&parser, argc, argv, &retry, &err))
         return command_fail(&err);
-    if (answered)
-        return 0;
     CLEANUP(config_free) struct config *config = config_load("SUBMIT", &err);
     int status = config && perform(&retry, config, &err) ? conclude(&retry, config) : command_fail(&err);
     VEC_FOREACH (job, &retry.failed)

@@ -116,16 +116,16 @@ static bool apply(void *context, const struct option_use *use, struct error *err
     return true;
 }
 
-static bool parse(struct request *request, int argc, char **argv, bool *answered, struct error *err)
+static bool parse(struct request *request, int argc, char **argv, struct error *err)
 {
     static const struct option_parser parser = {usage, {options}, apply};
     int ours = 1;
     while (ours < argc && !text_equal(argv[ours], "--"))
         ours++;
-    if (!options_parse(&parser, ours, argv, request, answered, err))
+    if (!options_parse(&parser, ours, argv, request, err))
         return request->words;
     request->words = argv + MIN(ours + 1, argc);
-    return *answered || *request->words ||
+    return *request->words ||
            error_set(err, ERROR_INVALID, "name a command, as in 'kuntur run -- hostname'; --help explains");
 }
 
@@ -243,12 +243,9 @@ static int conclude(struct errand *errand)
 static int perform(struct request *request, int argc, char **argv)
 {
     struct error err;
-    bool answered = false;
-    bool ok = parse(request, argc, argv, &answered, &err);
-    if (ok && answered)
-        return 0;
     AUTO_BUFFER struct buffer description = {0};
-    ok = ok && (!request->each || read_lines(request, &err)) && describe(request, &description, &err);
+    bool ok = parse(request, argc, argv, &err) && (!request->each || read_lines(request, &err)) &&
+              describe(request, &description, &err);
     struct errand errand = {.description = description.data,
                             .lines = request->each ? &request->lines : NULL,
                             .amend = set_arguments,

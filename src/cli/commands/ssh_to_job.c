@@ -55,11 +55,8 @@ static int run(int argc, char **argv)
     struct shell_request request = {.command = buffer_text(&command),
                                     .wants_terminal = !command.size && isatty(STDIN_FILENO)};
     struct error err;
-    bool answered = false;
-    if (!options_parse(&parser, first, argv, &request, &answered, &err))
+    if (!options_parse(&parser, first, argv, &request, &err))
         return command_fail(&err);
-    if (answered)
-        return 0;
     CLEANUP(config_free) struct config *config = config_load("TOOL", &err);
     return config ? shell_run(&request, config) : command_fail(&err);
 }

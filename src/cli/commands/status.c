@@ -175,9 +175,7 @@ static int run(int argc, char **argv)
     static const struct option_parser parser = {"[NAME]... [OPTION]...", {options, listing_options}, apply};
     struct pool_request request = {.listing.source = QUERY_POOL};
     struct error err;
-    bool answered;
-    bool ok = options_parse(&parser, argc, argv, &request, &answered, &err) &&
-              (answered || pool_show(&request, &err));
+    bool ok = options_parse(&parser, argc, argv, &request, &err) && pool_show(&request, &err);
     listing_release(&request.listing);
     strings_release(&request.names);
     classad_unref(request.target);

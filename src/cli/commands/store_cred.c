@@ -90,12 +90,9 @@ static int run(int argc, char **argv)
     static const struct option_parser parser = {"add|delete|query [OPTION]...", {options}, apply};
     struct request request = {.action = "add"};
     struct error err;
-    bool answered;
-    if (!options_parse(&parser, argc, argv, &request, &answered, &err) ||
-        (!answered && !perform(&request, &err)))
+    if (!options_parse(&parser, argc, argv, &request, &err) || !perform(&request, &err))
         return command_fail(&err);
-    if (!answered)
-        (void)puts("Operation succeeded.");
+    (void)puts("Operation succeeded.");
     return 0;
 }
 

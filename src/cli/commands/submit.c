@@ -18,11 +18,8 @@ static int run(int argc, char **argv)
 {
     __attribute__((cleanup(submit_request_release))) struct submit_request request = {0};
     struct error err;
-    bool answered;
-    if (!submit_request_parse(&request, argc, argv, &answered, &err))
+    if (!submit_request_parse(&request, argc, argv, &err))
         return command_fail(&err);
-    if (answered)
-        return 0;
     CLEANUP(config_free) struct config *config = config_load("SUBMIT", &err);
     if (config && request.is_interactive && !request.file &&
         *config_string(config, KNOB_INTERACTIVE_SUBMIT_FILE))

@@ -72,9 +72,7 @@ static int run(int argc, char **argv)
     static const struct option_parser parser = {"[OPTION]... JOB [FILE]...", {options, reach_options}, apply};
     struct request request = {.max_bytes = USUAL_MAX_BYTES};
     struct error err;
-    bool answered = false;
-    bool succeeded =
-        options_parse(&parser, argc, argv, &request, &answered, &err) && (answered || tail(&request, &err));
+    bool succeeded = options_parse(&parser, argc, argv, &request, &err) && tail(&request, &err);
     buffer_release(&request.files);
     return succeeded ? 0 : command_fail(&err);
 }

@@ -64,9 +64,7 @@ static int run(int argc, char **argv)
         "-identity USER@DOMAIN [OPTION]...", {options, token_options}, apply};
     struct request request = {0};
     struct error err;
-    bool answered;
-    bool done =
-        options_parse(&parser, argc, argv, &request, &answered, &err) && (answered || create(&request, &err));
+    bool done = options_parse(&parser, argc, argv, &request, &err) && create(&request, &err);
     return done ? 0 : command_fail(&err);
 }
 

@@ -47,9 +47,7 @@ static int run(int argc, char **argv)
     static const struct option_parser parser = {"[OPTION]...", {options, token_options}, apply};
     struct request request = {.role = ROLE_ACCESS};
     struct error err;
-    bool answered;
-    bool done =
-        options_parse(&parser, argc, argv, &request, &answered, &err) && (answered || fetch(&request, &err));
+    bool done = options_parse(&parser, argc, argv, &request, &err) && fetch(&request, &err);
     return done ? 0 : command_fail(&err);
 }
 

@@ -40,11 +40,8 @@ static int run(int argc, char **argv)
     static const struct option_parser parser = {"[OPTION]...", {options}, apply};
     const char *directory = NULL;
     struct error err;
-    bool answered;
-    if (!options_parse(&parser, argc, argv, &directory, &answered, &err))
+    if (!options_parse(&parser, argc, argv, &directory, &err))
         return command_fail(&err);
-    if (answered)
-        return 0;
     CLEANUP(config_free) struct config *config = config_load("TOOL", &err);
     if (!config)
         return command_fail(&err);

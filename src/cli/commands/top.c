@@ -65,11 +65,8 @@ static int run(int argc, char **argv)
     static const struct option_parser parser = {usage, {options}, apply};
     struct request request = {.interval = "2", .pool = "", .name = ""};
     struct error err;
-    bool answered = false;
-    if (!options_parse(&parser, argc, argv, &request, &answered, &err))
+    if (!options_parse(&parser, argc, argv, &request, &err))
         return command_fail(&err);
-    if (answered)
-        return 0;
     const char *form = request.form ?: isatty(STDOUT_FILENO) && isatty(STDIN_FILENO) ? "live" : "plain";
     (void)command_become(
         (const char *[]){"kuntur-top", form, request.interval, request.pool, request.name, NULL}, &err);

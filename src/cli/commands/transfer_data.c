@@ -147,9 +147,8 @@ static int run(int argc, char **argv)
         "[OPTION]... [CLUSTER | CLUSTER.PROC | USER]...", {rows, NULL}, apply};
     __attribute__((cleanup(request_release))) struct request request = {0};
     struct error err;
-    bool answered = false, has_all = true;
-    if (!options_parse(&parser, argc, argv, &request, &answered, &err) ||
-        (!answered && !transfer_data(&request, &has_all, &err)))
+    bool has_all = true;
+    if (!options_parse(&parser, argc, argv, &request, &err) || !transfer_data(&request, &has_all, &err))
         return command_fail(&err);
     return !has_all;
 }

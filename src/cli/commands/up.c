@@ -28,14 +28,10 @@ static void describe(const struct config *config, const struct classad *daemons,
 
 static int run(int argc, char **argv)
 {
-    static const struct option_row no_options[] = {{0}};
-    static const struct option_parser parser = {"", {no_options}, refuse_operand};
+    static const struct option_parser parser = {"", {NULL}, refuse_operand};
     struct error err;
-    bool answered;
-    if (!options_parse(&parser, argc, argv, NULL, &answered, &err))
+    if (!options_parse(&parser, argc, argv, NULL, &err))
         return command_fail(&err);
-    if (answered)
-        return 0;
     CLEANUP(config_free) struct config *config = config_load("TOOL", &err);
     if (!config)
         return command_fail(&err);

@@ -225,9 +225,7 @@ static int run(int argc, char **argv)
     static const struct option_parser parser = {"[OPTION]... LOG...", {options}, apply};
     struct report report = {0};
     struct error err;
-    bool answered = false;
-    bool ok =
-        options_parse(&parser, argc, argv, &report, &answered, &err) && (answered || perform(&report, &err));
+    bool ok = options_parse(&parser, argc, argv, &report, &err) && perform(&report, &err);
     struct run *unfinished = NULL;
     for (size_t at = 0; (unfinished = intmap_next(&report.runs, &at));)
         free(unfinished);

@@ -1,4 +1,4 @@
-/* condor_userprio. */
+/* condor_userprio: shows and edits the manager's accounts. */
 #include <stdio.h>
 
 #include "base/clock.h"
@@ -291,9 +291,7 @@ static int run(int argc, char **argv)
     struct request request = {.listing.source = QUERY_POOL,
                               .view.active_since = clock_wall_seconds() - 86400};
     struct error err;
-    bool answered = false;
-    bool ok = options_parse(&parser, argc, argv, &request, &answered, &err) &&
-              (answered || carry_out(&request, &err));
+    bool ok = options_parse(&parser, argc, argv, &request, &err) && carry_out(&request, &err);
     listing_release(&request.listing);
     buffer_release(&request.names);
     return ok ? 0 : command_fail(&err);

@@ -1,4 +1,4 @@
-/* condor_vacate. */
+/* condor_vacate: evicts the jobs on machines or slots. */
 #include <stdio.h>
 
 #include "classad/eval.h"
@@ -111,10 +111,7 @@ static int run(int argc, char **argv)
     static const struct option_parser parser = {"[OPTION]... [MACHINE|SLOT@MACHINE]...", {options}, apply};
     struct request request = {0};
     struct error err;
-    bool answered = false;
-    int status = !options_parse(&parser, argc, argv, &request, &answered, &err) ? command_fail(&err)
-                 : answered                                                     ? 0
-                                                                                : vacate(&request);
+    int status = options_parse(&parser, argc, argv, &request, &err) ? vacate(&request) : command_fail(&err);
     strings_release(&request.targets);
     selection_release(&request.selection);
     return status;

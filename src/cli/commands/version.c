@@ -1,7 +1,6 @@
-/* condor_version: clients parse these two lines to choose a protocol. */
+/* condor_version: the version, or this host's platform. */
 #include <stdio.h>
 
-#include "base/version.h"
 #include "cli/command.h"
 #include "cli/options/option_table.h"
 #include "config/config.h"
@@ -31,10 +30,9 @@ static int run(int argc, char **argv)
     };
     static const struct option_parser parser = {"[OPTION]...", {options}, print_part};
     struct error err;
-    bool answered;
     if (argc < 2)
-        (void)puts(CONDOR_VERSION_STRING "\n" CONDOR_PLATFORM_STRING);
-    return options_parse(&parser, argc, argv, NULL, &answered, &err) ? 0 : command_fail(&err);
+        command_print_version();
+    return options_parse(&parser, argc, argv, NULL, &err) ? 0 : command_fail(&err);
 }
 
 const struct command command_version = {

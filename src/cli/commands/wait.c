@@ -7,8 +7,8 @@
 #include "base/clock.h"
 #include "base/map.h"
 #include "base/text.h"
-#include "base/version.h"
 #include "cli/command.h"
+#include "cli/options/spelling.h"
 #include "cli/outcome/await.h"
 #include "cli/outcome/verdict.h"
 #include "eventlog/follower.h"
@@ -268,8 +268,10 @@ static int run(int argc, char **argv)
         return command_fail(&err);
     if (request.help)
         return printf(usage, argv[0]) < 0 || fputs(request.judges ? kuntur_usage : condor_usage, stdout) < 0;
-    if (request.version)
-        return puts(CONDOR_VERSION_STRING "\n" CONDOR_PLATFORM_STRING) < 0;
+    if (request.version) {
+        command_print_version();
+        return 0;
+    }
     struct job_id id;
     if (request.judges && job_id_parse(request.log, &id) && id.cluster &&
         (!request.only.cluster || access(request.log, F_OK) < 0))

@@ -161,10 +161,7 @@ static int run(int argc, char **argv)
 {
     __attribute__((cleanup(watch_request_release))) struct watch_request request = {0};
     struct error err;
-    bool answered = false;
-    if (!watch_request_parse(&request, argc, argv, &answered, &err))
-        return command_fail(&err);
-    return answered ? 0 : watch(&request);
+    return watch_request_parse(&request, argc, argv, &err) ? watch(&request) : command_fail(&err);
 }
 
 const struct command command_watch_q = {

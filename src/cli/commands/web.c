@@ -1,4 +1,4 @@
-/* kuntur web. */
+/* kuntur web. The work is kuntur-web's, so that no other command loads an HTTP server. */
 #include "base/buffer.h"
 #include "cli/command.h"
 #include "cli/options/option_table.h"
@@ -85,9 +85,7 @@ static int run(int argc, char **argv)
     static const struct option_parser parser = {usage, {options}, apply};
     struct request request = {.address = "127.0.0.1", .port = "-1", .certificate = "", .key = ""};
     struct error err;
-    bool answered = false;
-    bool ok = options_parse(&parser, argc, argv, &request, &answered, &err) &&
-              (answered || become_server(&request, &err));
+    bool ok = options_parse(&parser, argc, argv, &request, &err) && become_server(&request, &err);
     buffer_release(&request.names);
     return ok ? 0 : command_fail(&err);
 }

@@ -164,10 +164,8 @@ static int run(int argc, char **argv)
     static const struct option_parser parser = {"[OPTION]...", {options, listing_options}, apply};
     struct request request = {.listing.source = QUERY_POOL};
     struct error err;
-    bool answered;
-    bool ok = options_parse(&parser, argc, argv, &request, &answered, &err) &&
-              (answered || (listing_load(&request.listing, &err) &&
-                            (request.subject ? show_daemons(&request, &err) : show_jobs(&request, &err))));
+    bool ok = options_parse(&parser, argc, argv, &request, &err) && listing_load(&request.listing, &err) &&
+              (request.subject ? show_daemons(&request, &err) : show_jobs(&request, &err));
     listing_release(&request.listing);
     expr_unref(request.condition);
     return ok ? 0 : command_fail(&err);

@@ -73,7 +73,7 @@ static bool ask(const struct request *request, struct why *why, struct error *er
                   : manager && why_machine(manager, request->subject, why, err);
 }
 
-static bool show(const struct why *why, bool as_json, struct error *err)
+static void show(const struct why *why, bool as_json)
 {
     if (as_json) {
         json_auto_t *object = why_to_json(why);
@@ -90,7 +90,6 @@ static bool show(const struct why *why, bool as_json, struct error *err)
         VEC_FOREACH (advice, &why->advice)
             (void)printf("  %s\n", *advice);
     }
-    return (fflush(stdout) == 0 && !ferror(stdout)) || error_from_errno(err, "cannot write the output");
 }
 
 static int run(int argc, char **argv)
@@ -99,10 +98,10 @@ static int run(int argc, char **argv)
     struct request request = {0};
     AUTO_WHY struct why why = {0};
     struct error err;
-    bool answered = false;
-    bool ok = options_parse(&parser, argc, argv, &request, &answered, &err) &&
-              (answered || (ask(&request, &why, &err) && show(&why, request.as_json, &err)));
-    return ok ? outlooks[why.outlook].exit_status : command_fail(&err);
+    if (!options_parse(&parser, argc, argv, &request, &err) || !ask(&request, &why, &err))
+        return command_fail(&err);
+    show(&why, request.as_json);
+    return outlooks[why.outlook].exit_status;
 }
 
 const struct command command_why = {

@@ -341,13 +341,8 @@ int control_run(enum control_action action, int argc, char **argv)
         "[OPTION]... [HOST]...", {target_options, stops ? stop_options : NULL}, apply};
     struct request request = {.order = {.action = action, .daemon = ""}};
     struct error err;
-    bool answered;
-    int status = 0;
-    if (!options_parse(&parser, argc, argv, &request, &answered, &err) ||
-        (!answered && !is_consistent(&request, &err)))
-        status = command_fail(&err);
-    else if (!answered)
-        status = carry_out(&request);
+    bool is_valid = options_parse(&parser, argc, argv, &request, &err) && is_consistent(&request, &err);
+    int status = is_valid ? carry_out(&request) : command_fail(&err);
     strings_release(&request.names);
     strings_release(&request.addresses);
     selection_release(&request.selection);

@@ -225,12 +225,8 @@ static bool check(const struct dag_options *options, struct error *err)
 static struct dag_options *parse(const struct option_parser *parser, int argc, char **argv, struct error *err)
 {
     CLEANUP(dag_options_free) struct dag_options *options = NEW(struct dag_options);
-    bool answered;
-    if (!options_parse_nocase(parser, argc, argv, options, &answered, err))
-        return NULL;
-    if (answered)
-        exit(0);
-    return check(options, err) ? TAKE(options) : NULL;
+    return options_parse_nocase(parser, argc, argv, options, err) && check(options, err) ? TAKE(options)
+                                                                                         : NULL;
 }
 
 struct dag_options *dag_options_of_submitter(int argc, char **argv, struct error *err)

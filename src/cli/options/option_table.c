@@ -3,8 +3,9 @@
 #include <ctype.h>
 #include <stdio.h>
 
-#include "base/version.h"
 #include "cli/command.h"
+#include "cli/options/spelling.h"
+#include <stdlib.h>
 
 enum {
     HELP_INDENT = 32
@@ -42,6 +43,15 @@ static void print_help(const struct option_parser *parser, const char *command)
         }
     }
     (void)puts("\nAn option may be shortened, and may start with two dashes, as in --name=VALUE.");
+}
+
+static _Noreturn void answer_and_exit(const struct option_parser *parser, int id, const char *command)
+{
+    if (id == OPTION_HELP)
+        print_help(parser, command);
+    else
+        command_print_version();
+    exit(command_finish(0));
 }
 
 static const struct option_row *find_row(const struct option_parser *parser, const char *typed, bool any_case,
@@ -107,10 +117,9 @@ static int take_arguments(const struct option_row *row, int available, char **jo
 }
 
 static bool parse(const struct option_parser *parser, bool any_case, int argc, char **argv, void *context,
-                  bool *answered, struct error *err)
+                  struct error *err)
 {
-    *answered = false;
-    for (int i = 1; i < argc && !*answered; i++) {
+    for (int i = 1; i < argc; i++) {
         struct option_use use = {OPTION_OPERAND, argv[i], "", &argv[i + 1], 0};
         char *joined = option_joined_value(argv[i]);
         if (argv[i][0] == '-' && argv[i][1]) {
@@ -128,12 +137,9 @@ static bool parse(const struct option_parser *parser, bool any_case, int argc, c
             use.modifiers = colon ? colon + 1 : "";
             i += used;
         }
-        *answered = use.id == OPTION_HELP || use.id == OPTION_VERSION;
-        if (use.id == OPTION_HELP)
-            print_help(parser, argv[0]);
-        else if (use.id == OPTION_VERSION)
-            (void)puts(CONDOR_VERSION_STRING "\n" CONDOR_PLATFORM_STRING);
-        else if (use.id == OPTION_IGNORED)
+        if (use.id == OPTION_HELP || use.id == OPTION_VERSION)
+            answer_and_exit(parser, use.id, argv[0]);
+        if (use.id == OPTION_IGNORED)
             (void)fprintf(stderr, "WARNING: %s is not supported, and has no effect\n", use.typed);
         else if (!parser->apply(context, &use, err))
             return false;
@@ -141,16 +147,16 @@ static bool parse(const struct option_parser *parser, bool any_case, int argc, c
     return true;
 }
 
-bool options_parse(const struct option_parser *parser, int argc, char **argv, void *context, bool *answered,
+bool options_parse(const struct option_parser *parser, int argc, char **argv, void *context,
                    struct error *err)
 {
-    return parse(parser, false, argc, argv, context, answered, err);
+    return parse(parser, false, argc, argv, context, err);
 }
 
 bool options_parse_nocase(const struct option_parser *parser, int argc, char **argv, void *context,
-                          bool *answered, struct error *err)
+                          struct error *err)
 {
-    return parse(parser, true, argc, argv, context, answered, err);
+    return parse(parser, true, argc, argv, context, err);
 }
 
 bool option_number(const struct option_use *use, int64_t least, int64_t *number, struct error *err)

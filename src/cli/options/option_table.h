@@ -44,12 +44,12 @@ struct option_parser {
     bool (*apply)(void *context, const struct option_use *use, struct error *err);
 };
 
-/* "answered" says that -help or -version has printed its answer, so that nothing is left to do. */
-bool options_parse(const struct option_parser *parser, int argc, char **argv, void *context, bool *answered,
+/* -help and -version print their answer, and end the process. */
+bool options_parse(const struct option_parser *parser, int argc, char **argv, void *context,
                    struct error *err);
 /* The same for options that may be typed in any letter case. The rows have them in lower case. */
 bool options_parse_nocase(const struct option_parser *parser, int argc, char **argv, void *context,
-                          bool *answered, struct error *err);
+                          struct error *err);
 
 /* The option's argument as a whole number. */
 bool option_number(const struct option_use *use, int64_t least, int64_t *number, struct error *err);

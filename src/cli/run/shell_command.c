@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "cli/options/selection.h"
+#include "cli/options/spelling.h"
 #include "cli/run/errand.h"
 
 static const char usage[] =

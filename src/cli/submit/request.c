@@ -141,8 +141,7 @@ static bool apply(void *context, const struct option_use *use, struct error *err
     return true;
 }
 
-bool submit_request_parse(struct submit_request *request, int argc, char **argv, bool *answered,
-                          struct error *err)
+bool submit_request_parse(struct submit_request *request, int argc, char **argv, struct error *err)
 {
     static const struct option_parser parser = {"[OPTION]... [NAME=VALUE]... [FILE]\n\n"
                                                 "Examples:\n"
@@ -150,7 +149,7 @@ bool submit_request_parse(struct submit_request *request, int argc, char **argv,
                                                 "  kuntur submit --wait sweep.sub && ./plot",
                                                 {rows, NULL},
                                                 apply};
-    if (!options_parse(&parser, argc, argv, request, answered, err))
+    if (!options_parse(&parser, argc, argv, request, err))
         return false;
     if (request->waits && (request->ads_file || request->is_interactive))
         return error_set(err, ERROR_INVALID, "-wait cannot be used with -dry-run, -dump or -interactive");

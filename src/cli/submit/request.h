@@ -38,7 +38,5 @@ struct submit_request {
     bool spools, is_interactive, toggle_unused, skip_file_checks, allow_crlf_script;
 };
 
-/* See options_parse for "answered". */
-bool submit_request_parse(struct submit_request *request, int argc, char **argv, bool *answered,
-                          struct error *err);
+bool submit_request_parse(struct submit_request *request, int argc, char **argv, struct error *err);
 void submit_request_release(struct submit_request *request);

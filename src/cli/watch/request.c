@@ -181,8 +181,7 @@ static bool apply(void *context, const struct option_use *use, struct error *err
     }
 }
 
-bool watch_request_parse(struct watch_request *request, int argc, char **argv, bool *answered,
-                         struct error *err)
+bool watch_request_parse(struct watch_request *request, int argc, char **argv, struct error *err)
 {
     static const struct option_parser parser = {"[OPTION]...", {options}, apply};
     request->style = (struct screen_style){.table = true,
@@ -194,7 +193,7 @@ bool watch_request_parse(struct watch_request *request, int argc, char **argv, b
                                            .exited_seconds = WEEK};
     request->interval_ms = 500;
     request->shows_time = request->redraws = request->reads_keys = true;
-    return options_parse(&parser, argc, argv, request, answered, err);
+    return options_parse(&parser, argc, argv, request, err);
 }
 
 void watch_request_release(struct watch_request *request)

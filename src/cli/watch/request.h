@@ -27,7 +27,6 @@ struct watch_request {
     bool shows_time, redraws, reads_keys;
 };
 
-/* Fills a zeroed request. See options_parse for "answered". */
-bool watch_request_parse(struct watch_request *request, int argc, char **argv, bool *answered,
-                         struct error *err);
+/* Fills a zeroed request. */
+bool watch_request_parse(struct watch_request *request, int argc, char **argv, struct error *err);
 void watch_request_release(struct watch_request *request);
