@@ -54,6 +54,12 @@ static inline void buffer_add_text(struct buffer *buffer, const char *text)
     buffer_add(buffer, text, strlen(text));
 }
 
+/* With its NUL, for lists of strings that follow one another. */
+static inline void buffer_add_item(struct buffer *buffer, const char *text)
+{
+    buffer_add(buffer, text, strlen(text) + 1);
+}
+
 static inline void buffer_add_char(struct buffer *buffer, char c)
 {
     buffer_add(buffer, &c, 1);

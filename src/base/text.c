@@ -163,3 +163,14 @@ void strings_sort(struct strings *list)
     if (list->count)
         qsort(list->items, list->count, sizeof *list->items, compare_strings);
 }
+
+static int compare_strings_nocase(const void *a, const void *b)
+{
+    return strcasecmp(*(char *const *)a, *(char *const *)b);
+}
+
+void strings_sort_nocase(struct strings *list)
+{
+    if (list->count)
+        qsort(list->items, list->count, sizeof *list->items, compare_strings_nocase);
+}

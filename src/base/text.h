@@ -57,5 +57,6 @@ void strings_add(struct strings *list, const char *text);
 void strings_split(struct strings *list, const char *text, const char *separators);
 void strings_join(const struct strings *list, const char *separator, struct buffer *out);
 void strings_sort(struct strings *list);
+void strings_sort_nocase(struct strings *list);
 bool strings_contain(const struct strings *list, const char *text);
 bool strings_contain_nocase(const struct strings *list, const char *text);

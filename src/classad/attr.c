@@ -6,6 +6,7 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
+#include <stdio.h>
 
 #include "base/text.h"
 
@@ -163,6 +164,16 @@ attr_id attr_intern(const char *name, size_t length)
 attr_id attr_of(const char *name)
 {
     return intern(name, strlen(name), false);
+}
+
+attr_id attr_printf(const char *format, ...)
+{
+    char name[ATTR_LONGEST_NAME + 1];
+    va_list args;
+    va_start(args, format);
+    int length = vsnprintf(name, sizeof name, format, args);
+    va_end(args);
+    return intern(name, (size_t)length, false);
 }
 
 bool attr_ration(bool is_rationed)

@@ -19,6 +19,7 @@ enum {
 /* Returns 0 if the name is empty or too long, or if the process has met too many names. */
 attr_id attr_intern(const char *name, size_t length);
 attr_id attr_of(const char *name);
+attr_id attr_printf(const char *format, ...) PRINTF_LIKE(1);
 /* While a thread works for someone who only reads, its attr_intern draws on a small share of the table, so
  * that no number of queries leaves jobs without names. Returns the setting that it replaces. */
 bool attr_ration(bool is_rationed);

@@ -59,6 +59,11 @@ bool value_to_bool(struct value value, bool fallback);
 int64_t value_to_int(struct value value, int64_t fallback);
 double value_to_real(struct value value, double fallback);
 
+static inline const char *value_to_string(struct value value, const char *fallback)
+{
+    return value.type == VALUE_STRING ? value.string : fallback;
+}
+
 /* Whether each ad's Requirements is true of the other. */
 bool eval_match(struct evaluator *evaluator, const struct classad *a, const struct classad *b);
 

@@ -261,6 +261,12 @@ char *config_origin(const struct config *config, const char *name)
     return xstrdup(strings_contain_nocase(&detected, name) ? "<Detected>" : "<Default>");
 }
 
+void config_fill_blame(const struct config *config, const char *name, struct error *err)
+{
+    AUTO_FREE char *origin = config_origin(config, name);
+    error_fill_prefix(err, "%s: %s", origin, name);
+}
+
 bool config_is_personal(const struct config *config)
 {
     return config->personal_directory;

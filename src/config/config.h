@@ -64,6 +64,9 @@ double config_lookup_number(const struct config *config, const char *name, enum 
 void config_names(const struct config *config, const char *prefix, struct strings *names);
 /* "FILE, line N", or what else set the name, for error messages. The caller owns the result. */
 char *config_origin(const struct config *config, const char *name);
+/* Puts that, and the name, before an error that is already set. Yields false, as error_prefix does. */
+#define config_blame(config, name, err) (config_fill_blame(config, name, err), error_result())
+void config_fill_blame(const struct config *config, const char *name, struct error *err);
 
 /* For tools that show the configuration itself. */
 struct macros *config_macros(const struct config *config);
