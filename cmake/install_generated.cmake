@@ -7,7 +7,9 @@ file(MAKE_DIRECTORY "${stage}/bin" "${stage}/share/man/man1" "${stage}/share/bas
 
 if(COMPONENT STREQUAL kuntur)
   set(names kuntur)
-  configure_file("${PACKAGING}/kuntur.service.in" "${stage}/lib/systemd/system/kuntur.service" @ONLY)
+  foreach(unit kuntur.service kuntur-jobs.service)
+    configure_file("${PACKAGING}/${unit}.in" "${stage}/lib/systemd/system/${unit}" @ONLY)
+  endforeach()
 else()
   file(GLOB names RELATIVE "${PROGRAMS}" "${PROGRAMS}/condor_*" "${PROGRAMS}/classad_*")
   foreach(name ${names})

@@ -95,6 +95,19 @@ bool cgroup_place_find(const char *membership, const char *mounts, struct cgroup
     return true;
 }
 
+void cgroup_directories_find(const char *membership, const char *mounts, struct strings *directories)
+{
+    AUTO_STRINGS struct strings lines = {0};
+    strings_split(&lines, membership, "\n");
+    VEC_FOREACH (line, &lines) {
+        const char *list = strchr(*line, ':');
+        AUTO_FREE char *first = list ? xstrndup(list + 1, strcspn(list + 1, ",:")) : NULL;
+        char *directory = first ? find_directory(membership, mounts, *first ? first : NULL) : NULL;
+        if (directory)
+            VEC_PUSH(directories, directory);
+    }
+}
+
 struct cgroup_place cgroup_place_child(const struct cgroup_place *parent, const char *name)
 {
     struct cgroup_place child = {.version = parent->version};

@@ -32,6 +32,8 @@ void cgroup_place_release(struct cgroup_place *place);
 /* From a process's "cgroup" and "mountinfo" files. The version is that which has the memory controller. */
 bool cgroup_place_find(const char *membership, const char *mounts, struct cgroup_place *place,
                        struct error *err);
+/* From the same files: appends the directory in each hierarchy that is mounted. */
+void cgroup_directories_find(const char *membership, const char *mounts, struct strings *directories);
 struct cgroup_place cgroup_place_child(const struct cgroup_place *parent, const char *name);
 
 /* The caller owns the result. */

@@ -10,12 +10,13 @@
 
 #include "base/file.h"
 #include "cgroup/files.h"
+#include "cgroup/process.h"
 
 #define DAEMONS "daemons"
 #define CONTROL "cgroup.subtree_control"
 
 enum {
-    LONGEST_PROC_FILE = 16 << 20,
+    LONGEST_PROCESS_LIST = 64 << 20,
     KEY_DIGITS = 16,
     LOCK_TRIES = 20,
     LOCK_PAUSE_US = 5000
@@ -23,19 +24,16 @@ enum {
 
 struct cgroup_subtree {
     struct cgroup_place parent, place;
-    pid_t companion;
+    pid_t companion, anchor;
     int locks[CGROUP_CONTROLLER_COUNT];
 };
 
 DEFINE_CLEANUP(DIR *, closedir)
 
-/* A master that restarts is already in the subtree. */
-static bool find_parent(const char *name, struct cgroup_place *parent, struct error *err)
+/* After a restart, the master or its anchor is already in the subtree. */
+static bool find_parent(const char *name, pid_t anchor, struct cgroup_place *parent, struct error *err)
 {
-    AUTO_BUFFER struct buffer membership = {0}, mounts = {0};
-    if (!file_read("/proc/self/cgroup", LONGEST_PROC_FILE, &membership, err) ||
-        !file_read("/proc/self/mountinfo", LONGEST_PROC_FILE, &mounts, err) ||
-        !cgroup_place_find(buffer_text(&membership), buffer_text(&mounts), parent, err))
+    if (!cgroup_place_of(anchor, parent, err))
         return false;
     AUTO_FREE char *leaf = xasprintf("/%s/" DAEMONS, name);
     for (size_t i = 0; i < CGROUP_CONTROLLER_COUNT; i++) {
@@ -114,6 +112,21 @@ static bool move_to(const struct cgroup_subtree *subtree, const char *directory)
     return kernel_file_write(directory, "cgroup.procs", "0");
 }
 
+/* Beside an anchor there may be keepers, from when this host ran only local jobs. */
+static bool move_all(const char *from, const char *to)
+{
+    AUTO_FREE char *path = path_join(from, "cgroup.procs");
+    AUTO_BUFFER struct buffer list = {0};
+    AUTO_STRINGS struct strings pids = {0};
+    if (!file_read(path, LONGEST_PROCESS_LIST, &list, &(struct error){0}))
+        return false;
+    strings_split(&pids, buffer_text(&list), "\n");
+    VEC_FOREACH (pid, &pids)
+        if (!kernel_file_write(to, "cgroup.procs", *pid) && errno != ESRCH)
+            return false;
+    return true;
+}
+
 /* The cpu controller is not always delegated, and jobs can do without it. */
 static bool enable_controllers(const char *directory)
 {
@@ -145,7 +158,8 @@ static bool divide(const struct cgroup_subtree *subtree, uid_t owner, struct err
     AUTO_PLACE struct cgroup_place leaf = cgroup_place_child(&subtree->place, DAEMONS);
     if (!cgroup_place_make(&leaf, err) || !hand_over(&leaf, owner, err))
         return false;
-    if (!move_to(subtree, leaf.paths[CGROUP_MEMORY]))
+    if (subtree->anchor ? !move_all(parent, leaf.paths[CGROUP_MEMORY])
+                        : !move_to(subtree, leaf.paths[CGROUP_MEMORY]))
         return error_from_errno(err, "cannot move to '%s'", leaf.paths[CGROUP_MEMORY]);
     /* After a restart the parent is no longer ours to change, and needs no change. */
     int refusal = enable_controllers(parent) ? 0 : errno;
@@ -165,8 +179,9 @@ struct cgroup_subtree *cgroup_subtree_take(const struct subtree_wish *wish, stru
 {
     AUTO_FREE char *name = xasprintf("%s.%0*" PRIx64, wish->base, KEY_DIGITS, wish->key);
     struct cgroup_subtree *subtree = NEW(struct cgroup_subtree);
-    *subtree = (struct cgroup_subtree){.companion = wish->companion, .locks = {-1, -1, -1, -1}};
-    if (find_parent(name, &subtree->parent, err)) {
+    *subtree = (struct cgroup_subtree){
+        .companion = wish->companion, .anchor = wish->anchor, .locks = {-1, -1, -1, -1}};
+    if (find_parent(name, wish->anchor, &subtree->parent, err)) {
         CGROUP_PLACE_FOREACH (i, &subtree->parent)
             remove_abandoned(subtree->parent.paths[i], wish->base);
         subtree->place = cgroup_place_child(&subtree->parent, name);
@@ -208,7 +223,7 @@ static void move_back(const struct cgroup_subtree *subtree)
 
 void cgroup_subtree_remove(struct cgroup_subtree *subtree)
 {
-    if (!lock(subtree, LOCK_EX) || !remove_jobs(&subtree->place))
+    if (subtree->anchor || !lock(subtree, LOCK_EX) || !remove_jobs(&subtree->place))
         return;
     if (subtree->place.version == 2)
         move_back(subtree);

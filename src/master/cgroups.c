@@ -5,9 +5,10 @@
 
 #include "base/log.h"
 #include "base/map.h"
+#include "cgroup/process.h"
 #include "net/role.h"
 
-static struct cgroup_subtree *take(const struct config *config, uid_t owner, pid_t companion,
+static struct cgroup_subtree *take(const struct config *config, uid_t owner, pid_t companion, pid_t anchor,
                                    struct error *err)
 {
     AUTO_FREE char *base = xstrdup(config_string(config, KNOB_BASE_CGROUP));
@@ -28,19 +29,21 @@ static struct cgroup_subtree *take(const struct config *config, uid_t owner, pid
     const uint64_t identity[] = {run.st_dev, run.st_ino};
     return cgroup_subtree_take(
         &(struct subtree_wish){base, hash_bytes((const char *)identity, sizeof identity, false), owner,
-                               companion},
+                               companion, anchor},
         err);
 }
 
-void job_cgroups_take(struct job_cgroups *cgroups, const struct config *config, uid_t owner)
+bool job_cgroups_take(struct job_cgroups *cgroups, const struct config *config, uid_t owner,
+                      struct error *err)
 {
     (void)unsetenv(CGROUP_PLACE_VARIABLE);
     if (role_is_listed(config, ROLE_EXECUTE))
-        cgroups->subtree = take(config, owner, cgroups->companion, &cgroups->why_not);
+        cgroups->subtree = take(config, owner, cgroups->companion, cgroups->anchor, &cgroups->why_not);
     if (cgroups->subtree) {
         AUTO_FREE char *text = cgroup_place_print(cgroup_subtree_place(cgroups->subtree));
         (void)setenv(CGROUP_PLACE_VARIABLE, text, 1);
     }
+    return !cgroups->anchor || cgroup_directories_of(cgroups->anchor, &cgroups->for_keepers, err);
 }
 
 void job_cgroups_log(const struct job_cgroups *cgroups)
@@ -57,4 +60,5 @@ void job_cgroups_release(struct job_cgroups *cgroups, bool are_passed_on)
     if (cgroups->subtree && !are_passed_on)
         cgroup_subtree_remove(cgroups->subtree);
     cgroup_subtree_free(TAKE(cgroups->subtree));
+    strings_release(&cgroups->for_keepers);
 }

@@ -12,6 +12,7 @@
 
 #include "base/file.h"
 #include "base/log.h"
+#include "cgroup/process.h"
 #include "keeper_protocol/start.h"
 #include "master/spawn.h"
 #include "net/local.h"
@@ -156,7 +157,8 @@ static void try_to_become(const struct helper_site *site, enum helper_kind kind,
                           struct error *err)
 {
     struct identity identity;
-    if (!identify(user, &identity, err) || !admit(site, &identity, user, err))
+    if (!identify(user, &identity, err) || !admit(site, &identity, user, err) ||
+        (kind == HELPER_KEEPER && !cgroup_directories_enter(site->keeper_cgroups, err)))
         return;
     replace_environment(&identity);
     identity.name = getenv("USER"); /* the next look-up may overwrite the last */

@@ -10,6 +10,7 @@ struct helper_site {
     struct account pool;
     const char *programs, *copies; /* the second directory is for users who cannot reach the first */
     int programs_fd;
+    const struct strings *keeper_cgroups; /* empty if keepers stay in ours */
 };
 
 /* Root will run the keeper in this directory, so the pool's account must be unable to replace it. */

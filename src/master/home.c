@@ -157,7 +157,7 @@ static bool leave_warden_behind(const struct config *config, const struct accoun
 {
     AUTO_FREE char *copies = copies_directory(config);
     AUTO_FD int directory = open(programs, O_PATH | O_DIRECTORY | O_CLOEXEC);
-    struct helper_site site = {config, *account, programs, copies, directory};
+    struct helper_site site = {config, *account, programs, copies, directory, &cgroups->for_keepers};
     return helper_site_check(&site, err) && warden_split(&site, cgroups, outcome_fd, err);
 }
 
@@ -170,9 +170,14 @@ char *home_settle(const struct config *config, struct job_cgroups *cgroups, int 
         return NULL;
     bool keeps_root = is_root && !config_is_personal(config);
     pid_t warden = getpid();
-    if (!account_can_switch())
-        job_cgroups_take(cgroups, config, keeps_root ? 0 : account.uid);
-    if ((keeps_root && !leave_warden_behind(config, &account, programs, cgroups, outcome_fd, err)) ||
+    if (cgroups->anchor && !keeps_root) {
+        error_set(err, ERROR_DENIED,
+                  "only root can put jobs in another service, and not those of a personal pool; "
+                  "leave out " MASTER_JOBS_BESIDE_OPTION);
+        return NULL;
+    }
+    if ((!account_can_switch() && !job_cgroups_take(cgroups, config, keeps_root ? 0 : account.uid, err)) ||
+        (keeps_root && !leave_warden_behind(config, &account, programs, cgroups, outcome_fd, err)) ||
         (is_root && !leave_root(config, &account, &programs, err)) ||
         (keeps_root && !warden_follow(warden, err)))
         return NULL;

@@ -6,12 +6,20 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "master/anchor.h"
 #include "master/master.h"
 #include "master/warden.h"
 #include "net/role.h"
 
+#define ANCHOR_OPTION "-anchor"
+
 enum {
     MAX_OUTCOME_BYTES = 1 << 20
+};
+
+struct arguments {
+    bool is_restart, in_foreground, is_anchor;
+    const char *pid_file, *anchor_file;
 };
 
 /* Nothing of the caller's may reach a daemon or a job, and nothing of ours may land on a standard stream. */
@@ -42,7 +50,29 @@ static int report_outcome(int fd)
     return outcome.data[0];
 }
 
-static int run_in_background(void)
+static int fail(const struct error *err)
+{
+    (void)fprintf(stderr, "ERROR: %s\n", err->text);
+    return EXIT_FAILURE;
+}
+
+static bool write_pid(const char *path, pid_t pid, struct error *err)
+{
+    AUTO_FREE char *text = xasprintf("%d\n", pid);
+    return !path || file_replace(path, bytes_of_text(text), 0644, err);
+}
+
+/* A child that nobody could find again is stopped. */
+static int record_child(const char *pid_file, pid_t child)
+{
+    struct error err;
+    if (write_pid(pid_file, child, &err))
+        return EXIT_SUCCESS;
+    (void)kill(child, SIGUSR1);
+    return fail(&err);
+}
+
+static int run_in_background(struct master_options options, const char *pid_file)
 {
     int ends[2];
     pid_t child = pipe2(ends, O_CLOEXEC) == 0 ? fork() : -1;
@@ -52,19 +82,59 @@ static int run_in_background(void)
     }
     (void)close(ends[child ? 1 : 0]);
     if (child)
-        return report_outcome(ends[0]);
+        return report_outcome(ends[0]) ?: record_child(pid_file, child);
     (void)setsid();
-    return master_run((struct master_options){.outcome_fd = ends[1]});
+    options.outcome_fd = ends[1];
+    return master_run(options);
+}
+
+static int leave_anchor(const char *pid_file)
+{
+    anchor_take_name();
+    pid_t child = fork();
+    if (child < 0) {
+        perror("ERROR: cannot start the anchor");
+        return EXIT_FAILURE;
+    }
+    if (child)
+        return record_child(pid_file, child);
+    return pause();
+}
+
+static bool read_arguments(int argc, char **argv, struct arguments *arguments)
+{
+    for (int i = 1; i < argc; i++) {
+        if (text_equal(argv[i], MASTER_RESTART_OPTION))
+            arguments->is_restart = true;
+        else if (text_equal(argv[i], MASTER_FOREGROUND_OPTION))
+            arguments->in_foreground = true;
+        else if (text_equal(argv[i], ANCHOR_OPTION))
+            arguments->is_anchor = true;
+        else if (text_equal(argv[i], MASTER_PID_FILE_OPTION) && i + 1 < argc)
+            arguments->pid_file = argv[++i];
+        else if (text_equal(argv[i], MASTER_JOBS_BESIDE_OPTION) && i + 1 < argc)
+            arguments->anchor_file = argv[++i];
+        else
+            return false;
+    }
+    return true;
 }
 
 int main(int argc, char **argv)
 {
-    bool is_restart = argc > 1 && text_equal(argv[1], MASTER_RESTART_OPTION);
-    start_clean(is_restart);
-    if (argc == 1)
-        return run_in_background();
-    if (argc == 2 && (is_restart || text_equal(argv[1], MASTER_FOREGROUND_OPTION)))
-        return master_run((struct master_options){.outcome_fd = -1, .is_restart = is_restart});
-    (void)fputs("Usage: kuntur-master [" MASTER_FOREGROUND_OPTION "]\n", stderr);
-    return EXIT_FAILURE;
+    struct arguments arguments = {0};
+    struct error err;
+    if (!read_arguments(argc, argv, &arguments)) {
+        (void)fputs("kuntur-master is started by 'kuntur master': see 'kuntur master -help'.\n", stderr);
+        return EXIT_FAILURE;
+    }
+    start_clean(arguments.is_restart);
+    if (arguments.is_anchor)
+        return leave_anchor(arguments.pid_file);
+    struct master_options options = {.outcome_fd = -1, .is_restart = arguments.is_restart};
+    if (arguments.anchor_file && !(options.anchor = anchor_find(arguments.anchor_file, &err)))
+        return fail(&err);
+    if (!arguments.in_foreground && !arguments.is_restart)
+        return run_in_background(options, arguments.pid_file);
+    return write_pid(arguments.pid_file, getpid(), &err) ? master_run(options) : fail(&err);
 }

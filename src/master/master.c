@@ -1,6 +1,8 @@
 #include "master/master.h"
 
+#include <event2/event.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
@@ -37,6 +39,7 @@ struct master {
     struct daemons *daemons;
     struct uplink *uplink;
     struct signal_orders signals;
+    struct event *leave_signal;
     struct alarm *patience; /* for the daemons to join, or for the helpers to exit */
     bool patience_is_over;
     struct buffer notes; /* for whoever started us, until they are told */
@@ -341,6 +344,13 @@ static void on_stop_signal(void *context, enum stop_mode mode)
     end_all(context, PHASE_EXITING, ending_of(CONTROL_OFF, mode));
 }
 
+static void on_leave_signal(evutil_socket_t number, short what, void *context)
+{
+    (void)number, (void)what;
+    log_info("got SIGUSR1");
+    end_all(context, PHASE_EXITING, ENDING_LEAVE);
+}
+
 static void on_reconfigure_signal(void *context)
 {
     struct error logged;
@@ -356,6 +366,7 @@ static bool move_in(struct master *master, struct error *err)
     config_export(config);
     (void)umask(S_IWGRP | S_IWOTH);
     master->cgroups.companion = master->options.outcome_fd >= 0 ? getppid() : 0;
+    master->cgroups.anchor = master->options.anchor;
     if (!(master->programs = home_settle(config, &master->cgroups, master->options.outcome_fd, err)))
         return false;
     if (chdir("/") < 0)
@@ -401,6 +412,8 @@ static bool start(struct master *master, struct error *err)
     master->signals = (struct signal_orders){
         .stop = on_stop_signal, .reconfigure = on_reconfigure_signal, .context = master};
     signal_orders_watch(&master->signals, service->loop);
+    master->leave_signal = evsignal_new(service->loop, SIGUSR1, on_leave_signal, master);
+    event_add(master->leave_signal, NULL);
     master->patience = alarm_new(service->loop, on_patience_over, master);
     master->uplink = uplink_new(service, &manager, master);
     master->daemons = daemons_new(service, master->programs, master->port_fd,
@@ -419,6 +432,8 @@ static void release(struct master *master)
     daemons_free(master->daemons);
     alarm_free(master->patience);
     signal_orders_release(&master->signals);
+    if (master->leave_signal)
+        event_free(master->leave_signal);
     service_end(&master->service);
     job_cgroups_release(&master->cgroups, master->phase == PHASE_RESTARTING);
     fd_release(&master->port_fd);

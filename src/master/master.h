@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <sys/types.h>
 
 struct master_options {
     /* Told once how the start went: a byte for the exit status, then lines for the user. With -1 the lines go
@@ -9,6 +10,7 @@ struct master_options {
     int outcome_fd;
     /* In the place of an earlier master: nobody is watching, so a daemon that cannot start is tried again. */
     bool is_restart;
+    pid_t anchor; /* see anchor.h; or 0 */
 };
 
 #define MASTER_RESTART_OPTION "-restart"

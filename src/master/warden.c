@@ -155,7 +155,7 @@ static void leave_terminal(int outcome_fd)
 bool warden_split(const struct helper_site *site, struct job_cgroups *cgroups, int outcome_fd,
                   struct error *err)
 {
-    static const int numbers[] = {SIGCHLD, SIGTERM, SIGINT, SIGQUIT, SIGHUP};
+    static const int numbers[] = {SIGCHLD, SIGTERM, SIGINT, SIGQUIT, SIGHUP, SIGUSR1};
     sigset_t watched;
     (void)sigemptyset(&watched);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)

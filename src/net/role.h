@@ -6,6 +6,8 @@
 
 /* Keeps kuntur-master from forking. */
 #define MASTER_FOREGROUND_OPTION "-foreground"
+#define MASTER_PID_FILE_OPTION "-pidfile"
+#define MASTER_JOBS_BESIDE_OPTION "-jobs-beside"
 
 struct role_names {
     const char *file; /* of its sockets and its lock */

@@ -82,11 +82,10 @@ def test_programs_link_against_the_libraries(stopped_pool):
     assert pool.run(compile_with(prefix, "kuntur-classad", source), check=False).returncode == 7
 
 
-def test_an_upgrade_by_the_units_commands_leaves_a_job_running(stopped_pool):
+def test_an_upgrade_in_place_leaves_a_job_running(stopped_pool):
     pool = stopped_pool
     prefix = install(pool, "kuntur", "condor")
-    unit = (prefix / "lib/systemd/system/kuntur.service").read_text()
-    start, reload = (shlex.split(re.search(f"^Exec{verb}=(.*)", unit, re.M)[1]) for verb in ("Start", "Reload"))
+    start, reload = [prefix / "bin/kuntur", "master", "-foreground"], [prefix / "bin/kuntur", "restart"]
     with pool.spawn(*start, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as service:
         try:
             pool.eventually(lambda: pool.run("condor_q", check=False).returncode, 0)
@@ -110,7 +109,7 @@ def test_an_upgrade_by_the_units_commands_leaves_a_job_running(stopped_pool):
 @pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd's tools")
 def test_systemd_accepts_the_unit_and_the_account(workspace):
     prefix = install(workspace, "kuntur")
-    assert "kuntur" not in run("systemd-analyze", "verify", prefix / "lib/systemd/system/kuntur.service").stderr
+    assert "kuntur" not in run("systemd-analyze", "verify", "--man=no", *prefix.glob("lib/systemd/system/*")).stderr
     root = workspace.mkdir("root/etc").parent
     run("systemd-sysusers", f"--root={root}", prefix / "lib/sysusers.d/kuntur.conf")
     assert (root / "etc/passwd").read_text().startswith("kuntur:")

@@ -223,3 +223,31 @@ def test_version(workspace):
     assert platform.startswith("$CondorPlatform: ")
     assert workspace.lines("condor_version", "-arch") == workspace.lines("condor_config_val", "ARCH")
     assert "-nosuch" in workspace.refused("condor_version", "-nosuch")
+
+
+def test_a_master_that_leaves_by_signal_hands_its_jobs_to_the_next(stopped_pool):
+    pool = stopped_pool
+    pool.run("condor_master", "-pidfile", "master.pid")
+    assert int(pool.read("master.pid")) == pool.pid("master")
+    pool.script("job", f"cd {pool.dir}; echo start >>starts; until test -e go; do sleep 0.1; done")
+    cluster = pool.submit("executable = job\nqueue")
+    pool.eventually(lambda: (pool.dir / "starts").exists())
+    pool.main.stop(signal.SIGUSR1)
+    pool.start()
+    pool.write("go", "")
+    (job,) = pool.wait_done(cluster)
+    assert (job["ExitCode"], job["NumJobStarts"], pool.read("starts")) == (0, 1, "start\n")
+
+
+def test_a_master_stays_down_without_its_pid_file_or_its_anchor(stopped_pool):
+    pool = stopped_pool
+    assert "missing/pid" in pool.refused("condor_master", "-pidfile", "missing/pid")
+    pool.eventually(pool.processes, [])
+    pool.write("stale.pid", f"{os.getpid()}\n")
+    assert "does not name a running kuntur-jobs" in pool.refused("condor_master", "-jobs-beside", "stale.pid")
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    assert pool.spawn("kuntur-master", "-anchor", "-pidfile", "anchor.pid", **quiet).wait() == 0
+    try:
+        assert "only root" in pool.refused("condor_master", "-jobs-beside", "anchor.pid")
+    finally:
+        os.kill(int(pool.read("anchor.pid")), signal.SIGTERM)

@@ -44,6 +44,18 @@ static void version_1_wins_where_it_has_the_memory_controller(void **state)
     check(membership, UNIFIED("/") LEGACY("memory") LEGACY("cpu,cpuacct"), NULL);
 }
 
+static void every_mounted_hierarchy_gives_a_directory(void **state)
+{
+    (void)state;
+    AUTO_STRINGS struct strings found = {0};
+    cgroup_directories_find("4:pids:/p\n3:cpu,cpuacct:/c\n1:name=systemd:/s\nnonsense\n0::/u\n",
+                            UNIFIED("/") LEGACY("cpu,cpuacct") LEGACY("name=systemd"), &found);
+    assert_int_equal(found.count, 3);
+    assert_string_equal(found.items[0], "/cg/cpu,cpuacct/c");
+    assert_string_equal(found.items[1], "/cg/name=systemd/s");
+    assert_string_equal(found.items[2], "/sys/fs/cgroup/u");
+}
+
 static void a_figure_is_found_by_its_whole_name(void **state)
 {
     (void)state;
@@ -60,6 +72,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(version_2_is_found_also_in_containers),
         cmocka_unit_test(version_1_wins_where_it_has_the_memory_controller),
+        cmocka_unit_test(every_mounted_hierarchy_gives_a_directory),
         cmocka_unit_test(a_figure_is_found_by_its_whole_name),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

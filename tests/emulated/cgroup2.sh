@@ -1,72 +1,21 @@
-#!/bin/busybox sh
-# shellcheck shell=dash disable=SC2016
-# The first process of the machine that scripts/test-cgroup2 boots. Its root is a tmpfs.
-/bin/busybox --install -s /bin
-export PATH=/kuntur:/bin CONDOR_CONFIG=/etc/config
-mount -t proc proc /proc
-mount -t sysfs sysfs /sys
-mount -t devtmpfs dev /dev
+# shellcheck shell=dash disable=SC2016,SC2154
+# cgroup2.sh: jobs' limits and tracking where there is only cgroup v2.
+# shellcheck source=/dev/null
+. /tests/common.sh
 mount -t cgroup2 -o nsdelegate cgroup2 /sys/fs/cgroup
-mount -t tmpfs -o size=2g tmpfs /tmp
-ip link set lo up
-printf '%s\n' root:x:0:0::/:/bin/sh pool:x:500:500::/tmp:/bin/sh nobody:x:65534:65534::/:/bin/sh >/etc/passwd
-printf '%s\n' root:x:0: pool:x:500: nogroup:x:65534: >/etc/group
 echo '+memory +cpu' >/sys/fs/cgroup/cgroup.subtree_control
-cat >/etc/config <<'EOF'
-LOCAL_DIR = /tmp/pool
-CONDOR_IDS = 500.500
-CONDOR_HOST = 127.0.0.1
-NETWORK_INTERFACE = 127.0.0.1
-NETWORK_HOSTNAME = localhost
-DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD STARTD
-SEC_PASSWORD_DIRECTORY = /tmp/pool/keys
-NUM_CPUS = 4
-MEMORY = 256
-JOB_DEFAULT_REQUESTDISK = 1024
-WANT_SUSPEND = true
-SUSPEND = TARGET.Pause =?= true
-CONTINUE = TARGET.Pause =!= true
-EOF
-mkdir /tmp/pool /tmp/work
-chown pool: /tmp/pool
-chmod 777 /tmp/work # under a master that root starts, the pool's own jobs belong to nobody
-cd /tmp/work || exit
-
-# expect WHAT PATTERN COMMAND: waits until the command's output matches.
-expect() {
-    for _ in $(seq 60); do
-        got=$(eval "$3" 2>&1)
-        # shellcheck disable=SC2254
-        case $got in $2) echo "ok: $1" && return ;; esac
-        sleep 0.5
-    done
-    echo "FAILED: $1: '$3' gave '$got'"
-    tail -n 20 /tmp/pool/log/MasterLog /tmp/pool/log/StartLog
-    poweroff -f
-}
-
-# submit SCRIPT [COMMAND]...: sets $job.
-submit() {
-    script=$(mktemp -p /tmp/work)
-    printf '#!/bin/sh\nPATH=/bin\n%s\n' "$1" >"$script"
-    chmod 755 "$script"
-    shift
-    job=$(printf '%s\n' "executable = $script" "$@" queue | su pool -c '/kuntur/condor_submit -terse' | cut -d. -f1)
-}
+echo 'CONDOR_IDS = 1500.1500' >>/etc/kuntur/kuntur.conf # under root, this account's jobs then run as nobody
+mkdir /tmp/pool && chown ada: /tmp/pool
 
 # start CGROUP USER: starts the master with nothing else in that cgroup.
 start() {
-    sh -c "echo \$\$ >$1/cgroup.procs && exec su $2 -c 'exec /kuntur/condor_master'"
+    sh -c "echo \$\$ >$1/cgroup.procs && exec su $2 -c 'exec /usr/bin/condor_master'"
 }
 
 stop() {
     kill -QUIT "$(awk '/is starting as process/ { pid = $NF } END { print pid }' /tmp/pool/log/MasterLog)"
     expect 'the master stops' '' 'pidof kuntur-master kuntur-keeper'
 }
-
-tracking='condor_status -constraint PartitionableSlot -af JobTracking'
-hog='dd if=/dev/zero bs=300M count=1 | sleep 600'
-echo "Linux $(uname -r)"
 
 service=/sys/fs/cgroup/service
 mkdir $service
@@ -111,8 +60,8 @@ stop
 
 delegated=/sys/fs/cgroup/delegated
 mkdir $delegated
-chown pool $delegated $delegated/cgroup.procs $delegated/cgroup.subtree_control
-start $delegated pool
+chown ada $delegated $delegated/cgroup.procs $delegated/cgroup.subtree_control
+start $delegated ada
 expect 'a delegated cgroup needs no root' 'cgroup v2' "$tracking"
 submit "$hog" 'request_memory = 128'
 expect 'and holds a job to its limit' 102 "condor_q $job -af HoldReasonSubCode"
@@ -121,10 +70,9 @@ expect 'it is left as it was found' '' "find $delegated -mindepth 1 -type d; cat
 
 sleep 600 &
 echo $! >$delegated/cgroup.procs
-start $delegated pool
+start $delegated ada
 expect 'in a shared cgroup jobs are polled' polling "$tracking"
 expect 'the log says why' '*other processes share*' 'cat /tmp/pool/log/MasterLog'
 expect 'and nothing is left there' '' "find $delegated -mindepth 1 -type d"
 
-echo 'all passed'
-poweroff -f
+finish
