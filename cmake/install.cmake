@@ -9,6 +9,9 @@ install(FILES packaging/sysusers.conf DESTINATION lib/sysusers.d RENAME kuntur.c
 install(FILES packaging/completion.bash DESTINATION share/bash-completion/completions RENAME kuntur
   COMPONENT kuntur)
 install(DIRECTORY docs/ DESTINATION share/doc/kuntur COMPONENT kuntur)
+install(DIRECTORY examples/ising DESTINATION share/kuntur/examples COMPONENT kuntur FILES_MATCHING PATTERN *
+  PATTERN *.sh PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
+install(PROGRAMS examples/demo DESTINATION share/kuntur/examples COMPONENT kuntur)
 install(FILES LICENSE DESTINATION share/doc/kuntur COMPONENT kuntur)
 
 foreach(module base classad config protocol net transfer client analysis submit)
