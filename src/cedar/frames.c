@@ -58,6 +58,12 @@ void cedar_set_limit(struct cedar *stream, size_t bytes)
     stream->limit = bytes;
 }
 
+void cedar_on_proof(struct cedar *stream, bool (*admit)(void *context, struct error *err), void *context)
+{
+    stream->admit = admit;
+    stream->admit_context = context;
+}
+
 void frames_fail(struct cedar *stream, enum error_kind kind, const char *format, ...)
 {
     if (stream->has_failed)
@@ -180,6 +186,8 @@ static void take_frame(struct cedar *stream, const char *frame, size_t size)
         buffer_add(&in->bound, frame, HEADER_BYTES);
         if (!cipher_open(in->cipher, buffer_bytes(&in->bound), contents, &stream->incoming.bytes))
             frames_fail(stream, ERROR_DENIED, "a message was altered on its way, or is under another key");
+        else if (stream->admit)
+            stream->has_failed = !TAKE(stream->admit)(stream->admit_context, &stream->failure);
         buffer_truncate(&in->bound, 0);
     } else {
         buffer_add(&stream->incoming.bytes, contents.data, size);

@@ -29,6 +29,8 @@ struct cedar {
     bool has_failed;
     struct error failure;
     struct direction in, out;
+    bool (*admit)(void *context, struct error *err); /* NULL once it has been asked */
+    void *admit_context;
 
     struct intake received, incoming; /* frames as they came, and the message in them */
     bool has_last_frame;

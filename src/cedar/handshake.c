@@ -126,6 +126,7 @@ static bool resume(struct handshake *handshake, struct error *err)
         return error_set(err, ERROR_DENIED, "the caller needs SEC_ENABLE_RESUME_SERVER_RESPONSE = true");
     AUTO_BUFFER struct buffer user = {0};
     char nonce[NONCE_DIGITS + 1];
+    caller->has_resumed = true;
     bool is_open = session_open(server->config, offer_text(handshake->offer, OFFER_SESSION),
                                 &handshake->session, caller, err) &&
                    (!caller->account || neighbour_may_be(handshake->neighbour, caller->uid) ||

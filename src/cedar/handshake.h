@@ -8,19 +8,20 @@
 /* Owns its strings. A zeroed one is empty. */
 struct cedar_caller {
     int command;
-    bool only_asks; /* whether it may give the command, as condor_ping does */
-    char *account;  /* on this host, proved by FS; or NULL */
-    uid_t uid;      /* of that account */
-    char *claims;   /* of a token whose signature it has proved to know; or NULL */
-    char *version;  /* its $CondorVersion: ... $, or "" */
-    char *target;   /* the "sock" of the address that it dialled, or "" */
+    bool only_asks;   /* whether it may give the command, as condor_ping does */
+    bool has_resumed; /* it has shown a session's id, which others can overhear: see cedar_on_proof */
+    char *account;    /* on this host, proved by FS; or NULL */
+    uid_t uid;        /* of that account */
+    char *claims;     /* of a token whose signature it has proved to know; or NULL */
+    char *version;    /* its $CondorVersion: ... $, or "" */
+    char *target;     /* the "sock" of the address that it dialled, or "" */
 };
 
 void cedar_caller_release(struct cedar_caller *caller);
 #define AUTO_CEDAR_CALLER __attribute__((cleanup(cedar_caller_release)))
 
-/* Whether a caller who has proved who it is may give its command. Appends "user@domain" as soon as that is
- * known. The kind of a refusal is ERROR_UNSUPPORTED for an unknown command. */
+/* Whether a caller who has logged in, or resumed a session, may give its command. Appends "user@domain" as
+ * soon as that is known. The kind of a refusal is ERROR_UNSUPPORTED for an unknown command. */
 typedef bool cedar_judge(const struct cedar_caller *caller, struct buffer *user, void *context,
                          struct error *err);
 

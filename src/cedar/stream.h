@@ -17,6 +17,9 @@ void cedar_set_patience(struct cedar *stream, int patience_ms);
 /* The longest message that it reads, not counting what cedar_get_bytes takes. At first MESSAGE_MAX_BYTES. */
 void cedar_set_limit(struct cedar *stream, size_t bytes);
 
+/* Asks this once, when a frame first shows that the peer has the stream's key, and before any of it is read.
+ * A refusal fails the stream. */
+void cedar_on_proof(struct cedar *stream, bool (*admit)(void *context, struct error *err), void *context);
 /* False, with the first failure. A peer that has gone is ERROR_UNAVAILABLE. */
 bool cedar_check(const struct cedar *stream, struct error *err);
 

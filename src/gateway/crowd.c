@@ -35,7 +35,8 @@ struct guest {
     int64_t seated_at;
     struct config *config;
     uint64_t generation;
-    char *user; /* NULL for a stranger */
+    char *user;       /* NULL for a stranger */
+    bool claims_user; /* a stranger that has resumed a session, and has yet to use its key */
     bool is_cut_off;
     TAILQ_ENTRY(guest) link;
 };
@@ -64,14 +65,15 @@ static void guest_free(struct guest *guest)
     free(guest);
 }
 
-static bool admit(const char *user, void *context, struct error *err)
+static bool admit(const char *user, bool is_proved, void *context, struct error *err)
 {
     struct guest *guest = context, *other;
     size_t count = 0;
     pthread_mutex_lock(&guest->crowd->lock);
     TAILQ_FOREACH (other, &guest->crowd->seated, link)
         count += other != guest && other->user && text_equal(other->user, user);
-    if (count < MAX_THREADS_OF_USER && !guest->user)
+    guest->claims_user = !is_proved;
+    if (count < MAX_THREADS_OF_USER && is_proved)
         guest->user = xstrdup(user);
     pthread_mutex_unlock(&guest->crowd->lock);
     return count < MAX_THREADS_OF_USER ||
@@ -165,8 +167,9 @@ static void review(void *context)
             seat(crowd, stop_waiting(crowd, guest));
         }
     }
+    /* A script may open a queue session long before it speaks there, so that is borne while nobody waits. */
     TAILQ_FOREACH (guest, &crowd->seated, link)
-        if (!guest->user)
+        if (!guest->user && (!guest->claims_user || crowd->waiting_count))
             cut_off_if_slow(guest, crowd->waiting_count ? HURRIED_HANDSHAKE_MS : HANDSHAKE_TIMEOUT_MS);
     pthread_mutex_unlock(&crowd->lock);
     if (strangers.count || crowd->waiting_count)

@@ -32,8 +32,8 @@ struct visit {
     const struct cedar_caller *caller;
     const struct gateway_command *command;
     struct standing standings[ROLE_COUNT];
-    unsigned permissions; /* at the daemon that serves the command */
-    char *user;           /* and its domain */
+    const struct standing *standing; /* at the daemon that serves the command */
+    char *user;                      /* and its domain */
 };
 
 static bool is_pools_own(const struct cedar_caller *caller)
@@ -150,14 +150,20 @@ static bool judge(const struct cedar_caller *caller, struct buffer *user, void *
         return false;
     buffer_add_text(user, standing->identity);
     name_caller(visit, standing->identity);
-    visit->permissions = standing->permissions;
+    visit->standing = standing;
     AUTO_FREE char *deed = xasprintf("command %d", caller->command);
     struct peer peer = {.user = visit->call.user,
                         .domain = visit->call.domain,
                         .permissions = standing->permissions,
                         .scope = standing->scope};
     return peer_check_permission(&peer, command->permission, deed, err) &&
-           visit->terms->admit(standing->identity, visit->terms->context, err);
+           visit->terms->admit(standing->identity, !caller->has_resumed, visit->terms->context, err);
+}
+
+static bool admit_proved(void *context, struct error *err)
+{
+    const struct visit *visit = context;
+    return visit->terms->admit(visit->standing->identity, true, visit->terms->context, err);
 }
 
 static bool say_allowed(struct call *call, struct error *err)
@@ -173,7 +179,9 @@ static bool obey(struct visit *visit, struct error *err)
     struct call *call = &visit->call;
     log_debug("command %d from %s@%s at %s", call->command, call->user, call->domain, visit->terms->address);
     cedar_set_patience(call->stream, CALL_PATIENCE_MS);
-    cedar_set_limit(call->stream, message_limit_for(visit->permissions));
+    cedar_set_limit(call->stream, message_limit_for(visit->standing->permissions));
+    if (visit->caller->has_resumed)
+        cedar_on_proof(call->stream, admit_proved, visit);
     (void)attr_ration(visit->command->permission <= PERMISSION_READ);
     command_handler *handler = visit->caller->only_asks ? say_allowed : visit->command->handler;
     return (handler(call, err) && cedar_flush(call->stream, err)) ||

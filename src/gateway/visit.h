@@ -6,8 +6,9 @@
 struct visit_terms {
     const struct config *config;
     const char *address; /* the caller's */
-    /* Whether there is room for a call of this identity, which has been proved and allowed. */
-    bool (*admit)(const char *user, void *context, struct error *err);
+    /* Whether there is room for a call of this identity, which is allowed to make it. The call takes that
+     * room only once it is proved to be the identity's. */
+    bool (*admit)(const char *user, bool is_proved, void *context, struct error *err);
     void *context;
 };
 

@@ -1,7 +1,9 @@
 """The gateway as a daemon: how HTCondor's clients find it, whom the daemons take them for, and its limits."""
 
 import contextlib
+import re
 import socket
+import struct
 from pathlib import Path
 
 import pytest
@@ -104,6 +106,24 @@ def test_callers_that_never_finish_keep_nobody_out(pool, real):
         assert valley(real, "-schedd") == ["Colca"]
         assert len(list(Path(f"/proc/{pool.pid('gateway')}/task").iterdir())) < 64
         pool.eventually(lambda: "127.0.0.2: no handshake within" in pool.main.log("GatewayLog"))
+
+
+def opening_of_resumed_call(command, session):
+    offer = [f"Command = {command}", 'UseSession = "YES"', f'Sid = "{session}"', "ResumeResponse = true"]
+    message = struct.pack(">qq", 60010, len(offer)) + "".join(f"{line}\0" for line in offer).encode()
+    return struct.pack(">BI", 1, len(message)) + message
+
+
+def test_a_sessions_id_without_its_key_takes_none_of_its_users_calls(pool, real):
+    told = real.run("condor_status", "-schedd", "-debug", env={"_CONDOR_TOOL_DEBUG": "D_SECURITY:2"}).stderr
+    session, command = (re.search(f'{name} = "(.+)"', told)[1] for name in ("Sid", "ValidCommands"))
+    with contextlib.ExitStack() as stack:
+        calls = [stack.enter_context(connect(pool, f"127.0.0.{2 + number % 4}")) for number in range(128)]
+        for call in calls:
+            call.sendall(opening_of_resumed_call(command, session))
+        for call in calls:
+            assert b"AUTHORIZED" in call.recv(4096)
+        assert real.lines("condor_status", "-schedd", "-af", "MyType") == ["Scheduler"]
 
 
 @pytest.mark.config("Valley = Colca")

@@ -172,6 +172,38 @@ static void notices_any_altered_byte(void **state)
     }
 }
 
+static bool admit_first(void *calls, struct error *err)
+{
+    return !(*(int *)calls)++ || error_set(err, ERROR_LIMIT, "there is no room");
+}
+
+static void a_peer_is_admitted_once_and_only_with_the_key(void **state)
+{
+    (void)state;
+    static const struct {
+        bool has_key;
+        int calls;
+        const char *says;
+    } cases[] = {{false, 0, "another key"}, {true, 1, NULL}, {true, 2, "no room"}};
+    int calls = 0;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        AUTO_PAIR struct pair pair = pair_make(cases[i].has_key);
+        struct error err;
+        assert_true(cases[i].has_key || (frames_encrypt(pair.writer, &(struct secret){{1}}, &err) &&
+                                         frames_encrypt(pair.reader, &(struct secret){{2}}, &err)));
+        cedar_on_proof(pair.reader, admit_first, &calls);
+        for (int message = 0; message < 2; message++) {
+            cedar_put_int(pair.writer, 7);
+            deliver(&pair);
+            assert_int_equal(cedar_get_int(pair.reader), cases[i].says ? 0 : 7);
+            assert_int_equal(cedar_finish(pair.reader, &err), !cases[i].says);
+        }
+        assert_int_equal(calls, cases[i].calls);
+        if (cases[i].says)
+            assert_says(&err, cases[i].says);
+    }
+}
+
 static void *send_too_much_twice(void *writer)
 {
     static const char block[FRAME_TARGET_BYTES];
@@ -219,6 +251,7 @@ int main(void)
         cmocka_unit_test(reads_marks_and_values_across_frames),
         cmocka_unit_test(refuses_bad_frames_and_ads),
         cmocka_unit_test(notices_any_altered_byte),
+        cmocka_unit_test(a_peer_is_admitted_once_and_only_with_the_key),
         cmocka_unit_test(only_raw_bytes_may_pass_the_limit),
         cmocka_unit_test(gives_up_on_a_silent_peer),
     };
