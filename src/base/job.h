@@ -62,26 +62,29 @@ enum {
     HOLD_SUBCODE_DISK = 104
 };
 
+/* The comments are the reference page's. */
 enum hold_code {
-    HOLD_USER_REQUEST = 1,
-    HOLD_JOB_POLICY = 3,
-    HOLD_JOB_POLICY_UNDEFINED = 5,
-    HOLD_FAILED_TO_CREATE_PROCESS = 6,
-    HOLD_UNABLE_TO_OPEN_OUTPUT = 7,
-    HOLD_UNABLE_TO_OPEN_INPUT = 8,
-    HOLD_TRANSFER_OUTPUT_ERROR = 12,
-    HOLD_TRANSFER_INPUT_ERROR = 13,
-    HOLD_IWD_ERROR = 14,
-    HOLD_SUBMITTED_ON_HOLD = 15,
-    HOLD_MISSED_DEFERRAL = 20,
-    HOLD_SPOOLING_INPUT = 16,
-    HOLD_MACHINE_POLICY = 21,
-    HOLD_UNABLE_TO_INIT_USER_LOG = 22,
-    HOLD_INVALID_CRON_SETTINGS = 25,
-    HOLD_SYSTEM_POLICY = 26,
-    HOLD_OUT_OF_RESOURCES = 34,
-    HOLD_INVALID_DOCKER_IMAGE = 35,
-    HOLD_SINGULARITY_FAILED = 45,
-    HOLD_JOB_DURATION_EXCEEDED = 46,
-    HOLD_EXECUTE_DURATION_EXCEEDED = 47,
+    HOLD_USER_REQUEST = 1,               /* Somebody ran condor_hold. */
+    HOLD_JOB_POLICY = 3,                 /* The job's periodic_hold or on_exit_hold was true. */
+    HOLD_JOB_POLICY_UNDEFINED = 5,       /* Only from HTCondor: the job's policy was undefined. */
+    HOLD_FAILED_TO_CREATE_PROCESS = 6,   /* The executable or its interpreter cannot be run. */
+    HOLD_UNABLE_TO_OPEN_OUTPUT = 7,      /* The file for standard output or error cannot be opened. */
+    HOLD_UNABLE_TO_OPEN_INPUT = 8,       /* The file for standard input cannot be opened. */
+    HOLD_TRANSFER_OUTPUT_ERROR = 12,     /* The transfer of output failed. */
+    HOLD_TRANSFER_INPUT_ERROR = 13,      /* The transfer of input failed. */
+    HOLD_IWD_ERROR = 14,                 /* The initialdir cannot be entered. */
+    HOLD_SUBMITTED_ON_HOLD = 15,         /* It was submitted with hold = true. */
+    HOLD_SPOOLING_INPUT = 16,            /* Its input is being spooled. */
+    HOLD_MISSED_DEFERRAL = 20,           /* It missed its deferral_time. */
+    HOLD_MACHINE_POLICY = 21,            /* The machine's WANT_HOLD was true. */
+    HOLD_UNABLE_TO_INIT_USER_LOG = 22,   /* Only from HTCondor: its log could not be opened. */
+    HOLD_INVALID_CRON_SETTINGS = 25,     /* Its cron schedule is not valid. */
+    HOLD_SYSTEM_POLICY = 26,             /* One of the site's SYSTEM_PERIODIC_HOLD rules was true. */
+    HOLD_TRANSFER_INPUT_TOO_LARGE = 32,  /* Its input is over max_transfer_input_mb. */
+    HOLD_TRANSFER_OUTPUT_TOO_LARGE = 33, /* Its output is over max_transfer_output_mb. */
+    HOLD_OUT_OF_RESOURCES = 34,          /* It outgrew its memory (subcode 102) or its disk (104). */
+    HOLD_INVALID_DOCKER_IMAGE = 35,      /* Podman or Docker cannot fetch or use its image. */
+    HOLD_SINGULARITY_FAILED = 45,        /* Apptainer cannot fetch or use its image. */
+    HOLD_JOB_DURATION_EXCEEDED = 46,     /* It ran past allowed_job_duration. */
+    HOLD_EXECUTE_DURATION_EXCEEDED = 47, /* It ran past allowed_execute_duration. */
 };

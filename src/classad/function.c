@@ -7,7 +7,7 @@
 #define ANY_NUMBER UINT32_MAX
 
 static const struct function functions[] = {
-#define FUNCTION(name, fewest, most, types, traits, body, variant) \
+#define FUNCTION(name, fewest, most, types, traits, body, variant, ...) \
     {#name, fewest, most, types, traits, fn_##body, variant},
 #include "classad/functions/table.def"
 #undef FUNCTION

@@ -37,7 +37,7 @@ struct function {
 };
 
 #define BODY(name) struct value fn_##name(const struct call *call)
-#define FUNCTION(name, fewest, most, types, traits, body, variant) BODY(body);
+#define FUNCTION(name, fewest, most, types, traits, body, variant, ...) BODY(body);
 #include "classad/functions/table.def"
 #undef FUNCTION
 

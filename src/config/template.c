@@ -5,7 +5,7 @@
 #include "config/expansion.h"
 
 static const struct template_row rows[] = {
-#define TEMPLATE(category, name, text) {#category, #name, text},
+#define TEMPLATE(category, name, arguments, help, text) {#category, #name, text},
 #define NOT_SUPPORTED(category, name) {#category, #name, NULL},
 #include "config/templates.def"
 };

@@ -5,26 +5,27 @@
 #include "base/job.h"
 #include "classad/classad.h"
 
+/* The comments are the reference page's. */
 enum log_event_type {
-    EVENT_SUBMIT = 0,
-    EVENT_EXECUTE = 1,
-    EVENT_EVICTED = 4,
-    EVENT_TERMINATED = 5,
-    EVENT_IMAGE_SIZE = 6,
-    EVENT_EXCEPTION = 7,
-    EVENT_GENERIC = 8,
-    EVENT_ABORTED = 9,
-    EVENT_SUSPENDED = 10,
-    EVENT_UNSUSPENDED = 11,
-    EVENT_HELD = 12,
-    EVENT_RELEASED = 13,
-    EVENT_POST_SCRIPT = 16,
-    EVENT_REMOTE_ERROR = 21,
-    EVENT_INFORMATION = 28,
-    EVENT_PRE_SKIP = 34,
-    EVENT_CLUSTER_SUBMIT = 35,
-    EVENT_CLUSTER_REMOVE = 36,
-    EVENT_FILE_TRANSFER = 40,
+    EVENT_SUBMIT = 0,          /* The job was submitted. */
+    EVENT_EXECUTE = 1,         /* It started. */
+    EVENT_EVICTED = 4,         /* It was evicted, and will start again. */
+    EVENT_TERMINATED = 5,      /* It ended, with an exit code or by a signal. */
+    EVENT_IMAGE_SIZE = 6,      /* Its use of memory changed. */
+    EVENT_EXCEPTION = 7,       /* Its attempt failed, as when a machine could not start it. */
+    EVENT_GENERIC = 8,         /* It wrote a line with condor_chirp ulog. */
+    EVENT_ABORTED = 9,         /* It was removed. */
+    EVENT_SUSPENDED = 10,      /* It was suspended. */
+    EVENT_UNSUSPENDED = 11,    /* It was continued. */
+    EVENT_HELD = 12,           /* It was held. */
+    EVENT_RELEASED = 13,       /* It was released. */
+    EVENT_POST_SCRIPT = 16,    /* A DAG node's POST script ended. */
+    EVENT_REMOTE_ERROR = 21,   /* Its machine reported an error. */
+    EVENT_INFORMATION = 28,    /* The attributes that job_ad_information_attrs names. */
+    EVENT_PRE_SKIP = 34,       /* A DAG node was skipped by PRE_SKIP. */
+    EVENT_CLUSTER_SUBMIT = 35, /* The jobs of a cluster with max_materialize or max_idle will follow. */
+    EVENT_CLUSTER_REMOVE = 36, /* Such a cluster has ended. */
+    EVENT_FILE_TRANSFER = 40,  /* A transfer of its files began or ended. */
 };
 
 /* In the events of a DAG's nodes that have no job. */

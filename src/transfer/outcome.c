@@ -3,11 +3,6 @@
 
 #include <errno.h>
 
-enum {
-    HOLD_TRANSFER_INPUT_TOO_LARGE = 32,
-    HOLD_TRANSFER_OUTPUT_TOO_LARGE = 33,
-};
-
 /* Writing input can fail by the job's doing only if its names clash. Reading output fails by the job's doing
  * unless the disk or the system is at fault. */
 static bool is_machine_fault(const struct transfer *transfer)

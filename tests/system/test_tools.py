@@ -1,7 +1,6 @@
 """condor_prio, condor_run, condor_userlog, condor_watch_q, and what the other commands read from logs and daemons."""
 
 import signal
-from pathlib import Path
 
 import pytest
 
@@ -167,11 +166,6 @@ def test_a_piped_description_takes_its_queue_statement_from_the_command_line(poo
 def test_a_log_in_xml_is_refused(pool):
     pool.write("job.sub", HELD + "log = log\nlog_xml = true\nqueue\n")
     assert "log_xml" in pool.refused("condor_submit", "job.sub")
-
-
-def test_the_page_on_compatibility_is_up_to_date(workspace):
-    page = Path(__file__).parents[2] / "docs/reference/compatibility.md"
-    assert workspace.run("kuntur", "compatibility").stdout == page.read_text(), "run scripts/compatibility"
 
 
 def test_a_command_for_its_own_host_starts_without_openssl(pool):

@@ -1,5 +1,4 @@
-/* kuntur compatibility: prints docs/reference/compatibility.md, from the tables that decide what is
- * supported. */
+/* kuntur compatibility: prints a page of the manual, from the tables that decide what is supported. */
 #include <stdio.h>
 
 #include "base/text.h"
@@ -107,8 +106,7 @@ static void print_tools(void)
             strings_add(&names, commands[i]->htcondor_name);
         }
     }
-    (void)puts(
-        "\n## Tools\n\n[The queue](../user/queue.md) lists the options that they lack.\n\n### Works\n");
+    (void)puts("\n## Tools\n\nA command's `-help` lists the options that it lacks.\n\n### Works\n");
     print_names("-", &names, "");
     print_other_tools(false, &ours);
     print_other_tools(true, &ours);
@@ -167,9 +165,8 @@ static int run(int argc, char **argv)
     if (!options_parse(&parser, argc, argv, NULL, &err))
         return command_fail(&err);
     (void)puts("# Compatibility with HTCondor\n\n"
-               "What is *not needed* is accepted in silence. `kuntur compatibility` prints this page from "
-               "the tables "
-               "in the code,\nand `scripts/compatibility` writes it here.\n\n## Submit commands");
+               "What is *not needed* is accepted in silence. `kuntur compatibility` prints this page.\n\n## "
+               "Submit commands");
     for (enum submit_support support = SUBMIT_WORKS; support <= SUBMIT_REFUSED; support++)
         print_submit_commands(support);
     print_tools();

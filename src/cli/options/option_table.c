@@ -8,7 +8,8 @@
 #include <stdlib.h>
 
 enum {
-    HELP_INDENT = 32
+    HELP_INDENT = 32,
+    HELP_WRAP = 80,
 };
 
 static const struct option_row universal_rows[] = {
@@ -27,6 +28,22 @@ static const struct option_row *table_at(const struct option_parser *parser, siz
     for (size_t table_ = 0; table_ <= COUNT_OF((parser)->tables); table_++) \
         for (const struct option_row *row = table_at(parser, table_); row && row->name; row++)
 
+static void print_lacked(const struct option_parser *parser)
+{
+    static const char label[] = "\nNot supported:";
+    int column = 0;
+    FOREACH_ROW(row, parser)
+    {
+        if (row->id != OPTION_UNSUPPORTED)
+            continue;
+        if (!column || column > HELP_WRAP)
+            column = printf("%s", column ? "\n " : label);
+        column += printf(" -%s", row->name);
+    }
+    if (column)
+        (void)putchar('\n');
+}
+
 static void print_help(const struct option_parser *parser, const char *command)
 {
     (void)printf("Usage: %s %s\n\n", command, parser->usage);
@@ -42,6 +59,7 @@ static void print_help(const struct option_parser *parser, const char *command)
             used = 0;
         }
     }
+    print_lacked(parser);
     (void)puts("\nAn option may be shortened, and may start with two dashes, as in --name=VALUE.");
 }
 

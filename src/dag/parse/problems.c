@@ -13,7 +13,7 @@ enum {
 static const struct {
     const char *name, *syntax;
 } keywords[KEYWORD_UNKNOWN + 1] = {
-#define COMMAND(name, pass, handler, syntax) {#name, syntax},
+#define COMMAND(name, pass, handler, syntax, help) {#name, syntax},
 #include "dag/parse/commands.def"
 #undef COMMAND
 };

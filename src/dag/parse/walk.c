@@ -7,7 +7,7 @@ static const struct {
     enum pass pass;
     statement_handler *handle;
 } commands[] = {
-#define COMMAND(name, pass, handler, syntax) {pass, handler},
+#define COMMAND(name, pass, handler, syntax, help) {pass, handler},
 #include "dag/parse/commands.def"
 #undef COMMAND
     {PASS_DEFINE, refuse_keyword}};
