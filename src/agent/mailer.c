@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "agent/lane.h"
+#include "base/descriptors.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/mail_address.h"
@@ -47,7 +48,7 @@ static pid_t spawn_with_input(char *const *command, int input)
     posix_spawn_file_actions_t actions;
     (void)posix_spawn_file_actions_init(&actions);
     (void)posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-    (void)posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
+    descriptors_plan_closing_from(STDERR_FILENO + 1, &actions);
     pid_t pid = 0;
     int failure = posix_spawn(&pid, command[0], &actions, &attributes, command, environ);
     (void)posix_spawn_file_actions_destroy(&actions);

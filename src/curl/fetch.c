@@ -72,6 +72,24 @@ static void limit_protocols(CURL *curl)
 #endif
 }
 
+/* A bundled libcurl does not know where this host keeps its authorities. */
+static void choose_authorities(CURL *curl)
+{
+    static const char *const stores[] = {
+        "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", /* RHEL */
+        "/etc/ssl/certs/ca-certificates.crt",                /* Debian */
+        "/etc/ssl/ca-bundle.pem",                            /* SUSE */
+    };
+    const char *file = getenv("X509_CERT_FILE");
+    for (size_t i = 0; !file && i < COUNT_OF(stores); i++)
+        if (access(stores[i], R_OK) == 0)
+            file = stores[i];
+    if (file)
+        curl_easy_setopt(curl, CURLOPT_CAINFO, file);
+    if (getenv("X509_CERT_DIR"))
+        curl_easy_setopt(curl, CURLOPT_CAPATH, getenv("X509_CERT_DIR"));
+}
+
 static void set_up(CURL *curl, const struct fetch *fetch, const char *url, struct local_file *file,
                    off_t size)
 {
@@ -87,10 +105,7 @@ static void set_up(CURL *curl, const struct fetch *fetch, const char *url, struc
     curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, (long)fetch->stall_seconds);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, (long)fetch->stall_seconds);
-    if (getenv("X509_CERT_DIR"))
-        curl_easy_setopt(curl, CURLOPT_CAPATH, getenv("X509_CERT_DIR"));
-    if (getenv("X509_CERT_FILE"))
-        curl_easy_setopt(curl, CURLOPT_CAINFO, getenv("X509_CERT_FILE"));
+    choose_authorities(curl);
     curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, fetch->uploads ? discard : write_local);
     curl_easy_setopt(curl, CURLOPT_WRITEDATA, file);
     if (!fetch->uploads)

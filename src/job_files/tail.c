@@ -2,10 +2,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/openat2.h>
+#include <limits.h>
 #include <poll.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #include "base/file.h"
 
@@ -30,14 +29,34 @@ static void tail_release(struct tail *tail)
         fd_release(&tail->files[i].fd);
 }
 
+static char *path_of_descriptor(int fd)
+{
+    return xasprintf("/proc/self/fd/%d", fd);
+}
+
+static bool locate(int fd, char place[PATH_MAX])
+{
+    AUTO_FREE char *link = path_of_descriptor(fd);
+    ssize_t length = readlink(link, place, PATH_MAX - 1);
+    place[length > 1 ? length : 0] = '\0'; /* the root is empty, since no directory may end with a slash */
+    return length > 0;
+}
+
+/* The name is followed once, and what it led to is judged before it is opened, so a job gains nothing by
+ * changing its links meanwhile. Linux has openat2 for this only since 5.6. */
 static int open_inside(const char *directory, const char *name, bool is_trusted)
 {
     const int flags = O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
     AUTO_FD int top = open(directory, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (top < 0 || is_trusted)
         return top < 0 ? -1 : openat(top, name, flags);
-    struct open_how how = {.flags = flags, .resolve = RESOLVE_BENEATH | RESOLVE_NO_MAGICLINKS};
-    return (int)syscall(SYS_openat2, top, name, &how, sizeof how);
+    AUTO_FD int found = openat(top, name, O_PATH | O_CLOEXEC);
+    char top_place[PATH_MAX], found_place[PATH_MAX];
+    if (found < 0 || !locate(top, top_place) || !locate(found, found_place))
+        return -1;
+    AUTO_FREE char *again = path_of_descriptor(found);
+    errno = EXDEV;
+    return path_is_within(found_place, top_place) ? open(again, flags) : -1;
 }
 
 static bool add_file(struct tail *tail, const struct msg_serve_tail *job, const char *word,

@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 
 #include "base/clock.h"
+#include "base/descriptors.h"
 #include "base/file.h"
 #include "keeper/custody.h"
 #include "keeper/privilege.h"
@@ -33,7 +34,7 @@ static bool take_over_process(int daemon_fd)
     if (null <= STDERR_FILENO)
         null = -1;
     fd_release(&null);
-    closefrom(daemon_fd + 1);
+    descriptors_close_from(daemon_fd + 1);
     for (int number = 1; number < NSIG; number++)
         (void)signal(number, SIG_DFL);
     (void)setsid();

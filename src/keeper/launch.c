@@ -4,7 +4,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/sched.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -26,6 +25,14 @@
 enum {
     CHILD_STACK_BYTES = 8 * 1024,
     LONGEST_SHEBANG = 256
+};
+
+/* What clone3 takes since Linux 5.7. It is spelled out so that a build with older headers can use it too. */
+#define CLONE3_CALL 435
+#define CLONE3_INTO_CGROUP (UINT64_C(1) << 33)
+struct clone3_request {
+    uint64_t flags, pidfd, child_tid, parent_tid, exit_signal, stack, stack_size, tls, set_tid, set_tid_size,
+        cgroup;
 };
 
 enum step {
@@ -136,10 +143,10 @@ static pid_t start_in_cgroup(struct plan *plan)
         return -1;
     *shared = *plan;
     shared->entrance = NULL;
-    struct clone_args request = {.flags = CLONE_VFORK | CLONE_INTO_CGROUP,
-                                 .exit_signal = SIGCHLD,
-                                 .cgroup = (unsigned)plan->entrance->directory};
-    pid_t pid = (pid_t)syscall(SYS_clone3, &request, sizeof request);
+    struct clone3_request request = {.flags = CLONE_VFORK | CLONE3_INTO_CGROUP,
+                                     .exit_signal = SIGCHLD,
+                                     .cgroup = (unsigned)plan->entrance->directory};
+    pid_t pid = (pid_t)syscall(CLONE3_CALL, &request, sizeof request);
     if (pid == 0)
         (void)syscall(SYS_exit, run_child(shared));
     plan->failed_step = shared->failed_step;
@@ -188,9 +195,10 @@ static void list_words(struct plan *plan, const char *sandbox, struct buffer *ma
     VEC_PUSH(&plan->envp, NULL);
 }
 
+/* Not faccessat, which before Linux 5.8 answers for our real user, the pool's account. */
 static bool is_executable(const char *path)
 {
-    return faccessat(AT_FDCWD, path, X_OK, AT_EACCESS) == 0;
+    return euidaccess(path, X_OK) == 0;
 }
 
 /* Returns whether the file can be both read and executed. "interpreter" is NULL unless it is a script. */

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <libgen.h>
 #include <linux/capability.h>
 #include <stdio.h>
@@ -14,6 +15,7 @@
 #include "master/spawn.h"
 #include "master/warden.h"
 #include "net/account.h"
+#include "net/openssl.h"
 #include "net/role.h"
 
 DEFINE_CLEANUP(DIR *, closedir)
@@ -109,15 +111,26 @@ static bool copy_program(int from, const char *path, struct error *err)
     return false;
 }
 
-static const char *const other_programs[] = {"kuntur-probe",    "kuntur-curl",  "kuntur-inside",
-                                             "kuntur-launcher", "condor_chirp", "condor_gpu_discovery"};
-
-static const char *program_name(size_t index)
+static int is_library(const struct dirent *entry)
 {
-    if (index >= ROLE_COUNT + HELPER_KEEPER + 1)
-        return other_programs[index - (ROLE_COUNT + HELPER_KEEPER + 1)];
-    return index < ROLE_COUNT ? role_names((enum role)index)->program
-                              : helper_program((enum helper_kind)(index - ROLE_COUNT));
+    return fnmatch("lib*.so.*", entry->d_name, 0) == 0;
+}
+
+/* What the daemons run, and the libraries that the tarball keeps beside it. */
+static struct strings list_needed(const char *programs)
+{
+    struct strings names = {0};
+    strings_split(&names,
+                  "kuntur-probe kuntur-curl kuntur-inside kuntur-launcher condor_chirp condor_gpu_discovery",
+                  " ");
+    for (size_t role = 0; role < ROLE_COUNT; role++)
+        strings_add(&names, role_names((enum role)role)->program);
+    strings_add(&names, helper_program(HELPER_AGENT));
+    strings_add(&names, helper_program(HELPER_KEEPER));
+    AUTO_FREE struct dirent **libraries = NULL;
+    for (int left = scandir(programs, &libraries, is_library, NULL); left-- > 0; free(libraries[left]))
+        strings_add(&names, libraries[left]->d_name);
+    return names;
 }
 
 static char *copies_directory(const struct config *config)
@@ -130,12 +143,14 @@ static char *copies_directory(const struct config *config)
 static bool leave_root(const struct config *config, const struct account *account, char **programs,
                        struct error *err)
 {
-    int fds[ROLE_COUNT + HELPER_KEEPER + 1 + COUNT_OF(other_programs)];
-    for (size_t i = 0; i < COUNT_OF(fds); i++) {
-        AUTO_FREE char *path = path_join(*programs, program_name(i));
+    AUTO_STRINGS struct strings names = list_needed(*programs);
+    AUTO_FREE int *fds = xcalloc(names.count, sizeof *fds);
+    for (size_t i = 0; i < names.count; i++) {
+        AUTO_FREE char *path = path_join(*programs, names.items[i]);
         fds[i] = open(path, O_RDONLY | O_CLOEXEC);
     }
-    AUTO_FREE char *own = path_join(*programs, program_name(ROLE_MASTER));
+    AUTO_FREE char *own = path_join(*programs, role_names(ROLE_MASTER)->program);
+    (void)openssl_load(&(struct error){0}); /* while it is in reach; its first use reports a failure */
     bool ok = become(account, config_string(config, KNOB_LOCAL_DIR), err);
     bool must_copy = ok && access(own, X_OK) < 0;
     if (must_copy) {
@@ -143,8 +158,8 @@ static bool leave_root(const struct config *config, const struct account *accoun
         *programs = copies_directory(config);
         ok = directory_make(*programs, 0755, err);
     }
-    for (size_t i = 0; i < COUNT_OF(fds); i++) {
-        AUTO_FREE char *copy = path_join(*programs, program_name(i));
+    for (size_t i = 0; i < names.count; i++) {
+        AUTO_FREE char *copy = path_join(*programs, names.items[i]);
         ok = ok && (!must_copy || fds[i] < 0 || copy_program(fds[i], copy, err));
         fd_release(&fds[i]);
     }

@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "base/descriptors.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "master/anchor.h"
@@ -34,7 +35,7 @@ static void start_clean(bool is_restart)
         (void)unsetenv(WARDEN_VARIABLE);
     if (!account_can_switch())
         (void)dup3(STDIN_FILENO, WARDEN_FD, O_CLOEXEC); /* keeps the number free */
-    closefrom(WARDEN_FD + 1);
+    descriptors_close_from(WARDEN_FD + 1);
 }
 
 static int report_outcome(int fd)

@@ -29,8 +29,9 @@ pid_t spawn_program(const struct spawn *spawn, struct error *err)
 {
     AUTO_FREE char *path = path_join(spawn->directory, spawn->program);
     AUTO_FREE char *title = xasprintf(PROCESS_TITLE_FORMAT, spawn->program, spawn->run);
-    /* Out of the way of the numbers that are filled before it. */
-    AUTO_FD int port = spawn->port < 0 ? -1 : fcntl(spawn->port, F_DUPFD_CLOEXEC, SERVICE_PORT_FD);
+    /* Out of the way of the numbers that are filled. Before glibc 2.29, a descriptor that is moved onto
+     * itself still closes at the exec. */
+    AUTO_FD int port = spawn->port < 0 ? -1 : fcntl(spawn->port, F_DUPFD_CLOEXEC, SERVICE_PORT_FD + 1);
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     plan_descriptors(&actions, spawn->log, spawn->socket, port);

@@ -6,6 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
 #include "probe/supervise.h"
 
 int main(int argc, char **argv)
@@ -14,6 +15,7 @@ int main(int argc, char **argv)
         (void)fputs("kuntur-probe is started by the execute daemon\n", stderr);
         return 2;
     }
+    descriptors_close_from(STDERR_FILENO + 1);
     struct error err;
     int status = 0;
     if (!supervise(argv[1], argv + 2, &status, &err))

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/signal_name.h"
 #include "base/version.h"
 #include "classad/site.h"
 #include "config/check.h"
@@ -242,7 +243,7 @@ static void on_signal(int number, short what, void *context)
 {
     (void)what;
     const struct signal_orders *orders = context;
-    log_info("got SIG%s", sigabbrev_np(number));
+    log_info("got SIG%s", signal_name(number));
     if (number == SIGHUP)
         orders->reconfigure(orders->context);
     else

@@ -82,14 +82,12 @@ static void *work(void *context)
 /* Signals are the loop's business. */
 static int add_thread(struct workers *workers)
 {
-    sigset_t all;
+    sigset_t all, before;
     sigfillset(&all);
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setsigmask_np(&attributes, &all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
     pthread_t thread;
-    int failure = pthread_create(&thread, &attributes, work, workers);
-    pthread_attr_destroy(&attributes);
+    int failure = pthread_create(&thread, NULL, work, workers);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
     return failure;
 }
 

@@ -68,6 +68,8 @@ static void obey(struct frame *frame, int key)
 
 bool live_run(struct surveyor *surveyor, json_t *survey, int64_t interval_ms, struct error *err)
 {
+    /* A bundled ncurses does not know where this host keeps its terminals. */
+    (void)setenv("TERMINFO_DIRS", "/etc/terminfo:/lib/terminfo:/usr/share/terminfo", 0);
     SCREEN *screen = newterm(NULL, stdout, stdin);
     if (!screen) {
         json_decref(survey);

@@ -49,7 +49,11 @@ struct cache *cache_new(void)
     (void)getrlimit(RLIMIT_NOFILE, &descriptors);
     cache->most_entries = MIN(descriptors.rlim_cur / SHARE_OF_DESCRIPTORS, MOST_ENTRIES);
     pthread_mutex_init(&cache->mutex, NULL);
-    pthread_cond_init(&cache->settled, NULL);
+    pthread_condattr_t steady;
+    pthread_condattr_init(&steady);
+    pthread_condattr_setclock(&steady, CLOCK_MONOTONIC);
+    pthread_cond_init(&cache->settled, &steady);
+    pthread_condattr_destroy(&steady);
     TAILQ_INIT(&cache->filled);
     return cache;
 }
@@ -180,7 +184,7 @@ void cache_await(struct cache *cache)
     until.tv_sec += (until.tv_nsec + AWAIT_NS) / 1000000000;
     until.tv_nsec = (until.tv_nsec + AWAIT_NS) % 1000000000;
     pthread_mutex_lock(&cache->mutex);
-    (void)pthread_cond_clockwait(&cache->settled, &cache->mutex, CLOCK_MONOTONIC, &until);
+    (void)pthread_cond_timedwait(&cache->settled, &cache->mutex, &until);
     pthread_mutex_unlock(&cache->mutex);
 }
 

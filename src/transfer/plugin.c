@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/descriptors.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "classad/reader.h"
@@ -49,7 +50,7 @@ static _Noreturn void become_plugin(char *const *argv, char *const *envp, const 
     (void)sigprocmask(SIG_SETMASK, &none, NULL);
     if (getppid() == parent && chdir(sandbox) == 0 && dup2(output, STDOUT_FILENO) >= 0 &&
         dup2(output, STDERR_FILENO) >= 0) {
-        closefrom(STDERR_FILENO + 1);
+        descriptors_close_from(STDERR_FILENO + 1);
         (void)execve(argv[0], argv, envp);
     }
     (void)fd_write_all(STDERR_FILENO, complaint, sizeof complaint - 1);

@@ -152,8 +152,8 @@ static void record_exit(struct classad *ad, const struct msg_job_report *report)
     if (!report->by_signal)
         return;
     classad_set_bool(ad, ATTR("JobCoreDumped"), report->core_dumped);
-    AUTO_FREE char *reason = xasprintf("died on signal %d (%s)", (int)report->exit_value,
-                                       sigdescr_np((int)report->exit_value) ?: "Unknown signal");
+    AUTO_FREE char *reason =
+        xasprintf("died on signal %d (%s)", (int)report->exit_value, strsignal((int)report->exit_value));
     classad_set_string(ad, ATTR("ExitReason"), reason);
 }
 

@@ -9,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/signal_name.h"
 #include "cli/outcome/await.h"
 #include "cli/outcome/jobs.h"
 #include "cli/progress.h"
@@ -236,7 +237,7 @@ static bool follow(struct outing *outing, struct error *err)
         int number = sigtimedwait(&outing->stoppers, NULL, &pause);
         if (number > 0) {
             outing->errand->stopped_by = number;
-            return error_set(err, ERROR_INVALID, "Killed by SIG%s.", sigabbrev_np(number));
+            return error_set(err, ERROR_INVALID, "Killed by SIG%s.", signal_name(number));
         }
         if (!is_passed)
             return false;

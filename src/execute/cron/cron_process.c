@@ -149,7 +149,6 @@ static bool spawn(const struct cron_command *command, const int *fds, struct err
     (void)posix_spawn_file_actions_init(&actions);
     for (int i = 0; i < STREAM_COUNT; i++)
         (void)posix_spawn_file_actions_adddup2(&actions, fds[i], i);
-    (void)posix_spawn_file_actions_addclosefrom_np(&actions, STREAM_COUNT);
     /* In a session of its own it survives whatever ends the daemon's, and so can clear up. */
     spawn_plan_session(&attributes);
     errno = posix_spawn(NULL, argv.items[0], &actions, &attributes, argv.items, environment.items);

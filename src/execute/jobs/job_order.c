@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "base/signal_name.h"
 #include "base/words.h"
 #include "classad/print.h"
 #include "execute/jobs/containers.h"
@@ -239,11 +240,7 @@ bool job_order_send_shell(struct run *run, uint64_t stream, struct error *err)
 static int signal_in(const struct classad *job, attr_id attr)
 {
     const char *text = classad_get_string(job, attr, "");
-    int64_t number = classad_get_int(job, attr, 0);
-    const char *name = text_after_nocase(text, "SIG") ?: text;
-    for (int signal = 1; signal < NSIG && *name; signal++)
-        if (sigabbrev_np(signal) && text_equal_nocase(sigabbrev_np(signal), name))
-            return signal;
+    int64_t number = signal_named(text) ?: classad_get_int(job, attr, 0);
     (void)text_to_int(text, &number);
     return number > 0 && number < NSIG ? (int)number : 0;
 }

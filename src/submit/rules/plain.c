@@ -1,6 +1,7 @@
 /* What every job starts with, and the commands and custom attributes that are only copied. */
 #include <signal.h>
 
+#include "base/signal_name.h"
 #include "base/version.h"
 #include "submit/rules/rules.h"
 
@@ -62,18 +63,15 @@ void rule_defaults(struct draft *draft)
 
 static void set_signal(struct draft *draft, enum submit_command_id command, attr_id attr, const char *text)
 {
-    const char *bare = text_after_nocase(text, "SIG");
-    int64_t given = 0;
-    (void)text_to_int(text, &given);
-    for (int number = 1; number < NSIG; number++) {
-        const char *name = sigabbrev_np(number);
-        if (name && (number == given || text_equal_nocase(name, bare ? bare : text))) {
-            AUTO_FREE char *full = xasprintf("SIG%s", name);
-            draft_set_string(draft, attr, full);
-            return;
-        }
+    int64_t number = signal_named(text);
+    (void)text_to_int(text, &number);
+    const char *name = number > 0 && number < NSIG ? signal_name((int)number) : NULL;
+    if (!name) {
+        draft_fail(draft, command, "there is no such signal: write a name such as SIGINT, or its number");
+        return;
     }
-    draft_fail(draft, command, "there is no such signal: write a name such as SIGINT, or its number");
+    AUTO_FREE char *full = xasprintf("SIG%s", name);
+    draft_set_string(draft, attr, full);
 }
 
 static void set_text(struct draft *draft, enum submit_type type, attr_id attr, const char *text)
