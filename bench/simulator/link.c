@@ -2,12 +2,6 @@
 #include "base/clock.h"
 #include "simulator.h"
 
-enum {
-    RENEW_MS = 5000,
-    FIRST_PAUSE_MS = 20,
-    LONGEST_PAUSE_MS = 1000
-};
-
 void link_send(const struct link *link, const struct message *message)
 {
     if (link->conn)
@@ -35,10 +29,7 @@ static bool on_message(struct conn *conn, const struct message *message, void *c
     struct claim *claim = NULL;
     switch (message->type) {
     case MSG_RUN_JOB:
-        if (!message->run_job.same_cluster && !message->run_job.shares_cluster) {
-            classad_unref(link->cluster);
-            link->cluster = classad_ref(message->run_job.cluster);
-        }
+        cluster_note_carried(&message->run_job, &link->cluster);
         if ((claim = intmap_get(&link->claims, message->run_job.claim)))
             claim_take_job(claim, &message->run_job);
         else
@@ -78,7 +69,7 @@ static void on_close(struct conn *conn, const struct error *why, void *context)
         claim_release(*claim);
     }
     link->is_confirmed = false;
-    link->pause_ms = MIN(MAX(2 * link->pause_ms, FIRST_PAUSE_MS), LONGEST_PAUSE_MS);
+    link->pause_ms = redial_pause_ms(link->pause_ms);
     alarm_within(link->alarm, link->pause_ms);
 }
 
@@ -93,7 +84,7 @@ static void dial(struct link *link)
     for (size_t at = 0; (claim = intmap_next(&link->claims, &at));)
         claim_offer(claim);
     conn_send(link->conn, MSG(claims_listed));
-    alarm_within(link->alarm, RENEW_MS);
+    alarm_within(link->alarm, LEASE_RENEWAL_MS);
 }
 
 static void attend(void *context)
@@ -101,7 +92,7 @@ static void attend(void *context)
     struct link *link = context;
     if (link->conn) {
         conn_send(link->conn, MSG(lease_renewal, .sent_at = clock_steady_ms()));
-        alarm_within(link->alarm, RENEW_MS);
+        alarm_within(link->alarm, LEASE_RENEWAL_MS);
     } else if (MAP_COUNT(&link->claims)) {
         dial(link);
     }

@@ -3,7 +3,7 @@
 
 #include "base/clock.h"
 #include "classad/print.h"
-#include "protocol/advert_pace.h"
+#include "protocol/advert_traffic.h"
 #include "simulator.h"
 
 enum {
@@ -26,16 +26,12 @@ static void advertise_own_slot(struct machine *machine)
 {
     struct msg_advertise message = {"Machine", name_of(machine->ad), "", !machine->advertised, machine->ad};
     AUTO_AD struct classad *changes = NULL;
-    if (machine->advertised) {
-        message.ad = changes = classad_difference(machine->ad, machine->advertised);
-        if (!classad_own_count(changes))
-            return;
-        classad_set_parent(changes, NULL);
-        classad_update(machine->advertised, changes);
-    } else {
+    if (machine->advertised)
+        message.ad = changes = advert_catch_up(machine->advertised, machine->ad);
+    else
         machine->advertised = classad_flat_copy(machine->ad);
-    }
-    uplink_send(machine->uplink, MSG_FROM(advertise, message));
+    if (message.ad)
+        uplink_send(machine->uplink, MSG_FROM(advertise, message));
 }
 
 static void flush(void *context)

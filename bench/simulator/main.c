@@ -7,10 +7,10 @@
 #include <event2/event.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/random.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/random.h"
 #include "classad/reader.h"
 #include "net/address.h"
 #include "service/setup.h"
@@ -31,18 +31,17 @@ static bool take_ad(struct classad *ad, void *context)
     return true;
 }
 
-static size_t choose(size_t count)
+static size_t choose(struct simulator *simulator, size_t count)
 {
-    static unsigned short state[3];
-    return (size_t)nrand48(state) % count;
+    return (size_t)nrand48(simulator->dice) % count;
 }
 
 static void end_some_job(struct simulator *simulator)
 {
     while (simulator->tally.running) {
-        struct machine *machine = simulator->machines.items[choose(simulator->machines.count)];
+        struct machine *machine = simulator->machines.items[choose(simulator, simulator->machines.count)];
         struct claim *claim =
-            machine->claims.count ? machine->claims.items[choose(machine->claims.count)] : NULL;
+            machine->claims.count ? machine->claims.items[choose(simulator, machine->claims.count)] : NULL;
         if (claim && claim_is_running(claim)) {
             machine_note_vacancy(machine);
             claim->is_recalled = true;
@@ -86,9 +85,8 @@ static bool start(struct simulator *simulator, const char *ads, struct error *er
     AUTO_BUFFER struct buffer text = {0};
     fd_raise_limit();
     simulator->evaluator = evaluator_new();
-    return (getrandom(&simulator->last_claim, sizeof simulator->last_claim, 0) > 0 ||
-            error_from_errno(err, "cannot draw a number")) &&
-           service_begin(service, ROLE_EXECUTE, config_load("STARTD", err), err) &&
+    simulator->last_claim = random_u64();
+    return service_begin(service, ROLE_EXECUTE, config_load("STARTD", err), err) &&
            address_publish(service->config, &(struct address){.host = "127.0.0.1", .port = 1}, err) &&
            service_connect(service, err) && file_read(ads, SIZE_MAX / 2, &text, err) &&
            classad_read_all(buffer_bytes(&text), CLASSAD_FORMAT_LONG, ads, take_ad, simulator, err);

@@ -34,6 +34,7 @@ struct simulator {
     struct classad *busy_slot; /* what a real dynamic slot with a job has beyond its parent */
     VEC(struct machine *) machines;
     uint64_t last_claim;
+    unsigned short dice[3];
     struct tally tally;
 };
 

@@ -8,7 +8,7 @@
 #include "execute/slots/retirement.h"
 #include "execute/slots/slot_orders.h"
 #include "execute/slots/slot_rollup.h"
-#include "protocol/advert_pace.h"
+#include "protocol/advert_traffic.h"
 #include "service/alarm.h"
 #include "service/uplink.h"
 
@@ -42,14 +42,11 @@ static void send_slot(struct advert *advert, struct slot *slot)
     } else if (!slot->advertised) {
         message.ad = slot->advertised = classad_flat_copy(slot->ad);
     } else {
-        message.ad = changes = classad_difference(slot->ad, slot->advertised);
+        message.ad = changes = advert_catch_up(slot->advertised, slot->ad);
         message.replace = false;
-        if (!classad_own_count(changes))
-            return;
-        classad_set_parent(changes, NULL);
-        classad_update(slot->advertised, changes);
     }
-    advert_send(advert, MSG_FROM(advertise, message));
+    if (message.ad)
+        advert_send(advert, MSG_FROM(advertise, message));
 }
 
 static void drop_settlements(struct advert *advert)

@@ -1,9 +1,8 @@
 #include "execute/claims.h"
 
-#include <sys/random.h>
-
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/random.h"
 #include "classad/print.h"
 #include "execute/advert.h"
 #include "execute/jobs/keepers.h"
@@ -122,15 +121,6 @@ void claim_release(struct claim *claim)
         end(claim);
 }
 
-static uint64_t new_claim_id(void)
-{
-    uint64_t id = 0;
-    while (!id)
-        if (getrandom(&id, sizeof id, 0) != sizeof id)
-            id = 0;
-    return id;
-}
-
 bool claims_accept_grant(struct execute *execute, const struct msg_grant *grant, struct error *err)
 {
     struct slot *slot = slots_find(execute, grant->slot);
@@ -143,7 +133,7 @@ bool claims_accept_grant(struct execute *execute, const struct msg_grant *grant,
     struct link *link = links_get(execute->links, grant->access_name, grant->access_address);
     link_connect(link);
     struct claim *claim =
-        claim_new(slot, new_claim_id(), link, grant->submitter, grant->class_id, grant->terms);
+        claim_new(slot, random_u64() ?: 1, link, grant->submitter, grant->class_id, grant->terms);
     claim->grant = grant->grant;
     claim->has_peers = grant->has_peers;
     claim->is_backfill = slot_top(slot)->drain;
@@ -154,10 +144,15 @@ bool claims_accept_grant(struct execute *execute, const struct msg_grant *grant,
     return true;
 }
 
+static struct classad *slot_to_send(struct claim *claim)
+{
+    claim->offered_version = claim->slot->execute->ads_version;
+    return slot_abridge(claim->slot->ad, &claim->link->base_slot);
+}
+
 void claim_offer(struct claim *claim)
 {
-    AUTO_AD struct classad *ad = slot_abridge(claim->slot->ad, &claim->link->base_slot);
-    claim->offered_version = claim->slot->execute->ads_version;
+    AUTO_AD struct classad *ad = slot_to_send(claim);
     link_send(claim->link,
               MSG(claim_offer, .claim = claim->id, .resumed = claim->run, .grant = claim->grant,
                   .has_peers = claim->has_peers, .class_id = claim->class_id, .submitter = claim->submitter,
@@ -184,8 +179,7 @@ void claim_report(struct claim *claim)
     struct msg_job_report report = run_report(claim->run);
     report.reusable = report.outcome != OUTCOME_NONE && will_take_another_job(claim);
     if (report.reusable && claim->offered_version != claim->slot->execute->ads_version) {
-        AUTO_AD struct classad *ad = slot_abridge(claim->slot->ad, &claim->link->base_slot);
-        claim->offered_version = claim->slot->execute->ads_version;
+        AUTO_AD struct classad *ad = slot_to_send(claim);
         link_send(claim->link,
                   MSG(claim_update, .claim = claim->id, .slot = ad, .is_difference = classad_parent(ad)));
     }
@@ -220,10 +214,7 @@ static void refuse(struct link *link, const struct msg_run_job *order, const cha
 /* The job's own Requirements were checked by the access point, before it recorded this machine in the job. */
 void claim_take_job(struct claim *claim, struct link *link, const struct msg_run_job *order)
 {
-    if (!order->same_cluster && !order->shares_cluster) {
-        classad_unref(link->cluster);
-        link->cluster = classad_ref(order->cluster);
-    }
+    cluster_note_carried(order, &link->cluster);
     if (!claim || run_is_active(claim->run) || !(order->same_cluster ? claim->cluster : link->cluster)) {
         refuse(link, order, "the claim cannot take a job");
         return;
@@ -243,8 +234,7 @@ void claim_take_job(struct claim *claim, struct link *link, const struct msg_run
 void claim_stop_job(struct claim *claim, const struct msg_stop_job *order)
 {
     struct run *run = claim->run;
-    if (run_is_active(run) && job_id_key(run->job) == job_id_key(order->job) &&
-        run->attempt == order->attempt)
+    if (run_is_attempt(run, order->job, order->attempt))
         run_stop(run, &(struct stop_request){.mode = order->mode == STOP_FAST ? STOP_FAST : STOP_GRACEFUL,
                                              .vacate_ms = 1000 * retirement_vacate_seconds(claim),
                                              .status = (enum job_status)order->status,
@@ -254,8 +244,7 @@ void claim_stop_job(struct claim *claim, const struct msg_stop_job *order)
 void claim_update_job(struct claim *claim, const struct msg_job_update *update)
 {
     struct run *run = claim->run;
-    if (!run_is_active(run) || job_id_key(run->job) != job_id_key(update->job) ||
-        run->attempt != update->attempt)
+    if (!run_is_attempt(run, update->job, update->attempt))
         return;
     bool was_suspended = run_is_suspended_by_user(run);
     classad_update(run->ad, update->ad);

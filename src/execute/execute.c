@@ -1,8 +1,6 @@
 /* Starts and stops the parts of the execute daemon. */
 #include "execute/execute.h"
 
-#include <sys/sysinfo.h>
-
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -152,19 +150,12 @@ static bool read_boot_id(struct execute *execute, struct error *err)
     return is_read;
 }
 
-static int64_t virtual_memory_kb(void)
-{
-    struct sysinfo system = {0};
-    (void)sysinfo(&system);
-    return (int64_t)((system.totalram + system.totalswap) * system.mem_unit / 1024);
-}
-
 static bool set_up(struct execute *execute, struct error *err)
 {
     const struct config *config = execute->service->config;
     int64_t disk_kb = space_for_slots(config, monitor_sample(execute->monitor)->free_kb);
     if (!read_boot_id(execute, err) ||
-        !inventory_load(&execute->inventory, config, disk_kb, virtual_memory_kb(), err))
+        !inventory_load(&execute->inventory, config, disk_kb, sample_virtual_memory_kb(), err))
         return false;
     if (!discovery_run(&execute->inventory, config, err))
         return false;

@@ -11,11 +11,8 @@
 #include "service/alarm.h"
 
 enum {
-    RENEW_MS = 5000,
     SILENCE_MS = 60000, /* after which an access point that keeps its connection open loses it */
-    UNUSED_MS = 120000,
-    FIRST_PAUSE_MS = 20,
-    LONGEST_PAUSE_MS = 1000
+    UNUSED_MS = 120000
 };
 
 struct links {
@@ -139,7 +136,7 @@ static void lose(struct link *link, const char *why)
         claim_release(claim);
     }
     link->is_confirmed = false;
-    link->pause_ms = MIN(MAX(2 * link->pause_ms, FIRST_PAUSE_MS), LONGEST_PAUSE_MS);
+    link->pause_ms = redial_pause_ms(link->pause_ms);
     alarm_within(link->alarm, link->pause_ms);
 }
 
@@ -165,7 +162,7 @@ void link_connect(struct link *link)
         if (claim->run && !claim->is_released)
             claim_offer(claim);
     conn_send(link->conn, MSG(claims_listed));
-    alarm_within(link->alarm, RENEW_MS);
+    alarm_within(link->alarm, LEASE_RENEWAL_MS);
 }
 
 static void attend(void *context)
@@ -184,7 +181,7 @@ static void attend(void *context)
         lose(link, "it has stopped answering");
     } else {
         conn_send(link->conn, MSG(lease_renewal, .sent_at = now));
-        alarm_within(link->alarm, RENEW_MS);
+        alarm_within(link->alarm, LEASE_RENEWAL_MS);
     }
 }
 

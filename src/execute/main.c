@@ -1,3 +1,4 @@
+/* kuntur-execute: runs jobs on this machine for the pool. */
 #include "execute/execute.h"
 
 int main(int argc, char **argv)

@@ -1,5 +1,15 @@
 #include "protocol/claim_traffic.h"
 
+enum {
+    FIRST_PAUSE_MS = 20,
+    LONGEST_PAUSE_MS = 1000
+};
+
+int64_t redial_pause_ms(int64_t last_ms)
+{
+    return MIN(MAX(2 * last_ms, FIRST_PAUSE_MS), LONGEST_PAUSE_MS);
+}
+
 static void rebase(struct classad **base, struct classad *whole)
 {
     classad_unref(*base);
@@ -25,4 +35,10 @@ bool slot_restore(struct classad *slot, bool is_difference, struct classad **bas
     else
         return error_set(err, ERROR_INVALID, "the first slot on a connection must be sent whole");
     return true;
+}
+
+void cluster_note_carried(const struct msg_run_job *order, struct classad **carried)
+{
+    if (!order->same_cluster && !order->shares_cluster)
+        rebase(carried, order->cluster);
 }

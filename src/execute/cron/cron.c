@@ -113,8 +113,7 @@ static void on_ad(struct classad *ad, const char *tag, void *context)
     attr_id refused = cron_drop_protected(&probe->cron->execute->inventory, ad);
     if (refused && !probe->output.complaint)
         probe->output.complaint = xasprintf("%s was skipped: only the daemon sets it", attr_name(refused));
-    AUTO_FREE char *stamp = xasprintf("%sLastUpdate", probe->spec.prefix);
-    classad_set_int(ad, attr_of(stamp), clock_wall_seconds());
+    classad_set_int(ad, attr_printf("%sLastUpdate", probe->spec.prefix), clock_wall_seconds());
     classad_unref(reading->ad);
     reading->ad = classad_ref(ad);
     reading->is_of_this_run = true;

@@ -7,8 +7,7 @@
 
 static attr_id metric_attr(const char *before, const struct cron_metric *metric, const char *after)
 {
-    AUTO_FREE char *name = xasprintf("%s%.*s%s", before, ATTR_LONGEST_NAME / 2, metric->name, after);
-    return attr_of(name);
+    return attr_printf("%s%.*s%s", before, ATTR_LONGEST_NAME / 2, metric->name, after);
 }
 
 static void record(struct run *run, attr_id attr, double value)

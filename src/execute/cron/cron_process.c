@@ -33,7 +33,7 @@ struct cron_process {
     int fds[STREAM_COUNT];
     struct event *events[STREAM_COUNT];
     struct alarm *timeout;
-    struct buffer verdict, errors;
+    struct buffer verdict, output, errors;
     char *stop_reason;
     bool is_continuous;
     size_t printed;
@@ -74,8 +74,10 @@ static void take_text(struct cron_process *process, enum stream stream, struct b
     process->counted_second = second;
     if (process->printed > CRON_MOST_OUTPUT) {
         cron_process_stop(process, "it printed more than 1 MiB");
-    } else if (stream == STREAM_OUTPUT) {
+    } else if (stream == STREAM_OUTPUT && process->handler->on_output) {
         process->handler->on_output(text, process->context);
+    } else if (stream == STREAM_OUTPUT) {
+        buffer_add(&process->output, text.data, text.size);
     } else {
         buffer_add(&process->errors, text.data, text.size);
         buffer_drop_front(&process->errors,
@@ -110,7 +112,8 @@ static void end(struct cron_process *process)
         buffer_printf(&failure, "it exited with status %lld", (long long)status);
     if (failure.size && process->errors.size)
         buffer_printf(&failure, " (%s)", text_trim(process->errors.data));
-    process->handler->on_end(&(struct cron_ending){has_exited, failure.data}, process->context);
+    process->handler->on_end(&(struct cron_ending){has_exited, failure.data, buffer_bytes(&process->output)},
+                             process->context);
 }
 
 static void on_readable(evutil_socket_t fd, short what, void *context)
@@ -207,6 +210,7 @@ void cron_process_free(struct cron_process *process)
     }
     alarm_free(process->timeout);
     buffer_release(&process->verdict);
+    buffer_release(&process->output);
     buffer_release(&process->errors);
     free(process->stop_reason);
     free(process);

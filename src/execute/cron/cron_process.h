@@ -23,10 +23,11 @@ void cron_command_release(struct cron_command *command);
 struct cron_ending {
     bool has_exited;     /* by itself, so that its output is whole */
     const char *failure; /* with the end of its standard error; NULL if it exited with 0 */
+    struct bytes output; /* all of it, if the handler has no on_output; it ends with a NUL */
 };
 
 struct cron_handler {
-    void (*on_output)(struct bytes output, void *context);
+    void (*on_output)(struct bytes output, void *context); /* may be NULL */
     /* All its processes are gone. This may free it. */
     void (*on_end)(const struct cron_ending *ending, void *context);
 };

@@ -8,11 +8,10 @@
 /* A slot's own layer would hide most of these anyway, but not while it lacks them. */
 static const char protected_names[] =
     "MyType TargetType MyAddress StartdIpAddr Machine SlotType PartitionableSlot DynamicSlot DSlotId "
-    "ParentSlotId "
-    "NumDynamicSlots TotalSlots State Activity EnteredCurrentState EnteredCurrentActivity Requirements "
-    "ClaimLimits WithinResourceLimits MachineResources Submitter RemoteUser RemoteOwner RemoteScheddName "
-    "AccountingGroup "
-    "ClaimClassId JobId GlobalJobId JobStart Draining ProbeProblems AwaitedProbes";
+    "ParentSlotId NumDynamicSlots TotalSlots State Activity EnteredCurrentState EnteredCurrentActivity "
+    "Requirements ClaimLimits WithinResourceLimits MachineResources Submitter RemoteUser RemoteOwner "
+    "RemoteScheddName AccountingGroup ClaimClassId JobId GlobalJobId JobStart Draining ProbeProblems "
+    "AwaitedProbes";
 
 attr_id cron_drop_protected(const struct inventory *inventory, struct classad *reading)
 {

@@ -174,10 +174,8 @@ bool cron_spec_read(struct cron_spec *spec, const struct config *config, const c
             spec->prefix = xstrdup(text ?: "");
         if (setting == SETTING_TIMEOUT)
             set_default_limits(spec);
-        if (text && !read_setting(spec, setting, text, err)) {
-            AUTO_FREE char *origin = config_origin(config, knob);
-            return error_prefix(err, "%s: %s", origin, knob);
-        }
+        if (text && !read_setting(spec, setting, text, err))
+            return config_blame(config, knob, err);
         if (is_required(spec, setting) && (!text || (setting == SETTING_PERIOD && !spec->period_ms)))
             return error_set(err, ERROR_INVALID, "%s must be set%s", knob, text ? " above 0" : "");
     }

@@ -1,6 +1,7 @@
 #include "execute/jobs/agents.h"
 
 #include "base/log.h"
+#include "execute/jobs/run_files.h"
 #include "execute/machine/plugins.h"
 #include "service/agent_use.h"
 
@@ -100,11 +101,6 @@ static struct agent *agent_for(struct agents *agents, const struct run *run, str
     agent_use_note(&agent->use);
     strmap_put(&agents->by_user, user, agent);
     return agent;
-}
-
-bool run_has_failed(const struct run *run)
-{
-    return run->by_signal || run->exit_value != classad_get_int(run->ad, ATTR("JobSuccessExitCode"), 0);
 }
 
 bool agents_move(struct run *run, struct error *err)

@@ -6,9 +6,6 @@
 struct agents *agents_new(struct execute *execute);
 void agents_free(struct agents *agents);
 
-/* Whether the job ended by a signal, or with a code other than its success code. */
-bool run_has_failed(const struct run *run);
-
 /* For the run's purpose, in the direction that its phase calls for. The run hears how it went, also if the
  * agent dies. */
 bool agents_move(struct run *run, struct error *err);

@@ -12,22 +12,14 @@ static const struct config *config_of(const struct run *run)
     return run->claim->slot->execute->service->config;
 }
 
-static struct value setting(const struct run *run, enum knob_id knob)
+static const char *site_text(const struct run *run, enum knob_id knob)
 {
-    const struct slot *slot = run->claim->slot;
-    const struct expr *expr = config_expr(config_of(run), knob);
-    return expr ? eval_expr(slot->execute->evaluator, expr, slot->ad, run->ad) : (struct value){0};
-}
-
-static const char *text_of(struct value value)
-{
-    return value.type == VALUE_STRING ? value.string : "";
+    return value_to_string(run_eval_knob(run, knob), "");
 }
 
 static const char *job_text(const struct run *run, attr_id attr)
 {
-    const struct slot *slot = run->claim->slot;
-    return text_of(eval_attr(slot->execute->evaluator, attr, run->ad, slot->ad));
+    return value_to_string(run_eval_attr(run, attr), "");
 }
 
 static bool job_wants_one(const struct run *run)
@@ -39,7 +31,7 @@ static bool job_wants_one(const struct run *run)
 static bool site_wants_apptainer(const struct run *run)
 {
     if (config_expr(config_of(run), KNOB_SINGULARITY_JOB))
-        return value_to_bool(setting(run, KNOB_SINGULARITY_JOB), false);
+        return value_to_bool(run_eval_knob(run, KNOB_SINGULARITY_JOB), false);
     return runtime_is_installed(run->claim->slot->execute->runtimes, RUNTIME_APPTAINER) &&
            *job_text(run, ATTR("SingularityImage"));
 }
@@ -49,7 +41,7 @@ bool container_is_wanted(const struct run *run)
     if (execute_is_local(run->claim->slot->execute))
         return false;
     return job_wants_one(run) || site_wants_apptainer(run) ||
-           value_to_bool(setting(run, KNOB_USE_DEFAULT_CONTAINER), false);
+           value_to_bool(run_eval_knob(run, KNOB_USE_DEFAULT_CONTAINER), false);
 }
 
 /* An image that was to be transferred is still at its first path if nothing was. */
@@ -57,7 +49,7 @@ static char *name_image(const struct run *run)
 {
     if (!job_wants_one(run))
         return xstrdup(site_wants_apptainer(run)
-                           ? text_of(setting(run, KNOB_SINGULARITY_IMAGE_EXPR))
+                           ? site_text(run, KNOB_SINGULARITY_IMAGE_EXPR)
                            : config_string(config_of(run), KNOB_DEFAULT_CONTAINER_IMAGE));
     const char *docker = job_text(run, ATTR("DockerImage"));
     if (*docker)
@@ -147,8 +139,7 @@ bool container_plan(const struct run *run, struct container_plan *plan, struct e
               !run->is_staged && classad_get_bool(run->ad, ATTR("TransferExecutable"), true));
     plan_flag(plan, PLAN_GPUS, classad_get_int(slot->ad, ATTR("GPUs"), 0) > 0);
     if (kind == RUNTIME_APPTAINER)
-        strings_split(&plan->items[PLAN_BIND], text_of(setting(run, KNOB_SINGULARITY_BIND_EXPR)),
-                      LIST_SEPARATORS);
+        strings_split(&plan->items[PLAN_BIND], site_text(run, KNOB_SINGULARITY_BIND_EXPR), LIST_SEPARATORS);
     return add_target(run, kind, plan, err) &&
            (kind == RUNTIME_APPTAINER || add_docker_choices(run, plan, err));
 }

@@ -72,9 +72,8 @@ static bool read_resource(struct item_variables *variables, const struct execute
             at = has_rewrite ? rest : at;
         }
         if (!at || !*name) {
-            AUTO_FREE char *origin = config_origin(config, knob);
-            return error_set(err, ERROR_INVALID, "%s: %s: write '%s' as NAME or NAME=/pattern/replacement/",
-                             origin, knob, name);
+            error_fill(err, ERROR_INVALID, "write '%s' as NAME or NAME=/pattern/replacement/", name);
+            return config_blame(config, knob, err);
         }
     }
     return true;
@@ -125,12 +124,6 @@ static void list_uuids(const struct slot *slot, struct buffer *out)
     strings_join(&uuids, ",", out);
 }
 
-static void begin(struct buffer *list, const char *name)
-{
-    buffer_add_text(list, name);
-    buffer_add_char(list, '=');
-}
-
 static void add_ids(const struct variable *variable, const struct slot *slot, struct buffer *list)
 {
     const struct strings *ids = &slot->free[variable->resource].ids;
@@ -138,7 +131,7 @@ static void add_ids(const struct variable *variable, const struct slot *slot, st
         struct value value = variable->rewrite
                                  ? rewritten(slot->execute->evaluator, variable->rewrite, ids->items[i])
                                  : (struct value){0};
-        buffer_printf(list, i ? ",%s" : "%s", value.type == VALUE_STRING ? value.string : ids->items[i]);
+        buffer_printf(list, i ? ",%s" : "%s", value_to_string(value, ids->items[i]));
     }
 }
 
@@ -149,11 +142,8 @@ void item_variables_list(const struct item_variables *variables, const struct sl
     if (variables->sets_uuids)
         list_uuids(slot, &uuids);
     bool sets_nvidia = uuids.size || (variables->sets_uuids && !slot->free[RESOURCE_GPUS].amount);
-    if (sets_nvidia) {
-        begin(list, NVIDIA_VARIABLE);
-        buffer_add_text(list, uuids.size ? uuids.data : "none");
-        buffer_add_char(list, '\0');
-    }
+    if (sets_nvidia)
+        buffer_printf(list, NVIDIA_VARIABLE "=%s%c", uuids.size ? uuids.data : "none", '\0');
     if (uuids.size)
         buffer_printf(list, CUDA_VARIABLE "=%s%c", uuids.data, '\0');
     VEC_FOREACH (variable, &variables->all) {
@@ -162,7 +152,7 @@ void item_variables_list(const struct item_variables *variables, const struct sl
             (sets_nvidia && text_equal(variable->name, NVIDIA_VARIABLE)) ||
             (uuids.size && text_equal(variable->name, CUDA_VARIABLE)))
             continue;
-        begin(list, variable->name);
+        buffer_printf(list, "%s=", variable->name);
         if (portion->ids.count)
             add_ids(variable, slot, list);
         else

@@ -47,11 +47,8 @@ static bool shares_accounts(const struct run *run)
 
 static bool may_run_as_owner(const struct run *run)
 {
-    const struct slot *slot = run->claim->slot;
-    struct evaluator *evaluator = slot->execute->evaluator;
-    const struct expr *allowed = config_expr(slot->execute->service->config, KNOB_STARTER_ALLOW_RUNAS_OWNER);
-    return (!allowed || value_to_bool(eval_expr(evaluator, allowed, slot->ad, run->ad), false)) &&
-           value_to_bool(eval_attr(evaluator, ATTR("RunAsOwner"), run->ad, slot->ad), true);
+    return run_is_allowed_by(run, KNOB_STARTER_ALLOW_RUNAS_OWNER) &&
+           value_to_bool(run_eval_attr(run, ATTR("RunAsOwner")), true);
 }
 
 static const char *user_set_for(const struct slot *slot)
@@ -105,11 +102,9 @@ void job_list_private_directories(const struct run *run, struct buffer *list)
     if (!rules->applies || execute_is_local(slot->execute))
         return;
     const char *text = config_string(slot->execute->service->config, KNOB_MOUNT_UNDER_SCRATCH);
-    if (rules->private_directories) {
-        struct value value =
-            eval_expr(slot->execute->evaluator, rules->private_directories, slot->ad, run->ad);
-        text = value.type == VALUE_STRING ? value.string : "";
-    }
+    if (rules->private_directories)
+        text = value_to_string(
+            eval_expr(slot->execute->evaluator, rules->private_directories, slot->ad, run->ad), "");
     AUTO_STRINGS struct strings directories = {0};
     strings_split(&directories, text, LIST_SEPARATORS);
     VEC_FOREACH (directory, &directories) {
@@ -118,7 +113,7 @@ void job_list_private_directories(const struct run *run, struct buffer *list)
             (*directory)[--size] = '\0';
         if (!path_is_within(site->inside_program, *directory) &&
             !path_is_within(site->socket_path, *directory))
-            buffer_add(list, *directory, size + 1);
+            buffer_add_item(list, *directory);
     }
 }
 
@@ -137,7 +132,7 @@ bool job_list_gpus(const struct run *run, struct buffer *list)
         const char *name = properties ? classad_get_string(properties, ATTR("DevicePciBusId"), NULL) : NULL;
         if (!name && !text_after(*id, "GPU-"))
             return false;
-        buffer_add(list, name ?: *id, strlen(name ?: *id) + 1);
+        buffer_add_item(list, name ?: *id);
     }
     return true;
 }

@@ -18,29 +18,22 @@ enum {
     NICEST = 19
 };
 
-/* A job may compute it from other attributes. NULL if it is not a string. */
+/* A job may compute it from other attributes. */
 static const char *string_in(const struct run *run, attr_id attr)
 {
-    const struct slot *slot = run->claim->slot;
-    struct value value = eval_attr(slot->execute->evaluator, attr, run->ad, slot->ad);
-    return value.type == VALUE_STRING ? value.string : NULL;
-}
-
-static void add_item(struct buffer *list, const char *text)
-{
-    buffer_add(list, text, strlen(text) + 1);
+    return value_to_string(run_eval_attr(run, attr), "");
 }
 
 static bool list_arguments(const struct run *run, struct buffer *list, struct error *err)
 {
     AUTO_STRINGS struct strings words = {0};
     const char *quoted = string_in(run, ATTR("Arguments"));
-    if (quoted && !words_parse_quoted(quoted, &words, err))
+    if (!words_parse_quoted(quoted, &words, err))
         return error_prefix(err, "the job's Arguments");
-    if (!quoted || !*quoted)
-        words_parse_plain(string_in(run, ATTR("Args")) ?: "", &words);
+    if (!*quoted)
+        words_parse_plain(string_in(run, ATTR("Args")), &words);
     VEC_FOREACH (word, &words)
-        add_item(list, *word);
+        buffer_add_item(list, *word);
     return true;
 }
 
@@ -57,7 +50,7 @@ static void add_variable(struct buffer *list, const char *name, const char *valu
 {
     buffer_add_text(list, name);
     buffer_add_char(list, '=');
-    add_item(list, value);
+    buffer_add_item(list, value);
 }
 
 /* What no job can set for itself. */
@@ -65,12 +58,12 @@ static void list_slot_variables(const struct run *run, struct buffer *list)
 {
     const struct slot *slot = run->claim->slot;
     const struct job_site *site = slot->execute->site;
-    add_item(list, "BATCH_SYSTEM=HTCondor");
+    buffer_add_item(list, "BATCH_SYSTEM=HTCondor");
     AUTO_FREE char *name = xstrndup(slot->name, strcspn(slot->name, "@"));
     add_variable(list, "_CONDOR_SLOT", name);
     if (classad_get_int(run->ad, ATTR("JobUniverse"), 0) == UNIVERSE_SCHEDULER) {
         buffer_printf(list, "CONDOR_ID=" JOB_ID_FORMAT, JOB_ID_ARGS(run->job));
-        add_item(list, "");
+        buffer_add_item(list, "");
     }
     add_variable(list, "_CONDOR_SLOT_NAME", slot->name);
     if (!run->is_staged)
@@ -83,9 +76,8 @@ static bool read_job_environment(const struct run *run, struct strings *environm
     VEC_FOREACH (variable, &run->claim->slot->execute->site->environment)
         strings_add(environment, *variable);
     const char *quoted = string_in(run, ATTR("Environment"));
-    bool is_valid = quoted && *quoted
-                        ? environment_parse_quoted(quoted, environment, err)
-                        : environment_parse_plain(string_in(run, ATTR("Env")) ?: "", environment, err);
+    bool is_valid = *quoted ? environment_parse_quoted(quoted, environment, err)
+                            : environment_parse_plain(string_in(run, ATTR("Env")), environment, err);
     environment_merge_repeats(environment);
     return is_valid || error_prefix(err, "the job's Environment");
 }
@@ -103,7 +95,7 @@ static void point_at_proxy(const struct run *run, struct strings *environment, s
     }
     buffer_add(in_sandbox, order->sandbox_variables.data, order->sandbox_variables.size);
     buffer_add_text(in_sandbox, "X509_USER_PROXY=/");
-    add_item(in_sandbox, basename(path));
+    buffer_add_item(in_sandbox, basename(path));
     order->sandbox_variables = buffer_bytes(in_sandbox);
 }
 
@@ -126,7 +118,7 @@ static bool list_variables(const struct run *run, struct buffer *list, struct bu
     VEC_FOREACH (variable, &own)
         if (!list_has_name((struct bytes){list->data, fixed}, *variable) &&
             !list_has_name(order->sandbox_variables, *variable))
-            add_item(list, *variable);
+            buffer_add_item(list, *variable);
 
     size_t chosen = list->size;
     AUTO_FREE char *cores = xasprintf("%lld", (long long)MAX(slot->free[RESOURCE_CPUS].amount, 1));
@@ -139,7 +131,7 @@ static bool list_variables(const struct run *run, struct buffer *list, struct bu
     return true;
 }
 
-static const char *stream_path(const struct layout_file *file)
+const char *job_stream_path(const struct layout_file *file)
 {
     return text_equal(file->path, NULL_FILE) ? "" : file->path;
 }
@@ -164,12 +156,12 @@ static bool list_stand_in(const struct run *run, struct job_order *order, struct
         if (!container_plan(run, &plan, err))
             return false;
         plan_print(&plan, &words);
-        add_item(list, INSIDE_CONTAIN);
+        buffer_add_item(list, INSIDE_CONTAIN);
         VEC_FOREACH (word, &words)
-            add_item(list, *word);
-        add_item(list, text_equal(order->executable, NULL_FILE) ? "" : order->executable);
+            buffer_add_item(list, *word);
+        buffer_add_item(list, text_equal(order->executable, NULL_FILE) ? "" : order->executable);
     } else if (classad_get_bool(run->ad, ATTR("InteractiveJob"), false)) {
-        add_item(list, INSIDE_WAIT);
+        buffer_add_item(list, INSIDE_WAIT);
     }
     if (list->size)
         order->executable = run->claim->slot->execute->site->inside_program;
@@ -186,9 +178,9 @@ bool job_order_send(struct run *run, struct error *err)
                 .staged = run->is_staged,
                 .directory = run->is_staged ? "" : classad_get_string(run->ad, ATTR("Iwd"), "/"),
                 .executable = layout.executable.path,
-                .input = stream_path(&layout.input),
-                .output = stream_path(&layout.output),
-                .error = stream_path(&layout.error),
+                .input = job_stream_path(&layout.input),
+                .output = job_stream_path(&layout.output),
+                .error = job_stream_path(&layout.error),
                 .error_joins_output = layout.error_joins_output,
                 .niceness = niceness_of(run),
                 .core_limit = classad_get_int(run->ad, ATTR("CoreSize"), -1),
@@ -221,7 +213,7 @@ bool job_order_send(struct run *run, struct error *err)
 bool job_order_send_shell(struct run *run, uint64_t stream, struct error *err)
 {
     AUTO_BUFFER struct buffer arguments = {0}, variables = {0}, in_sandbox = {0};
-    add_item(&arguments, container_is_wanted(run) ? INSIDE_ENTER : INSIDE_SHELL);
+    buffer_add_item(&arguments, container_is_wanted(run) ? INSIDE_ENTER : INSIDE_SHELL);
     buffer_printf(&arguments, "%llu%c%lld%c", (unsigned long long)stream, '\0', (long long)run->pid, '\0');
     struct order order = {
         .type = ORDER_ENTER,

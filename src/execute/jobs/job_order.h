@@ -3,6 +3,7 @@
 #pragma once
 
 #include "execute/jobs/run.h"
+#include "transfer/layout.h"
 
 /* Fails, and sends nothing, if the ad's arguments or environment are malformed. */
 bool job_order_send(struct run *run, struct error *err);
@@ -11,3 +12,6 @@ bool job_order_send_shell(struct run *run, uint64_t stream, struct error *err);
 
 /* The signal that asks the job to leave. */
 int job_soft_signal(const struct classad *job, enum job_status status);
+
+/* Of one of its standard streams; "" for the null device. */
+const char *job_stream_path(const struct layout_file *file);

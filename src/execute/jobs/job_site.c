@@ -12,9 +12,8 @@
 
 static void list_sandbox_variables(struct job_site *site, bool has_wrapper)
 {
-    static const char for_wrapper[] = "_CONDOR_WRAPPER_ERROR_FILE=/" WRAPPER_ERROR_FILE;
     if (has_wrapper)
-        buffer_add(&site->sandbox_variables, for_wrapper, sizeof for_wrapper);
+        buffer_add_item(&site->sandbox_variables, "_CONDOR_WRAPPER_ERROR_FILE=/" WRAPPER_ERROR_FILE);
     static const char *const variables[] = {
         SCRATCH_VARIABLE "=",
         "_CONDOR_JOB_AD=/" SANDBOX_JOB_AD,
@@ -29,7 +28,7 @@ static void list_sandbox_variables(struct job_site *site, bool has_wrapper)
     };
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
         site->size_without_last = site->sandbox_variables.size;
-        buffer_add(&site->sandbox_variables, variables[i], strlen(variables[i]) + 1);
+        buffer_add_item(&site->sandbox_variables, variables[i]);
     }
 }
 
@@ -54,8 +53,7 @@ struct job_site *job_site_new(const struct execute *execute, struct error *err)
     struct job_site *site = NEW(struct job_site);
     if (!environment_parse_setting(config_string(config, KNOB_STARTER_JOB_ENVIRONMENT), &site->environment,
                                    err)) {
-        AUTO_FREE char *origin = config_origin(config, "STARTER_JOB_ENVIRONMENT");
-        error_prefix(err, "%s: STARTER_JOB_ENVIRONMENT", origin);
+        config_blame(config, "STARTER_JOB_ENVIRONMENT", err);
         job_site_free(site);
         return NULL;
     }

@@ -90,6 +90,8 @@ static void flush(struct keeper *keeper)
 
 void keeper_order(struct keeper *keeper, const struct order *order)
 {
+    if (!keeper)
+        return;
     keeper->was_found &= order->type != ORDER_JOB;
     order_send(&keeper->wire, order);
     flush(keeper);

@@ -41,4 +41,5 @@ void keepers_prune(struct keepers *keepers);
 bool keeper_take(struct claim *claim, const char *user, struct error *err);
 /* Its job must have ended. */
 void keeper_give_back(struct claim *claim);
+/* Does nothing without a keeper: a run whose keeper was given up stays until its agent has let go. */
 void keeper_order(struct keeper *keeper, const struct order *order);

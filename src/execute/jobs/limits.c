@@ -2,20 +2,16 @@
 
 #include <inttypes.h>
 
-#include "base/file.h"
 #include "base/log.h"
-#include "cgroup/files.h"
 #include "cgroup/place.h"
 #include "execute/jobs/job_site.h"
+#include "execute/machine/sample.h"
 #include "protocol/memory_request.h"
 
 enum {
     REQUEST_STEP_MB = 128,
     HEADROOM_DIVISOR = 4,
-    /* A machine is short when less than this share of its memory can be had. */
-    SHORTAGE_DIVISOR = 20,
-    LARGEST_LIMIT_MB = 1 << 30,
-    MEMINFO_BYTES = 64 * 1024
+    LARGEST_LIMIT_MB = 1 << 30
 };
 
 enum memory_policy limits_read_policy(const struct config *config)
@@ -80,12 +76,12 @@ static bool scratch_is_memory(const struct execute *execute)
 /* A custom limit that is no positive number is none. */
 static int64_t stated_limit_mb(const struct run *run)
 {
-    const struct slot *slot = run->claim->slot;
-    const struct execute *execute = slot->execute;
-    const struct expr *custom = config_expr(execute->service->config, KNOB_CGROUP_HARD_MEMORY_LIMIT_EXPR);
-    if (execute->site->memory_policy != MEMORY_POLICY_CUSTOM || !custom)
+    const struct execute *execute = run->claim->slot->execute;
+    if (execute->site->memory_policy != MEMORY_POLICY_CUSTOM ||
+        !config_expr(execute->service->config, KNOB_CGROUP_HARD_MEMORY_LIMIT_EXPR))
         return share_mb(run);
-    return MAX(value_to_int(eval_expr(execute->evaluator, custom, slot->ad, run->ad), 0), 0);
+    int64_t mb = value_to_int(run_eval_knob(run, KNOB_CGROUP_HARD_MEMORY_LIMIT_EXPR), 0);
+    return MAX(mb, 0);
 }
 
 struct job_limits limits_of_run(const struct run *run)
@@ -160,15 +156,6 @@ struct ending limits_judge(struct run *run, const struct keeper_status *status)
                            .reason = xstrdup("the machine ran out of memory, and its kernel killed the job")};
 }
 
-static bool is_kernel_short(void)
-{
-    AUTO_BUFFER struct buffer text = {0};
-    struct error unread;
-    (void)file_read("/proc/meminfo", MEMINFO_BYTES, &text, &unread);
-    int64_t available_kb = figure_in(buffer_text(&text), "MemAvailable:");
-    return available_kb >= 0 && available_kb < figure_in(buffer_text(&text), "MemTotal:") / SHORTAGE_DIVISOR;
-}
-
 /* Nothing is done while the last one to be evicted still has its memory. */
 void limits_relieve_memory(struct execute *execute)
 {
@@ -189,7 +176,7 @@ void limits_relieve_memory(struct execute *execute)
         }
     }
     if (!worst || execute->site->memory_policy == MEMORY_POLICY_NONE ||
-        (megabytes(used_kb) <= machine_mb(execute) && !is_kernel_short()))
+        (megabytes(used_kb) <= machine_mb(execute) && !sample_memory_is_short()))
         return;
     AUTO_FREE char *reason = ask_for_more(worst);
     run_stop(worst, &(struct stop_request){.mode = STOP_FAST, .reason = reason});

@@ -10,12 +10,12 @@
 #include "execute/jobs/job_order.h"
 #include "execute/jobs/keepers.h"
 #include "execute/jobs/limits.h"
+#include "execute/jobs/run_files.h"
 #include "execute/jobs/run_record.h"
 #include "execute/jobs/streams.h"
 #include "execute/local.h"
 #include "execute/machine/disk_guard.h"
 #include "execute/machine/monitor.h"
-#include "execute/machine/plugins.h"
 #include "execute/machine/runtimes.h"
 #include "execute/machine/statistics.h"
 #include "execute/slots/policy.h"
@@ -24,7 +24,6 @@
 #include "protocol/claim_traffic.h"
 #include "service/alarm.h"
 #include "transfer/layout.h"
-#include "transfer/volumes.h"
 
 enum {
     /* Stages that pass sooner than this are reported together. */
@@ -33,15 +32,6 @@ enum {
     RENEWAL_DIVISOR = 20,
     /* A size that grows by more than this share is reported at once. */
     LEAP_DIVISOR = 8,
-    FIRST_RETRY_MS = 100,
-    LONGEST_RETRY_MS = 3200,
-    /* While the access point answers us and not the agent. Output is worth waiting longer for. */
-    INPUT_TRIES = 4,
-    OUTPUT_TRIES = 24,
-    FIRST_STREAM_MS = 100,
-    STREAM_MS = 1000,
-    /* What a stopped job's last transfer gets, unless its time to vacate is longer. */
-    LEAST_PARTING_MS = 10 * 1000,
 };
 
 struct run *run_new(struct claim *claim, struct job_id job, uint64_t attempt, struct classad *ad)
@@ -78,13 +68,32 @@ void run_free(struct run *run)
     free(run);
 }
 
+struct value run_eval_attr(const struct run *run, attr_id attr)
+{
+    const struct slot *slot = run->claim->slot;
+    return eval_attr(slot->execute->evaluator, attr, run->ad, slot->ad);
+}
+
+struct value run_eval_knob(const struct run *run, enum knob_id knob)
+{
+    const struct slot *slot = run->claim->slot;
+    const struct expr *expr = config_expr(slot->execute->service->config, knob);
+    return expr ? eval_expr(slot->execute->evaluator, expr, slot->ad, run->ad) : (struct value){0};
+}
+
+bool run_is_allowed_by(const struct run *run, enum knob_id knob)
+{
+    return !config_expr(run->claim->slot->execute->service->config, knob) ||
+           value_to_bool(run_eval_knob(run, knob), false);
+}
+
 static void report_now(void *context)
 {
     const struct run *run = context;
     claim_report(run->claim);
 }
 
-static void reach_stage(struct run *run, enum attempt_stage stage)
+void run_reach_stage(struct run *run, enum attempt_stage stage)
 {
     run->stages |= stage;
     if (!run->delayed_report)
@@ -99,12 +108,11 @@ static void decide(struct run *run, enum attempt_outcome outcome, int64_t code, 
     run->ending = (struct ending){outcome, code, subcode, reason && *reason ? xstrdup(reason) : NULL};
 }
 
-/* Once the ending is decided and no process is left. */
-static void conclude(struct run *run)
+void run_conclude(struct run *run)
 {
     alarm_free(TAKE(run->next_stream));
     if (run->move) {
-        run->after_streaming = conclude;
+        run->after_streaming = run_conclude;
         agents_cancel(run);
         return;
     }
@@ -122,10 +130,15 @@ static void conclude(struct run *run)
     claim_run_ended(run->claim);
 }
 
+void run_end(struct run *run, enum attempt_outcome outcome, int64_t code, int64_t subcode, const char *reason)
+{
+    decide(run, outcome, code, subcode, reason);
+    run_conclude(run);
+}
+
 void run_fail(struct run *run, enum attempt_outcome outcome, const char *reason)
 {
-    decide(run, outcome, 0, 0, reason);
-    conclude(run);
+    run_end(run, outcome, 0, 0, reason);
 }
 
 void run_start(struct claim *claim, const struct msg_run_job *order)
@@ -149,9 +162,8 @@ void run_start(struct claim *claim, const struct msg_run_job *order)
         run_fail(run, OUTCOME_MACHINE_FAULT, err.text);
     } else if (!job_order_send(run, &err)) {
         bool is_machines = err.kind == ERROR_SYSTEM;
-        decide(run, is_machines ? OUTCOME_MACHINE_FAULT : OUTCOME_HELD,
-               is_machines ? 0 : HOLD_FAILED_TO_CREATE_PROCESS, 0, err.text);
-        conclude(run);
+        run_end(run, is_machines ? OUTCOME_MACHINE_FAULT : OUTCOME_HELD,
+                is_machines ? 0 : HOLD_FAILED_TO_CREATE_PROCESS, 0, err.text);
     } else {
         statistics_add(execute->statistics, STATISTIC_STARTS, 0);
         slot_job_publish(run);
@@ -159,174 +171,16 @@ void run_start(struct claim *claim, const struct msg_run_job *order)
     }
 }
 
-static void move_files(void *context);
-
-static void move_later(struct run *run, int64_t ms)
-{
-    if (!run->retry)
-        run->retry = alarm_new(run->claim->slot->execute->service->loop, move_files, run);
-    alarm_within(run->retry, ms);
-}
-
-static void move_now(struct run *run)
-{
-    struct error err;
-    bool may_upload = run->phase == RUN_RETURNING && run->purpose == PURPOSE_RUN;
-    if (run->is_streaming)
-        run->after_streaming = move_now;
-    else if (may_upload && plugins_are_unknown(run->claim->slot->execute->plugins))
-        move_later(run, FIRST_RETRY_MS);
-    else if (!agents_move(run, &err))
-        run_fail(run, OUTCOME_MACHINE_FAULT, err.text);
-}
-
-static void move_files(void *context)
-{
-    move_now(context);
-}
-
-static void begin_move(struct run *run, enum run_phase phase, enum transfer_purpose purpose)
-{
-    alarm_free(TAKE(run->next_stream));
-    run->phase = phase;
-    run->purpose = purpose;
-    run->failed_moves = 0;
-    if (purpose == PURPOSE_RUN)
-        reach_stage(run, phase == RUN_FETCHING ? STAGE_INPUT_STARTED : STAGE_OUTPUT_STARTED);
-    move_now(run);
-}
-
-static bool has_streams(const struct run *run)
-{
-    return run->is_staged && layout_asks_for_streams(run->ad);
-}
-
-/* A failure is passed over: the next round sends the same again, and the last one decides. */
-static void stream(void *context)
-{
-    struct run *run = context;
-    run->purpose = PURPOSE_STREAM;
-    run->is_streaming = run->claim->link->is_confirmed && agents_move(run, &(struct error){0});
-    if (!run->is_streaming)
-        alarm_within(run->next_stream, STREAM_MS);
-}
-
-static void begin_streaming(struct run *run)
-{
-    if (run->next_stream || run->move || !has_streams(run))
-        return;
-    run->next_stream = alarm_new(run->claim->slot->execute->service->loop, stream, run);
-    alarm_within(run->next_stream, FIRST_STREAM_MS);
-}
-
-static void end_parting(void *context)
-{
-    conclude(context);
-}
-
-/* For a job that has been stopped, and whose last transfer must not keep its slot for ever. */
-static void limit_parting(struct run *run)
-{
-    if (!run->parting)
-        run->parting = alarm_new(run->claim->slot->execute->service->loop, end_parting, run);
-    alarm_within(run->parting, MAX(run->vacate_ms, LEAST_PARTING_MS));
-}
-
-static void resume(struct run *run)
+void run_resume(struct run *run)
 {
     struct error err;
     run->phase = RUN_EXECUTING;
     run->ended_at = 0;
     if (run->ending.outcome != OUTCOME_NONE) {
-        conclude(run);
+        run_conclude(run);
     } else if (!job_order_send(run, &err)) {
-        decide(run, OUTCOME_HELD, HOLD_FAILED_TO_CREATE_PROCESS, 0, err.text);
-        conclude(run);
+        run_end(run, OUTCOME_HELD, HOLD_FAILED_TO_CREATE_PROCESS, 0, err.text);
     }
-}
-
-static void retry_move(struct run *run, const char *reason)
-{
-    run->failed_moves += run->claim->link->is_confirmed;
-    if (run->failed_moves >= (run->phase == RUN_FETCHING ? INPUT_TRIES : OUTPUT_TRIES)) {
-        run_fail(run, OUTCOME_MACHINE_FAULT, reason);
-        return;
-    }
-    int64_t pause =
-        run->claim->link->is_confirmed ? FIRST_RETRY_MS << MIN(run->failed_moves, 8) : 5 * FIRST_RETRY_MS;
-    move_later(run, MIN(pause, LONGEST_RETRY_MS));
-}
-
-static void after_input(struct run *run, const struct msg_files_moved *moved)
-{
-    struct error err;
-    buffer_add(&run->manifest, moved->manifest.data, moved->manifest.size);
-    buffer_add(&run->input_volumes, moved->volumes.data, moved->volumes.size);
-    run->input_bytes = volumes_bytes(moved->volumes);
-    run->phase = RUN_EXECUTING;
-    reach_stage(run, STAGE_INPUT_FINISHED);
-    if (run_record_write(run, false, &err))
-        keeper_order(run->claim->keeper, &(struct order){.type = ORDER_RUN});
-    else
-        run_fail(run, OUTCOME_MACHINE_FAULT, err.text);
-}
-
-static void after_streaming(struct run *run)
-{
-    run->is_streaming = false;
-    if (run->after_streaming)
-        TAKE(run->after_streaming)(run);
-    else if (run->next_stream)
-        alarm_within(run->next_stream, STREAM_MS);
-}
-
-/* Output is often missing because the job failed, and then that is the news. */
-static void fail_move(struct run *run, const struct msg_files_moved *moved)
-{
-    bool blames_job = run->stages & STAGE_EXITED && moved->outcome == OUTCOME_HELD && run_has_failed(run);
-    AUTO_FREE char *reason =
-        blames_job
-            ? xasprintf("The job %s %lld. %s", run->by_signal ? "was killed by signal" : "exited with code",
-                        (long long)run->exit_value, moved->reason)
-            : NULL;
-    decide(run, (enum attempt_outcome)moved->outcome, moved->hold_code, moved->hold_subcode,
-           reason ?: moved->reason);
-    conclude(run);
-}
-
-static void after_output(struct run *run, const struct msg_files_moved *moved)
-{
-    run->output_bytes += volumes_bytes(moved->volumes);
-    if (run->purpose != PURPOSE_RUN) {
-        resume(run);
-        return;
-    }
-    buffer_add(&run->output_volumes, moved->volumes.data, moved->volumes.size);
-    run->stages |= STAGE_OUTPUT_FINISHED;
-    decide(run, OUTCOME_EXITED, 0, 0, NULL);
-    conclude(run);
-}
-
-void run_hear_agent(struct run *run, const struct msg_files_moved *moved)
-{
-    run->move = 0;
-    if (moved->move) {
-        run->streamed_output = moved->streamed_output;
-        run->streamed_error = moved->streamed_error;
-    }
-    bool succeeded = moved->outcome == OUTCOME_NONE && !moved->unreachable;
-    if (run->is_streaming)
-        after_streaming(run);
-    else if (succeeded && run->phase == RUN_RETURNING)
-        after_output(run, moved);
-    else if (run->ending.outcome != OUTCOME_NONE)
-        conclude(run);
-    else if (succeeded)
-        after_input(run, moved);
-    else if (moved->unreachable)
-        retry_move(run, moved->reason);
-    else
-        fail_move(run, moved);
 }
 
 static bool has_taken_checkpoint(const struct run *run, const struct keeper_status *status)
@@ -341,12 +195,12 @@ static void part(struct run *run, const struct keeper_status *status)
     bool went_gently = run->stop == RUN_VACATING && !(status->by_signal && status->exit_value == SIGKILL);
     bool saves = went_gently && (layout_saves_on_eviction(run->ad) || has_taken_checkpoint(run, status));
     if (!run->is_staged || !run->pid || run->stop == RUN_KILLING || run->claim->is_released ||
-        !run->claim->link->is_confirmed || !(saves || has_streams(run))) {
-        conclude(run);
+        !run->claim->link->is_confirmed || !(saves || run_files_has_streams(run))) {
+        run_conclude(run);
         return;
     }
-    limit_parting(run);
-    begin_move(run, RUN_RETURNING, saves ? PURPOSE_SAVE : PURPOSE_STREAM);
+    run_files_limit_parting(run);
+    run_files_move(run, RUN_RETURNING, saves ? PURPOSE_SAVE : PURPOSE_STREAM);
 }
 
 /* A job that ended by itself before a request to stop reached it keeps its result. */
@@ -369,23 +223,21 @@ static void after_execution(struct run *run, const struct keeper_status *status)
         if (run->ending.outcome != OUTCOME_NONE)
             part(run, status);
         else if (run->is_staged)
-            begin_move(run, RUN_RETURNING, PURPOSE_SAVE);
+            run_files_move(run, RUN_RETURNING, PURPOSE_SAVE);
         else
-            resume(run);
+            run_resume(run);
         return;
     }
     run->stages |= STAGE_EXITED;
     AUTO_FREE char *blame =
         disk_guard_blame(run->claim->slot->execute->disk_guard, run, status->disk_free_kb);
     if (blame) {
-        decide(run, OUTCOME_HELD, HOLD_OUT_OF_RESOURCES, HOLD_SUBCODE_DISK, blame);
-        conclude(run);
+        run_end(run, OUTCOME_HELD, HOLD_OUT_OF_RESOURCES, HOLD_SUBCODE_DISK, blame);
     } else if (run->is_staged && !run->claim->is_released) {
         decide(run, OUTCOME_NONE, 0, 0, NULL);
-        begin_move(run, RUN_RETURNING, PURPOSE_RUN);
+        run_files_move(run, RUN_RETURNING, PURPOSE_RUN);
     } else {
-        decide(run, OUTCOME_EXITED, 0, 0, NULL);
-        conclude(run);
+        run_end(run, OUTCOME_EXITED, 0, 0, NULL);
     }
 }
 
@@ -466,13 +318,13 @@ void run_hear_keeper(struct run *run, const struct keeper_status *status)
     if (status->phase == PHASE_ENDED) {
         after_execution(run, status);
     } else if (status->phase == PHASE_RUNNING) {
-        begin_streaming(run);
+        run_files_begin_streaming(run);
         slot_job_publish_usage(run);
         report_progress(run, can_wait);
         if (status->suspended == was_suspended) /* or SUSPEND and CONTINUE could take turns at full speed */
             policy_review(run->claim);
     } else if (run->phase == RUN_PREPARING) {
-        begin_move(run, RUN_FETCHING, PURPOSE_RUN);
+        run_files_move(run, RUN_FETCHING, PURPOSE_RUN);
     }
 }
 
@@ -489,11 +341,11 @@ void run_stop(struct run *run, const struct stop_request *request)
     slot_settle(run->claim->slot);
     run->vacate_ms = request->vacate_ms;
     if (is_saving && is_gentle && run->move) {
-        limit_parting(run);
+        run_files_limit_parting(run);
         return;
     }
     if (run->phase != RUN_EXECUTING) {
-        conclude(run);
+        run_conclude(run);
         return;
     }
     keeper_order(run->claim->keeper, &(struct order){.type = ORDER_STOP,
@@ -517,7 +369,7 @@ void run_renew_lease(struct run *run, int64_t from)
     if (from + run->lease_ms - run->lease_end < run->lease_ms / RENEWAL_DIVISOR)
         return;
     run->lease_end = from + run->lease_ms;
-    if (run->phase < RUN_RETURNING && run->claim->keeper)
+    if (run->phase < RUN_RETURNING)
         keeper_order(run->claim->keeper, &(struct order){.type = ORDER_LEASE, .lease_end = run->lease_end});
 }
 

@@ -75,6 +75,18 @@ static inline bool run_is_active(const struct run *run)
     return run && run->phase != RUN_ENDED;
 }
 
+/* Whether it is active, and is that attempt. */
+static inline bool run_is_attempt(const struct run *run, struct job_id job, uint64_t attempt)
+{
+    return run_is_active(run) && job_id_key(run->job) == job_id_key(job) && run->attempt == attempt;
+}
+
+/* Whether the job ended by a signal, or with a code other than its success code. */
+static inline bool run_has_failed(const struct run *run)
+{
+    return run->by_signal || run->exit_value != classad_get_int(run->ad, ATTR("JobSuccessExitCode"), 0);
+}
+
 static inline bool run_is_suspended_by_user(const struct run *run)
 {
     return classad_get_bool(run->ad, ATTR("SuspendedByUser"), false);
@@ -83,6 +95,13 @@ static inline bool run_is_suspended_by_user(const struct run *run)
 /* Takes a reference to the ad, and becomes the claim's run. */
 struct run *run_new(struct claim *claim, struct job_id job, uint64_t attempt, struct classad *ad);
 void run_free(struct run *run);
+
+/* An attribute of the job, with its slot as the target. */
+struct value run_eval_attr(const struct run *run, attr_id attr);
+/* A knob's expression in the slot, with the job as the target; undefined if it has none. */
+struct value run_eval_knob(const struct run *run, enum knob_id knob);
+/* Whether that is true, or the knob is not set. */
+bool run_is_allowed_by(const struct run *run, enum knob_id knob);
 
 /* Any of the calls below may end the run, and with it a claim that was released. */
 void run_start(struct claim *claim, const struct msg_run_job *order);
@@ -104,7 +123,7 @@ void run_suspend(struct run *run, bool suspends);
 void run_fail(struct run *run, enum attempt_outcome outcome, const char *reason);
 
 void run_hear_keeper(struct run *run, const struct keeper_status *status);
-void run_hear_agent(struct run *run, const struct msg_files_moved *moved);
+
 /* Gives up a result that nobody has come for by the end of the lease. */
 void run_check_lease(struct run *run);
 
@@ -114,3 +133,12 @@ int64_t run_running_ms(const struct run *run);
 int64_t run_unsuspended_ms(const struct run *run);
 /* Its texts are the run's. */
 struct msg_job_report run_report(const struct run *run);
+
+/* For run_files.c. */
+void run_reach_stage(struct run *run, enum attempt_stage stage);
+/* Both are for when no process is left. The first keeps the ending that is already decided. */
+void run_conclude(struct run *run);
+void run_end(struct run *run, enum attempt_outcome outcome, int64_t code, int64_t subcode,
+             const char *reason);
+/* Starts the job again after a checkpoint, unless it has been stopped meanwhile. */
+void run_resume(struct run *run);

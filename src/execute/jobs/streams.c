@@ -3,8 +3,8 @@
 #include <inttypes.h>
 #include <openssl/crypto.h>
 #include <stdio.h>
-#include <sys/random.h>
 
+#include "base/random.h"
 #include "execute/jobs/agents.h"
 #include "execute/jobs/job_order.h"
 #include "execute/jobs/job_site.h"
@@ -13,10 +13,7 @@
 
 void streams_draw_cookie(struct run *run)
 {
-    uint64_t drawn[2];
-    if (getrandom(drawn, sizeof drawn, 0) != sizeof drawn)
-        abort();
-    (void)snprintf(run->cookie, sizeof run->cookie, "%016" PRIx64 "%016" PRIx64, drawn[0], drawn[1]);
+    (void)snprintf(run->cookie, sizeof run->cookie, "%016" PRIx64 "%016" PRIx64, random_u64(), random_u64());
 }
 
 void streams_print_config(const struct run *run, struct buffer *out)
@@ -34,11 +31,6 @@ static struct conn *dial_access(const struct run *run, const struct message *fir
     return conn;
 }
 
-static const char *kept_stream(const struct layout_file *file)
-{
-    return text_equal(file->path, NULL_FILE) ? "" : file->path;
-}
-
 static bool open_tail(const struct run *run, uint64_t stream, struct error *err)
 {
     struct execute *execute = run->claim->slot->execute;
@@ -49,7 +41,7 @@ static bool open_tail(const struct run *run, uint64_t stream, struct error *err)
     const struct message *order =
         MSG(serve_tail, .sandbox = run->sandbox,
             .directory = run->is_staged ? run->sandbox : classad_get_string(run->ad, ATTR("Iwd"), "/"),
-            .output = kept_stream(&layout.output), .error = kept_stream(&layout.error));
+            .output = job_stream_path(&layout.output), .error = job_stream_path(&layout.error));
     struct conn *conn = dial_access(run, MSG(stream_join, .stream = stream, .claim = run->claim->id));
     if (splice_to_agent(&execute->splices, execute->service->loop, conn, agent, order, err))
         return true;
@@ -59,11 +51,9 @@ static bool open_tail(const struct run *run, uint64_t stream, struct error *err)
 
 static bool open_shell(struct run *run, uint64_t stream, struct error *err)
 {
-    const struct slot *slot = run->claim->slot;
-    const struct expr *rule = config_expr(slot->execute->service->config, KNOB_ENABLE_SSH_TO_JOB);
-    if (rule && !value_to_bool(eval_expr(slot->execute->evaluator, rule, slot->ad, run->ad), false))
+    if (!run_is_allowed_by(run, KNOB_ENABLE_SSH_TO_JOB))
         return error_set(err, ERROR_DENIED, "ENABLE_SSH_TO_JOB on %s does not allow entering this job",
-                         slot->name);
+                         run->claim->slot->name);
     if (run->suspended_at || run->stop != RUN_NOT_STOPPED)
         return error_set(err, ERROR_UNAVAILABLE, "the job is %s",
                          run->suspended_at ? "suspended" : "being stopped");
@@ -74,8 +64,7 @@ void streams_open(struct claim *claim, struct link *link, const struct msg_strea
 {
     struct run *run = claim ? claim->run : NULL;
     struct error err;
-    if (!run || job_id_key(run->job) != job_id_key(wanted->job) || run->attempt != wanted->attempt ||
-        run->phase != RUN_EXECUTING || !run->pid)
+    if (!run_is_attempt(run, wanted->job, wanted->attempt) || run->phase != RUN_EXECUTING || !run->pid)
         error_fill(&err, ERROR_UNAVAILABLE, "the job's program is not running");
     else if (wanted->purpose > STREAM_SHELL)
         error_fill(&err, ERROR_UNSUPPORTED, "the job's machine cannot do that; it may be an older Kuntur");

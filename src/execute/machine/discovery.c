@@ -15,16 +15,11 @@ struct search {
     bool has_exited;
 };
 
-static void on_output(struct bytes text, void *context)
-{
-    struct search *search = context;
-    buffer_add(&search->output, text.data, text.size);
-}
-
 static void on_end(const struct cron_ending *ending, void *context)
 {
     struct search *search = context;
     search->has_exited = ending->has_exited;
+    buffer_add(&search->output, ending->output.data, ending->output.size);
     search->failure = ending->failure ? xstrdup(ending->failure) : NULL;
     (void)event_base_loopbreak(search->loop);
 }
@@ -32,7 +27,7 @@ static void on_end(const struct cron_ending *ending, void *context)
 /* It does not wait for a program that it gives up, since one that hangs in a driver may never die. */
 static void run_program(struct search *search, const struct cron_command *command, int64_t seconds)
 {
-    static const struct cron_handler handler = {on_output, on_end};
+    static const struct cron_handler handler = {.on_end = on_end};
     struct error err;
     search->loop = event_base_new();
     struct cron_process *process =
@@ -63,9 +58,9 @@ static void discover(struct resource *resource, const struct config *config,
         search.failure = xstrdup(err.text);
     if (search.failure) {
         log_warning("looking for %s with '%s': %s", resource->name, command->argv.items[0], search.failure);
-        AUTO_FREE char *name = xasprintf("%sDiscoveryProblem", resource->name);
         text_make_printable(search.failure);
-        classad_set_string(resource->facts, attr_of(name), search.failure);
+        classad_set_string(resource->facts, attr_printf("%sDiscoveryProblem", resource->name),
+                           search.failure);
     }
     free(search.failure);
     buffer_release(&search.output);
@@ -79,10 +74,8 @@ static bool discover_by_knob(struct inventory *inventory, const struct config *c
         VEC_PUSH(&command.argv, xasprintf("%s/condor_gpu_discovery", config_lookup(config, "LIBEXEC") ?: ""));
     struct resource *resource = NULL;
     if (!words_parse_setting(config_lookup(config, knob), &command.argv, err) ||
-        !(resource = inventory_declare(inventory, name, err))) {
-        AUTO_FREE char *origin = config_origin(config, knob);
-        return error_prefix(err, "%s: %s", origin, knob);
-    }
+        !(resource = inventory_declare(inventory, name, err)))
+        return config_blame(config, knob, err);
     if (command.argv.count)
         discover(resource, config, &command);
     return true;

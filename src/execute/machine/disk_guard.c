@@ -82,7 +82,7 @@ static struct run *find_culprit(const struct disk_guard *guard, int64_t taken_by
 
 static void measure_now(struct claim *claim)
 {
-    if (claim->keeper && run_is_active(claim->run))
+    if (run_is_active(claim->run))
         keeper_order(claim->keeper, &(struct order){.type = ORDER_MEASURE});
 }
 

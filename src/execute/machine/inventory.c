@@ -11,15 +11,9 @@ enum {
     MOST_IDS = 4096
 };
 
-static attr_id attr_after(const char *prefix, const char *name)
-{
-    AUTO_FREE char *joined = xasprintf("%s%s", prefix, name);
-    return attr_of(joined);
-}
-
 attr_id resource_attr(const char *prefix, const struct resource *resource)
 {
-    return attr_after(prefix, resource->name);
+    return attr_printf("%s%s", prefix, resource->name);
 }
 
 static struct resource *add(struct inventory *inventory, const char *name, const char *attribute,
@@ -28,11 +22,11 @@ static struct resource *add(struct inventory *inventory, const char *name, const
     VEC_PUSH(inventory, (struct resource){.name = xstrdup(name),
                                           .whole.amount = MAX(amount, 0),
                                           .amount = attr_of(attribute),
-                                          .total = attr_after("Total", attribute),
-                                          .total_in_slot = attr_after("TotalSlot", attribute),
-                                          .assigned = attr_after("Assigned", name),
-                                          .in_children = attr_after("Child", name),
-                                          .consumption = attr_after("Consumption", name)});
+                                          .total = attr_printf("Total%s", attribute),
+                                          .total_in_slot = attr_printf("TotalSlot%s", attribute),
+                                          .assigned = attr_printf("Assigned%s", name),
+                                          .in_children = attr_printf("Child%s", name),
+                                          .consumption = attr_printf("Consumption%s", name)});
     return &inventory->items[inventory->count - 1];
 }
 
@@ -88,21 +82,15 @@ static bool add_custom(struct inventory *inventory, const char *name, const char
 {
     struct resource *resource = inventory_declare(inventory, name, err);
     if (resource && strchr(text, '=') && strcasestr(text, "Detected"))
-        return resource_read_ad(resource, (struct bytes){text, strlen(text)}, err);
+        return resource_read_ad(resource, bytes_of_text(text), err);
     return resource && portion_parse(text, &resource->whole, err);
-}
-
-static int compare_names(const void *a, const void *b)
-{
-    return strcasecmp(*(char *const *)a, *(char *const *)b);
 }
 
 void inventory_list_names(const struct config *config, const char *prefix, struct strings *names)
 {
     AUTO_STRINGS struct strings knobs = {0}, only = {0};
     config_names(config, prefix, &knobs);
-    if (knobs.count)
-        qsort(knobs.items, knobs.count, sizeof *knobs.items, compare_names);
+    strings_sort_nocase(&knobs);
     strings_split(&only, config_string(config, KNOB_MACHINE_RESOURCE_NAMES), LIST_SEPARATORS);
     VEC_FOREACH (knob, &knobs) {
         const char *name = *knob + strlen(prefix);
@@ -118,10 +106,8 @@ static bool add_all_custom(struct inventory *inventory, const struct config *con
     inventory_list_names(config, RESOURCE_PREFIX, &names);
     VEC_FOREACH (name, &names) {
         AUTO_FREE char *knob = xasprintf(RESOURCE_PREFIX "%s", *name);
-        if (!add_custom(inventory, *name, config_lookup(config, knob), err)) {
-            AUTO_FREE char *origin = config_origin(config, knob);
-            return error_prefix(err, "%s: %s", origin, knob);
-        }
+        if (!add_custom(inventory, *name, config_lookup(config, knob), err))
+            return config_blame(config, knob, err);
     }
     return true;
 }

@@ -64,11 +64,9 @@ static void describe_flags(struct classad *ad, const char *list)
         "abm avx avx2 bmi1 bmi2 f16c fma movbe xsave", "avx512bw avx512cd avx512dq avx512f avx512vl"};
     AUTO_STRINGS struct strings flags = {0};
     strings_split(&flags, list, " ");
-    for (size_t i = 0; i < COUNT_OF(published); i++) {
-        AUTO_FREE char *name = xasprintf("has_%s", published[i]);
+    for (size_t i = 0; i < COUNT_OF(published); i++)
         if (strings_contain(&flags, published[i]))
-            classad_set_bool(ad, attr_of(name), true);
-    }
+            classad_set_bool(ad, attr_printf("has_%s", published[i]), true);
     for (size_t i = 0; i < COUNT_OF(levels) && has_all(&flags, levels[i]); i++) {
         AUTO_FREE char *level = xasprintf("x86_64-v%zu", i + 1);
         classad_set_string(ad, ATTR("Microarch"), level);
@@ -113,9 +111,8 @@ static void describe_resources(struct classad *ad, const struct inventory *inven
             classad_set_real(ad, resource->total, (double)resource->whole.amount);
         else if (!classad_has(ad, resource->total))
             classad_set_int(ad, resource->total, resource->whole.amount);
-        AUTO_FREE char *detected = xasprintf("Detected%s", resource->name);
         if (i >= RESOURCE_GPUS)
-            classad_set_int(ad, attr_of(detected), resource->whole.amount);
+            classad_set_int(ad, resource_attr("Detected", resource), resource->whole.amount);
     }
     classad_set_string(ad, ATTR("MachineResources"), buffer_text(&names));
 }

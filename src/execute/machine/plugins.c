@@ -15,8 +15,7 @@ struct query {
     struct plugins *plugins;
     char *program;
     struct cron_process *process; /* NULL once it has ended */
-    struct buffer output;
-    struct classad *answer; /* NULL unless it is a working plugin */
+    struct classad *answer;       /* NULL unless it is a working plugin */
 };
 
 struct plugins {
@@ -38,10 +37,8 @@ struct plugins *plugins_new(struct execute *execute)
 static void drop_queries(struct plugins *plugins)
 {
     VEC_FOREACH (query, &plugins->queries) {
-        if ((*query)->process)
-            cron_process_free((*query)->process);
+        cron_process_free((*query)->process);
         classad_unref((*query)->answer);
-        buffer_release(&(*query)->output);
         free((*query)->program);
         free(*query);
     }
@@ -113,11 +110,6 @@ static void publish(struct plugins *plugins)
     plugins->is_known = !plugins->unanswered;
 }
 
-static void on_output(struct bytes output, void *context)
-{
-    buffer_add(&((struct query *)context)->output, output.data, output.size);
-}
-
 static bool keep_answer(struct classad *ad, void *context)
 {
     if (*classad_get_string(ad, ATTR("SupportedMethods"), ""))
@@ -134,7 +126,7 @@ static void on_end(const struct cron_ending *ending, void *context)
 {
     struct query *query = context;
     struct plugins *plugins = query->plugins;
-    struct bytes output = buffer_bytes(&query->output);
+    struct bytes output = ending->output;
     struct error err;
     if (ending->failure)
         warn(query->program, ending->failure);
@@ -152,7 +144,7 @@ static void on_end(const struct cron_ending *ending, void *context)
 
 static void start_query(struct plugins *plugins, const char *program)
 {
-    static const struct cron_handler handler = {on_output, on_end};
+    static const struct cron_handler handler = {.on_end = on_end};
     struct query *query = NEW(struct query);
     *query = (struct query){.plugins = plugins, .program = xstrdup(program)};
     VEC_PUSH(&plugins->queries, query);

@@ -27,8 +27,7 @@ struct runtime {
     enum runtime_kind kind;
     char *path; /* NULL if it is not installed */
     struct cron_process *probe;
-    bool is_stale; /* the probe that runs began before the last request for one */
-    struct buffer output;
+    bool is_stale;           /* the probe that runs began before the last request for one */
     struct strings findings; /* its version, and what works; empty unless it does */
     struct alarm *retry;
 };
@@ -204,28 +203,22 @@ static void advertise(const struct runtime *runtime, const char *problem)
     slots_settle_all(execute);
 }
 
-static void conclude(struct runtime *runtime, const char *problem)
+static void conclude(struct runtime *runtime, const char *output, const char *problem)
 {
     strings_release(&runtime->findings);
     if (problem) {
         log_warning("no containers through %s: %s", runtime->path, problem);
         alarm_within(runtime->retry, RETRY_MS);
     } else {
-        strings_split(&runtime->findings, buffer_text(&runtime->output), "\n");
+        strings_split(&runtime->findings, output, "\n");
     }
     advertise(runtime, problem);
-}
-
-static void on_output(struct bytes output, void *context)
-{
-    struct runtime *runtime = context;
-    buffer_add(&runtime->output, output.data, output.size);
 }
 
 static void on_end(const struct cron_ending *ending, void *context)
 {
     struct runtime *runtime = context;
-    conclude(runtime, ending->failure);
+    conclude(runtime, ending->output.data, ending->failure);
     cron_process_free(TAKE(runtime->probe));
     if (runtime->is_stale)
         alarm_within(runtime->retry, 0);
@@ -251,7 +244,7 @@ static char *find_program(const char *setting)
 
 static bool start_probe(struct runtime *runtime, struct error *err)
 {
-    static const struct cron_handler handler = {on_output, on_end};
+    static const struct cron_handler handler = {.on_end = on_end};
     const struct execute *execute = runtime->runtimes->execute;
     AUTO_PLAN struct container_plan plan = {0};
     if (!runtime_plan(runtime->runtimes, runtime->kind, execute->ad, NULL, &plan, err))
@@ -276,12 +269,11 @@ static void probe(void *context)
     AUTO_FREE char *earlier = runtime->path;
     runtime->path =
         find_program(config_string(runtime->runtimes->execute->service->config, kinds[runtime->kind].knob));
-    buffer_truncate(&runtime->output, 0);
     struct error err;
     if (runtime->path && !start_probe(runtime, &err))
-        conclude(runtime, err.text);
+        conclude(runtime, "", err.text);
     else if (!runtime->path && earlier)
-        conclude(runtime, NULL);
+        conclude(runtime, "", NULL);
 }
 
 void runtimes_probe(struct runtimes *runtimes)
@@ -308,7 +300,6 @@ void runtimes_free(struct runtimes *runtimes)
         cron_process_free(runtime->probe);
         alarm_free(runtime->retry);
         strings_release(&runtime->findings);
-        buffer_release(&runtime->output);
         free(runtime->path);
     }
     attr_set_release(&runtimes->volumes);

@@ -13,40 +13,59 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "cgroup/files.h"
 
 enum {
     FEWEST_INODES = 64,
+    /* A machine is short when less than this share of its memory can be had. */
+    SHORTAGE_DIVISOR = 20,
     MEMINFO_BYTES = 16 * 1024
 };
 
 static int64_t meminfo_kb(const struct buffer *meminfo, const char *label)
 {
-    const char *found = strstr(buffer_text(meminfo), label);
-    return found ? strtoll(found + strlen(label), NULL, 10) : 0;
+    int64_t kb = figure_in(buffer_text(meminfo), label);
+    return MAX(kb, 0);
+}
+
+static struct buffer read_meminfo(void)
+{
+    struct buffer meminfo = {0};
+    (void)file_read("/proc/meminfo", MEMINFO_BYTES, &meminfo, &(struct error){0});
+    return meminfo;
+}
+
+bool sample_memory_is_short(void)
+{
+    AUTO_BUFFER struct buffer meminfo = read_meminfo();
+    return meminfo_kb(&meminfo, "MemAvailable:") < meminfo_kb(&meminfo, "MemTotal:") / SHORTAGE_DIVISOR;
+}
+
+int64_t sample_virtual_memory_kb(void)
+{
+    struct sysinfo system = {0};
+    (void)sysinfo(&system);
+    return (int64_t)((system.totalram + system.totalswap) * system.mem_unit / 1024);
 }
 
 /* ramfs, and tmpfs with no size, do not count their blocks: the only limit is memory. */
 static void measure_unlimited(const struct statfs *disk, struct sample *sample)
 {
-    AUTO_BUFFER struct buffer meminfo = {0};
-    (void)file_read("/proc/meminfo", MEMINFO_BYTES, &meminfo, &(struct error){0});
+    AUTO_BUFFER struct buffer meminfo = read_meminfo();
     sample->size_kb = meminfo_kb(&meminfo, "MemTotal:");
-    sample->free_kb = meminfo_kb(&meminfo, "\nMemAvailable:");
-    sample->used_kb =
-        disk->f_type == TMPFS_MAGIC
-            ? meminfo_kb(&meminfo, "\nShmem:")
-            : MAX(meminfo_kb(&meminfo, "\nUnevictable:") - meminfo_kb(&meminfo, "\nMlocked:"), 0);
+    sample->free_kb = meminfo_kb(&meminfo, "MemAvailable:");
+    sample->used_kb = disk->f_type == TMPFS_MAGIC
+                          ? meminfo_kb(&meminfo, "Shmem:")
+                          : MAX(meminfo_kb(&meminfo, "Unevictable:") - meminfo_kb(&meminfo, "Mlocked:"), 0);
 }
 
 /* An overlay hides its upper layer's type, and on a diskless node its path too. But it passes on the question
  * of where a file's blocks lie, which only file systems without a disk, and ZFS, cannot answer. */
 static bool overlay_is_in_ram(int file, int64_t size_kb)
 {
-    struct sysinfo system = {0};
-    (void)sysinfo(&system);
     struct fiemap blocks = {.fm_length = FIEMAP_MAX_OFFSET};
     return ioctl(file, FS_IOC_FIEMAP, &blocks) < 0 && errno == EOPNOTSUPP &&
-           size_kb <= (int64_t)((system.totalram + system.totalswap) * system.mem_unit / 1024);
+           size_kb <= sample_virtual_memory_kb();
 }
 
 static void try_writing(const char *execute_dir, const struct statfs *disk, struct sample *sample)

@@ -6,8 +6,8 @@
 struct sample {
     int64_t size_kb, free_kb, used_kb; /* of the file system of EXECUTE */
     bool lacks_inodes, is_in_ram;
-    struct error
-        fault; /* why no sandbox could be made there, apart from space; its text is "" if one could */
+    /* Why no sandbox could be made there, apart from space. Its text is "" if one could. */
+    struct error fault;
     double load;
     int64_t console_used_at, keyboard_used_at; /* on the wall clock */
 };
@@ -20,3 +20,7 @@ struct sample_request {
 
 /* What only a thorough sample finds out is left as it was. */
 void sample_take(const struct sample_request *request, struct sample *sample);
+
+/* These two ask only the kernel, and do not block. The second counts swap too. */
+bool sample_memory_is_short(void);
+int64_t sample_virtual_memory_kb(void);

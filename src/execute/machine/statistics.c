@@ -54,12 +54,6 @@ static void publish(struct classad *ad, const struct published *figures)
     classad_set_real(ad, figures->most, summary->most);
 }
 
-static attr_id attr_named(const char *prefix, const char *name, const char *suffix)
-{
-    AUTO_FREE char *joined = xasprintf("%s%s%s", prefix, name, suffix);
-    return attr_of(joined);
-}
-
 static struct published published_as(const char *prefix, enum statistic which)
 {
     static const char *const names[STATISTIC_COUNT] = {"JobBusyTime",        "JobDuration",
@@ -67,11 +61,11 @@ static struct published published_as(const char *prefix, enum statistic which)
                                                        "JobRankPreemptions", "JobUserPrioPreemptions"};
     const char *name = names[which];
     if (which >= STATISTIC_STARTS)
-        return (struct published){.count = attr_named(prefix, name, "")};
-    return (struct published){.count = attr_named(prefix, name, "Count"),
-                              .mean = attr_named(prefix, name, "Avg"),
-                              .least = attr_named(prefix, name, "Min"),
-                              .most = attr_named(prefix, name, "Max")};
+        return (struct published){.count = attr_printf("%s%s", prefix, name)};
+    return (struct published){.count = attr_printf("%s%sCount", prefix, name),
+                              .mean = attr_printf("%s%sAvg", prefix, name),
+                              .least = attr_printf("%s%sMin", prefix, name),
+                              .most = attr_printf("%s%sMax", prefix, name)};
 }
 
 struct statistics *statistics_new(struct classad *ad, int64_t now_ms)

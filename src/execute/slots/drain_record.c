@@ -42,8 +42,27 @@ void drain_record_write(const struct execute *execute)
         log_warning("cannot write '%s', so a crash would end the draining: %m", path);
 }
 
-/* A machine's drain is begun for all slots by the first that had it; those that had left it leave it again.
+/* A machine's drain is begun for all slots by the first that had it, and those that had left it leave again.
  */
+static void restore_kind(struct execute *execute, struct unpacker in, bool of_machine)
+{
+    struct error err;
+    AUTO_STRINGS struct strings listed = {0};
+    while (unpacker_has_more(&in)) {
+        bool is_of_machine = unpack_uint(&in);
+        struct message message;
+        if (!message_decode(unpack_bytes(&in), &message, &err) || is_of_machine != of_machine)
+            continue;
+        struct slot *slot = slots_find(execute, message.slot_order.target);
+        if (slot && !slot->drain)
+            (void)drain_begin(execute, of_machine ? NULL : slot, &message.slot_order, &err);
+        strings_add(&listed, message.slot_order.target);
+    }
+    VEC_FOREACH (slot, &execute->slots)
+        if (of_machine && (*slot)->drain && !strings_contain(&listed, (*slot)->name))
+            (void)drain_cancel(execute, *slot, "", &err);
+}
+
 void drain_record_restore(struct execute *execute)
 {
     AUTO_FREE char *path = record_path(execute);
@@ -51,26 +70,11 @@ void drain_record_restore(struct execute *execute)
     AUTO_BUFFER struct buffer record = {0};
     if (fd < 0 || !record_read(fd, &(off_t){0}, &record))
         return;
-    struct error err;
-    for (int of_machine = true; of_machine >= 0; of_machine--) {
-        struct unpacker in = unpacker_of(buffer_bytes(&record));
-        if (!text_equal(unpack_text(&in), execute->boot_id))
-            return;
-        AUTO_STRINGS struct strings listed = {0};
-        while (unpacker_has_more(&in)) {
-            bool is_wanted = unpack_uint(&in) == (uint64_t)of_machine;
-            struct message message;
-            if (!is_wanted | !message_decode(unpack_bytes(&in), &message, &err))
-                continue;
-            struct slot *slot = slots_find(execute, message.slot_order.target);
-            if (slot && !slot->drain)
-                (void)drain_begin(execute, of_machine ? NULL : slot, &message.slot_order, &err);
-            strings_add(&listed, message.slot_order.target);
-        }
-        VEC_FOREACH (slot, &execute->slots)
-            if (of_machine && (*slot)->drain && !strings_contain(&listed, (*slot)->name))
-                (void)drain_cancel(execute, *slot, "", &err);
-    }
+    struct unpacker in = unpacker_of(buffer_bytes(&record));
+    if (!text_equal(unpack_text(&in), execute->boot_id))
+        return;
+    restore_kind(execute, in, true);
+    restore_kind(execute, in, false);
 }
 
 void drain_record_remove(const struct execute *execute)

@@ -40,8 +40,7 @@ void policy_review(struct claim *claim)
 /* NAMEValue is an expression's present value, and NAMETime says since when. */
 static void latch(struct slot *slot, const char *name)
 {
-    AUTO_FREE char *value_name = xasprintf("%sValue", name), *time_name = xasprintf("%sTime", name);
-    attr_id value = attr_of(value_name), time = attr_of(time_name);
+    attr_id value = attr_printf("%sValue", name), time = attr_printf("%sTime", name);
     if (!value || !time)
         return;
     int64_t now = value_to_int(slot_policy(slot, attr_of(name)), 0);

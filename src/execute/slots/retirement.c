@@ -4,31 +4,30 @@
 #include "execute/machine/statistics.h"
 #include "execute/slots/drain.h"
 #include "execute/slots/slot_state.h"
+#include "protocol/vacate.h"
 
 enum {
     LONGEST_SECONDS = INT32_MAX
 };
 
-/* In the order of the causes, with HTCondor's VacateReasonCode. */
+/* In the order of the causes. */
 static const struct {
-    int code;
+    enum vacate_code code;
     const char *reason;
 } evictions[] = {
-    {1011, "The machine's PREEMPT expression became true"},
-    {1013, "The machine is shutting down"},
-    {1014, "The slot is being drained"},
-    {1010, "An administrator vacated the slot"},
-    {1018, "Preempted for a job that the machine's RANK prefers"},
-    {1019, "Preempted for a user with a better priority"},
+    {VACATE_BY_MACHINE_POLICY, "The machine's PREEMPT expression became true"},
+    {VACATE_FOR_SHUTDOWN, "The machine is shutting down"},
+    {VACATE_FOR_DRAIN, "The slot is being drained"},
+    {VACATE_SLOT_BY_REQUEST, "An administrator vacated the slot"},
+    {VACATE_FOR_RANK, "Preempted for a job that the machine's RANK prefers"},
+    {VACATE_FOR_PRIORITY, "Preempted for a user with a better priority"},
 };
 
 /* The machine's limit, which a job can only lower. */
 static int64_t seconds_allowed(const struct claim *claim, attr_id by_machine, attr_id by_job)
 {
-    const struct slot *slot = claim->slot;
-    const struct classad *job = claim->run->ad;
-    int64_t seconds = value_to_int(slot_policy(slot, by_machine), 0);
-    seconds = MIN(seconds, value_to_int(eval_attr(slot->execute->evaluator, by_job, job, slot->ad), seconds));
+    int64_t seconds = value_to_int(slot_policy(claim->slot, by_machine), 0);
+    seconds = MIN(seconds, value_to_int(run_eval_attr(claim->run, by_job), seconds));
     return MAX(MIN(seconds, LONGEST_SECONDS), 0);
 }
 
@@ -60,10 +59,9 @@ static void count_preemption(const struct claim *claim)
 
 static char *hold_reason(const struct slot *slot)
 {
-    struct value given = slot_policy(slot, ATTR("WANT_HOLD_REASON"));
     return xasprintf("Error from %s: %s", slot->name,
-                     given.type == VALUE_STRING ? given.string
-                                                : "the machine's WANT_HOLD expression became true");
+                     value_to_string(slot_policy(slot, ATTR("WANT_HOLD_REASON")),
+                                     "the machine's WANT_HOLD expression became true"));
 }
 
 static void evict(struct claim *claim, enum stop_mode mode)

@@ -22,7 +22,10 @@ static bool obey(struct execute *execute, const struct msg_slot_order *order,
                          order->target, execute->service->name);
     if (order->action == SLOT_ACTION_VACATE) {
         void (*visit)(struct claim * claim) = order->speed == DRAIN_FAST ? vacate_fast : vacate;
-        slot ? slot_visit_claims(slot, visit) : claims_visit(execute, visit);
+        if (slot)
+            slot_visit_claims(slot, visit);
+        else
+            claims_visit(execute, visit);
         return true;
     }
     if (slot && slot->parent)

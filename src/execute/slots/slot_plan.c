@@ -161,10 +161,8 @@ static bool add_type(struct slot_types *types, const struct config *config, cons
     AUTO_STRINGS struct strings items = {0};
     split_items(config_lookup(config, knob) ?: "", &items);
     VEC_FOREACH (item, &items) {
-        if (!parse_item(*item, inventory, wants, err)) {
-            AUTO_FREE char *origin = config_origin(config, knob);
-            return error_prefix(err, "%s: %s", origin, knob);
-        }
+        if (!parse_item(*item, inventory, wants, err))
+            return config_blame(config, knob, err);
     }
     return true;
 }

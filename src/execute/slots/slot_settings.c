@@ -4,7 +4,8 @@
 
 #include "base/log.h"
 
-const char *slot_setting(const struct config *config, struct slot_key key, const char *name)
+/* SLOT<id>_NAME, or else SLOT_TYPE_<type>_NAME, or else NAME. NULL if none is set. */
+static const char *slot_setting(const struct config *config, struct slot_key key, const char *name)
 {
     AUTO_FREE char *own = xasprintf("SLOT%d_%s", key.id, name);
     AUTO_FREE char *of_type = xasprintf("SLOT_TYPE_%d_%s", key.type, name);

@@ -60,12 +60,6 @@ static void publish_openness(struct slot *slot, const char *state)
     advert_now(slot);
 }
 
-static attr_id total_time_attr(const struct slot *slot)
-{
-    AUTO_FREE char *name = xasprintf("TotalTime%s%s", slot->state, slot->activity);
-    return attr_of(name);
-}
-
 /* The total for the present condition runs as an expression, but only from its first second on, so that short
  * jobs pay nothing. */
 static void update_total_time(struct slot *slot, bool goes_on)
@@ -75,7 +69,7 @@ static void update_total_time(struct slot *slot, bool goes_on)
         slot->is_timed ? 0 : now - classad_get_int(slot->ad, ATTR("EnteredCurrentActivity"), now);
     if (uncounted <= 0 && (goes_on || !slot->is_timed))
         return;
-    attr_id attr = total_time_attr(slot);
+    attr_id attr = attr_printf("TotalTime%s%s", slot->state, slot->activity);
     int64_t total = uncounted + (classad_overrides(slot->ad, attr) ? classad_get_int(slot->ad, attr, 0) : 0);
     AUTO_FREE char *text =
         goes_on ? xasprintf("time() - %lld", (long long)(now - total)) : xasprintf("%lld", (long long)total);
