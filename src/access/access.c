@@ -1,8 +1,6 @@
 /* Starts and stops the parts of the access point. */
 #include "access/access.h"
 
-#include <pwd.h>
-
 #include "access/clients.h"
 #include "access/history/history_file.h"
 #include "access/history/history_query.h"
@@ -63,7 +61,7 @@ static void release(void *daemon)
     alarm_free(access->stop_check);
     evaluator_free(access->evaluator);
     expr_unref(access->memory_usage);
-    free(access->account);
+    classad_unref(access->first_counts);
     free(access);
 }
 
@@ -89,12 +87,6 @@ static void stop(void *daemon, enum stop_mode mode)
     alarm_within(access->stop_check, 0);
 }
 
-static char *own_account(void)
-{
-    const struct passwd *entry = getpwuid(geteuid());
-    return entry ? xstrdup(entry->pw_name) : xasprintf("%u", geteuid());
-}
-
 static void *start(struct service *service, struct error *err)
 {
     AUTO_FREE char *path = path_join(config_string(service->config, KNOB_SPOOL), "queue.db");
@@ -106,7 +98,8 @@ static void *start(struct service *service, struct error *err)
     access->service = service;
     access->evaluator = evaluator_new();
     access->memory_usage = expr_parse("((ResidentSetSize + 1023) / 1024)", CLASSAD_OLD, err);
-    access->account = own_account();
+    access->account = net_account(service->net);
+    access->first_counts = classad_new(NULL);
     access->queue = queue_new();
     access->journal = journal_new(access, store);
     access->outbox = outbox_new(access);

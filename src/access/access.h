@@ -14,8 +14,9 @@
 struct access {
     struct service *service;
     struct evaluator *evaluator;
-    struct expr *memory_usage; /* every job's MemoryUsage */
-    char *account;             /* that the daemon runs as */
+    struct expr *memory_usage;    /* every job's MemoryUsage */
+    struct classad *first_counts; /* see tally.c */
+    const char *account;          /* that the daemon runs as */
     char ticket_secret[STORE_SECRET_BYTES];
     uint64_t last_agent_id;
 

@@ -1,6 +1,7 @@
 #include "access/clients.h"
 
 #include "access/history/history_query.h"
+#include "access/journal.h"
 #include "access/placing/machines.h"
 #include "access/requests/actions.h"
 #include "access/requests/chirp.h"
@@ -93,6 +94,27 @@ void client_finish(struct client *client, const struct message *answer)
     }
     conn_send(client->conn, answer);
     end_request(client);
+}
+
+static const struct request_kind awaiting = {.release = free};
+
+void client_await(struct client *client, const struct message *answer)
+{
+    client_begin(client, &awaiting, xmemdup(answer, sizeof *answer));
+}
+
+void client_answer(struct access *access, uint64_t id, uint64_t unused)
+{
+    (void)unused;
+    const struct message *answer = clients_find_request(access, id, &awaiting);
+    if (answer)
+        client_finish(clients_find(access, id), answer);
+}
+
+void client_finish_when_durable(struct client *client, const struct message *answer)
+{
+    client_await(client, answer);
+    journal_after_commit(client->access->journal, client_answer, client->id, 0);
 }
 
 struct conn *client_detach(struct client *client)

@@ -34,6 +34,12 @@ void *clients_find_request(const struct access *access, uint64_t id, const struc
 void client_begin(struct client *client, const struct request_kind *kind, void *request);
 /* Sends the last answer and releases the request. A client that has gone is freed too. */
 void client_finish(struct client *client, const struct message *answer);
+/* A request that only waits. The answer, which must point to nothing, is sent when client_answer is called
+ * back with the client's id. */
+void client_await(struct client *client, const struct message *answer);
+access_callback client_answer;
+/* The same, when all changes so far are durable. */
+void client_finish_when_durable(struct client *client, const struct message *answer);
 /* Frees the client, and returns its connection, which needs a new handler at once. */
 struct conn *client_detach(struct client *client);
 

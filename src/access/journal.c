@@ -317,6 +317,11 @@ void journal_retire_job(struct journal *journal, struct job *job)
     workflows_forget(journal->access->workflows, job);
 }
 
+void journal_want_commit(struct journal *journal)
+{
+    (void)open_commit(journal);
+}
+
 struct buffer *journal_batch(struct journal *journal)
 {
     return &open_commit(journal)->batch;

@@ -16,6 +16,8 @@ void journal_free(struct journal *journal);
 void journal_save_job(struct journal *journal, struct job *job);
 /* Moves the job to history, unless it is latent, and frees it once that is durable. */
 void journal_retire_job(struct journal *journal, struct job *job);
+/* For changes that are added to a commit as it closes: sees that there is one. */
+void journal_want_commit(struct journal *journal);
 /* The next commit's batch, for other changes. */
 struct buffer *journal_batch(struct journal *journal);
 /* The same, for a change that borrows so much. */

@@ -63,7 +63,7 @@ void job_hold(struct access *access, struct job *job, struct hold hold)
     classad_set_string(job->ad, ATTR("HoldReason"), reason);
     classad_set_int(job->ad, ATTR("HoldReasonCode"), hold.code);
     classad_set_int(job->ad, ATTR("HoldReasonSubCode"), hold.subcode);
-    tally_hold(job->ad);
+    tally_hold(access, job->ad);
     failed_starts_forget(job->ad);
     outbox_add(access->outbox, job, (struct log_event){.type = EVENT_HELD, .reason = reason});
     notify(access, job, OCCASION_HOLD);

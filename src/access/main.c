@@ -1,3 +1,4 @@
+/* kuntur-access: the access point. */
 #include "access/access.h"
 
 int main(int argc, char **argv)

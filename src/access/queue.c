@@ -180,14 +180,25 @@ struct cluster *queue_cluster_from(const struct queue *queue, int64_t id)
     return NULL;
 }
 
-struct job *queue_find(const struct queue *queue, uint64_t key)
+struct cluster *queue_find_cluster(const struct queue *queue, int32_t id)
+{
+    size_t at = place_from(queue, id);
+    struct cluster *cluster = at < queue->places.count ? queue->places.items[at].cluster : NULL;
+    return cluster && cluster->id == id ? cluster : NULL;
+}
+
+struct job *queue_find_even_latent(const struct queue *queue, uint64_t key)
 {
     struct job_id id = job_id_of_key(key);
-    size_t at = place_from(queue, id.cluster);
-    const struct cluster *cluster = at < queue->places.count ? queue->places.items[at].cluster : NULL;
-    if (!cluster || cluster->id != id.cluster || (uint32_t)id.proc >= cluster->jobs.count)
-        return NULL;
-    struct job *job = cluster->jobs.items[id.proc];
+    const struct cluster *cluster = queue_find_cluster(queue, id.cluster);
+    struct job *job =
+        cluster && (uint32_t)id.proc < cluster->jobs.count ? cluster->jobs.items[id.proc] : NULL;
+    return job && (job->status || job->latent) ? job : NULL;
+}
+
+struct job *queue_find(const struct queue *queue, uint64_t key)
+{
+    struct job *job = queue_find_even_latent(queue, key);
     return job && job->status ? job : NULL;
 }
 

@@ -8,8 +8,8 @@
 
 struct totals {
     int64_t of[JOB_STATUS_END];
-    int64_t
-        of_scheduler[JOB_STATUS_END]; /* those among them of the scheduler universe, which condor_q omits */
+    /* Those among them of the scheduler universe, which condor_q omits. */
+    int64_t of_scheduler[JOB_STATUS_END];
 };
 
 /* Owners and submitters stay until the daemon ends. */
@@ -107,7 +107,10 @@ void queue_count_job(struct queue *queue, struct job *job, enum job_status statu
 /* Frees the job, and its cluster with the last one. */
 void queue_remove_job(struct queue *queue, struct job *job);
 
+struct cluster *queue_find_cluster(const struct queue *queue, int32_t id);
+/* The first finds only jobs that are counted, and the second also latent ones. */
 struct job *queue_find(const struct queue *queue, uint64_t key);
+struct job *queue_find_even_latent(const struct queue *queue, uint64_t key);
 /* The first cluster with this id or a higher one, or NULL. */
 struct cluster *queue_cluster_from(const struct queue *queue, int64_t id);
 

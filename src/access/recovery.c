@@ -38,8 +38,7 @@ static bool restore_cluster(int32_t id, struct bytes stored, void *context, stru
     materializer_attach(recovery->access->materializers, recovery->cluster);
     queue_add_cluster(queue, recovery->cluster);
     int64_t end = 0;
-    if (classad_get_int(ad, ATTR("JobUniverse"), 0) == UNIVERSE_SCHEDULER &&
-        !store_dag_end(recovery->store, id, &end, err))
+    if (recovery->cluster->is_scheduler && !store_dag_end(recovery->store, id, &end, err))
         return false;
     if (end)
         workflows_restore(recovery->access->workflows, recovery->cluster, end);

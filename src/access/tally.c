@@ -35,16 +35,18 @@ static const struct {
     {HOLD_UNABLE_TO_INIT_USER_LOG, "UnableToInitUserLog"},
     {HOLD_SYSTEM_POLICY, "SystemPolicy"},
     {HOLD_OUT_OF_RESOURCES, "JobOutOfResources"},
+    {HOLD_INVALID_DOCKER_IMAGE, "InvalidDockerImage"},
+    {HOLD_SINGULARITY_FAILED, "SingularityTestFailed"},
     {HOLD_JOB_DURATION_EXCEEDED, "JobDurationExceeded"},
     {HOLD_EXECUTE_DURATION_EXCEEDED, "JobExecuteExceeded"},
     {VACATE_BY_JOB_POLICY, "JobPolicyVacate"},
     {VACATE_BY_SYSTEM_POLICY, "SystemPolicyVacate"},
-    {1010, "StartdVacateCommand"},
-    {1011, "StartdPreemptExpression"},
-    {1013, "StartdShutdown"},
-    {1014, "StartdDraining"},
-    {1018, "StartdPreemptingClaimRank"},
-    {1019, "StartdPreemptingClaimUserPrio"},
+    {VACATE_SLOT_BY_REQUEST, "StartdVacateCommand"},
+    {VACATE_BY_MACHINE_POLICY, "StartdPreemptExpression"},
+    {VACATE_FOR_SHUTDOWN, "StartdShutdown"},
+    {VACATE_FOR_DRAIN, "StartdDraining"},
+    {VACATE_FOR_RANK, "StartdPreemptingClaimRank"},
+    {VACATE_FOR_PRIORITY, "StartdPreemptingClaimUserPrio"},
     {VACATE_BY_REQUEST, "ScheddVacate"},
     {VACATE_JOB_REMOVED, "JobRemoved"},
 };
@@ -84,32 +86,30 @@ static void add_one(struct classad *ad, attr_id counts_attr, attr_id label)
 }
 
 /* A million jobs may be held at once, so all share the expression of a first count. */
-static void count_reason(struct classad *job, attr_id by_reason, int64_t code)
+static void count_reason(const struct access *access, struct classad *job, attr_id by_reason, int64_t code)
 {
-    static struct classad *first_counts; /* by label */
+    struct classad *first_counts = access->first_counts; /* by label */
     attr_id label = attr_of(label_of(code));
     if (classad_has(job, by_reason)) {
         add_one(job, by_reason, label);
         return;
     }
-    if (!first_counts)
-        first_counts = classad_new(NULL);
     if (!classad_has(first_counts, label))
         add_one(first_counts, label, label);
     classad_copy_attr(job, by_reason, first_counts, label);
 }
 
-void tally_hold(struct classad *job)
+void tally_hold(const struct access *access, struct classad *job)
 {
     job_ad_increment(job, ATTR("NumHolds"));
-    count_reason(job, ATTR("NumHoldsByReason"), classad_get_int(job, ATTR("HoldReasonCode"), 0));
+    count_reason(access, job, ATTR("NumHoldsByReason"), classad_get_int(job, ATTR("HoldReasonCode"), 0));
 }
 
-void tally_vacate(struct classad *job)
+void tally_vacate(const struct access *access, struct classad *job)
 {
     classad_set_int(job, ATTR("LastVacateTime"), clock_wall_seconds());
     job_ad_increment(job, ATTR("NumVacates"));
-    count_reason(job, ATTR("NumVacatesByReason"), classad_get_int(job, ATTR("VacateReasonCode"), 0));
+    count_reason(access, job, ATTR("NumVacatesByReason"), classad_get_int(job, ATTR("VacateReasonCode"), 0));
 }
 
 static void set_flag(struct classad *job, attr_id attr, bool is_set)
@@ -132,9 +132,7 @@ void tally_transferring(struct classad *job, uint64_t stages)
 
 static attr_id statistic(const char *protocol, const char *what)
 {
-    char name[2 * LONGEST_PROTOCOL];
-    (void)snprintf(name, sizeof name, "%c%s%s", toupper((unsigned char)*protocol), protocol + 1, what);
-    return attr_of(name);
+    return attr_printf("%c%s%s", toupper((unsigned char)*protocol), protocol + 1, what);
 }
 
 /* What the cache supplied comes from the access point too. */

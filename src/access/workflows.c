@@ -1,10 +1,9 @@
 #include "access/workflows.h"
 
-#include <sys/random.h>
-
 #include "access/job_ad.h"
 #include "access/journal.h"
 #include "access/lifecycle.h"
+#include "base/random.h"
 #include "protocol/workflow.h"
 
 enum {
@@ -104,7 +103,7 @@ static void touch(struct workflows *all, struct workflow *workflow)
     if (!workflow->is_listed)
         VEC_PUSH(&all->changed, workflow->id);
     workflow->is_listed = true;
-    (void)journal_batch(all->access->journal);
+    journal_want_commit(all->access->journal);
 }
 
 static void append(struct workflows *all, struct workflow *workflow, struct bytes records)
@@ -274,20 +273,17 @@ bool workflows_attach(struct client *client, int64_t dag, struct error *err)
 {
     struct workflows *all = client->access->workflows;
     const struct job *job = running_job(client, dag, err);
-    uint64_t attachment = 0;
     if (!job)
         return false;
-    if (getrandom(&attachment, sizeof attachment, 0) != sizeof attachment)
-        return error_from_errno(err, "cannot draw a random number");
     if (!find(all, dag, NULL))
         workflows_restore(all, job->cluster, 0);
     struct workflow *workflow = find(all, dag, NULL);
     detach(client->access, workflow, "another engine has taken the DAG over");
-    workflow->attachment = attachment | 1;
+    workflow->attachment = random_u64() | 1;
     workflow->client_id = client->id;
     workflow->open.has_job = true;
     touch(all, workflow);
-    client_begin(client, &attached, xmemdup(&workflow->attachment, sizeof attachment));
+    client_begin(client, &attached, xmemdup(&workflow->attachment, sizeof workflow->attachment));
     return true;
 }
 

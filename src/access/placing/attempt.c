@@ -216,7 +216,7 @@ void attempt_abandon(struct access *access, struct attempt *attempt, struct hold
     attempt_vacate(access, attempt, is_gentle ? STOP_GRACEFUL : STOP_FAST, why);
     if (!(attempt->stages & STAGE_EXECUTING))
         return;
-    tally_vacate(attempt->job->ad);
+    tally_vacate(access, attempt->job->ad);
     int64_t now = clock_wall_seconds();
     int64_t began = classad_get_int(attempt->job->ad, ATTR("JobCurrentStartExecutingDate"), now);
     outbox_add(access->outbox, attempt->job,
@@ -270,7 +270,7 @@ void attempt_write_off(struct access *access, struct attempt *attempt, const cha
     if (!attempt->abandoned && attempt->stages & STAGE_EXECUTING) {
         if (!attempt->stopping)
             attempt_note_vacate(job->ad, (struct hold){.reason = reason});
-        tally_vacate(job->ad);
+        tally_vacate(access, job->ad);
         outbox_add(access->outbox, job, (struct log_event){.type = EVENT_EVICTED, .reason = reason});
     }
     if (!attempt->abandoned)

@@ -6,13 +6,10 @@
 #include "classad/print.h"
 #include "service/alarm.h"
 
-/* After this the manager grants the machine again, and is told again if need be. */
 enum {
-    SHUN_MS = 5000
-};
-
-/* The manager gives up on a grant that it has not heard of for longer. */
-enum {
+    /* After this the manager grants the machine again, and is told again if need be. */
+    SHUN_MS = 5000,
+    /* The manager gives up on a grant that it has not heard of for longer. */
     LONGEST_PROBATION_SECONDS = 25
 };
 

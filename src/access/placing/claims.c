@@ -10,12 +10,9 @@
 #include "access/users/agents.h"
 #include "service/alarm.h"
 
-/* Jobs that turn out not to be startable are held, one by one; a million of them must not stall the loop. */
 enum {
-    JOBS_TRIED = 64
-};
-
-enum {
+    /* Jobs that turn out not to be startable are held one by one, and a million must not stall the loop. */
+    JOBS_TRIED = 64,
     HOLD_BACK_MS = 50, /* between looks at a machine that has reported no result */
     FIRST_PAUSE_MS = 10,
     LONGEST_PAUSE_MS = 5000
@@ -105,7 +102,8 @@ static bool class_fits(const struct job_class *class, void *context)
            is_admitted(claim, class);
 }
 
-void claim_reuse(struct claim *claim)
+/* For a claim without an attempt: starts the next job, or gives the claim back if there is none. */
+static void claim_reuse(struct claim *claim)
 {
     struct access *access = claim->machine->access;
     for (int tried = 0; tried < JOBS_TRIED && !access->stop_by && demand_room(access); tried++) {

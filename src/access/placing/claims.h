@@ -31,8 +31,6 @@ void claims_update(struct machine *machine, const struct msg_claim_update *updat
 void claims_report(struct machine *machine, const struct msg_job_report *report);
 void claims_drop_all(struct machine *machine);
 
-/* For a claim without an attempt: starts the next job, or gives the claim back if there is none. */
-void claim_reuse(struct claim *claim);
 /* Tells the machine once all changes so far are durable, since this also acknowledges the last result. */
 void claim_release(struct claim *claim);
 void claim_send_job(struct claim *claim);

@@ -6,8 +6,8 @@
 #include "service/alarm.h"
 #include "service/uplink.h"
 
-/* A long line that only shrinks is old news: telling of each start would wake the manager for nothing. */
 enum {
+    /* A long line that only shrinks is old news: telling of each start would wake the manager for nothing. */
     SHRINKING_DELAY_MS = 200,
     LONG_LINE = 32,
     ADS_DELAY_MS = 200
@@ -30,16 +30,11 @@ struct demand {
     uint64_t room; /* under MAX_JOBS_RUNNING, as the manager was last told */
 };
 
-static int64_t running_in(const struct totals *totals)
-{
-    return totals->of[JOB_RUNNING] + totals->of[JOB_TRANSFERRING_OUTPUT] + totals->of[JOB_SUSPENDED];
-}
-
 uint64_t demand_room(const struct access *access)
 {
     int64_t limit = config_int(access->service->config, KNOB_MAX_JOBS_RUNNING);
     return limit >= INT32_MAX ? UINT64_MAX
-                              : (uint64_t)MAX(limit - running_in(queue_totals(access->queue)), 0);
+                              : (uint64_t)MAX(limit - totals_running(queue_totals(access->queue)), 0);
 }
 
 const char *demand_trouble(const struct demand *demand)

@@ -13,12 +13,12 @@
 #include "protocol/claim_traffic.h"
 #include "service/alarm.h"
 
-/* Time for the kill itself, and for clocks that run at slightly different rates. */
 enum {
+    /* Time for the kill itself, and for clocks that run at slightly different rates. */
     LEASE_MARGIN_MS = 2000,
+    LEASE_MARGIN_DIVISOR = 1000,
     FIRST_SUMMONS_PAUSE_MS = 250,
     LONGEST_SUMMONS_PAUSE_MS = 30000,
-    LEASE_MARGIN_DIVISOR = 1000,
     LONGEST_NAME = 300
 };
 
@@ -200,8 +200,6 @@ bool machines_greet(struct machines *machines, struct conn *conn, const struct m
     if (!*hello->name || strlen(hello->name) > LONGEST_NAME)
         return error_set(err, ERROR_INVALID, "a machine's name must have from 1 to %d characters",
                          LONGEST_NAME);
-    if (text_equal(hello->name, LOCAL_MACHINE_NAME) && !conn_peer(conn)->is_local)
-        return error_set(err, ERROR_DENIED, "no other host may take that name");
     if (*hello->name == SPOOL_CLIENT_MARK)
         return error_set(err, ERROR_INVALID, "a machine's name must not begin with '%c'", SPOOL_CLIENT_MARK);
     if (!peer_check_daemon(conn_peer(conn), ROLE_EXECUTE, hello->name, err))

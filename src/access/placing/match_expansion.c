@@ -9,12 +9,6 @@ enum {
     LONGEST_EXPANSION = 1 << 20
 };
 
-static attr_id attr_with_prefix(const char *prefix, const char *name)
-{
-    AUTO_FREE char *joined = xasprintf("%s%s", prefix, name);
-    return attr_of(joined);
-}
-
 /* A reason may quote a $$(...) that failed, and must not then fail in its turn. */
 static bool is_written_by_us(const char *name)
 {
@@ -70,7 +64,7 @@ static bool add_reference(struct evaluator *evaluator, const struct classad *slo
     }
     char *fallback = body;
     const char *name = text_trim(strsep(&fallback, ":"));
-    attr_id attr = attr_of(name), record = attr_with_prefix("MATCH_", name);
+    attr_id attr = attr_of(name), record = attr_printf("MATCH_%s", name);
     size_t start = out->size;
     if (!attr || !add_value(eval_attr(evaluator, attr, slot, job), out)) {
         if (!fallback)
@@ -118,7 +112,7 @@ bool match_expand(struct evaluator *evaluator, const struct classad *slot, const
         AUTO_BUFFER struct buffer expanded = {0};
         if (!expand(evaluator, slot, job, text, &expanded, err))
             return false;
-        attr_id record = attr_with_prefix("MATCH_EXP_", attr_name(templates.items[i]));
+        attr_id record = attr_printf("MATCH_EXP_%s", attr_name(templates.items[i]));
         if (record)
             classad_set_string(job, record, buffer_text(&expanded));
     }
@@ -134,7 +128,7 @@ struct classad *match_expanded_ad(struct classad *job, const struct attr_set *in
     struct classad *expanded = classad_new(classad_parent(job));
     classad_update(expanded, job);
     for (size_t i = 0; i < templates.count; i++) {
-        attr_id record = attr_with_prefix("MATCH_EXP_", attr_name(templates.items[i]));
+        attr_id record = attr_printf("MATCH_EXP_%s", attr_name(templates.items[i]));
         if (record)
             classad_copy_attr(expanded, templates.items[i], job, record);
     }

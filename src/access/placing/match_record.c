@@ -9,29 +9,22 @@ enum {
     MOST_RESOURCES = 64
 };
 
-static attr_id attr_joined(const char *prefix, const char *name, const char *suffix)
-{
-    AUTO_FREE char *joined = xasprintf("%s%s%s", prefix, name, suffix);
-    return attr_of(joined);
-}
-
 static attr_id machine_attr(attr_id attr, int64_t starts_ago)
 {
-    AUTO_FREE char *name = xasprintf("MachineAttr%s%lld", attr_name(attr), (long long)starts_ago);
-    return attr_of(name);
+    return attr_printf("MachineAttr%s%lld", attr_name(attr), (long long)starts_ago);
 }
 
 static void add_resource(struct slot_offer *offer, const char *name)
 {
     attr_id amount = attr_of(name);
-    struct slot_resource resource = {attr_joined("Consumption", name, ""),
-                                     attr_joined("", name, "Provisioned"), 0};
+    struct slot_resource resource = {attr_printf("Consumption%s", name), attr_printf("%sProvisioned", name),
+                                     0};
     if (!amount || !resource.consumption || !resource.provisioned || text_equal_nocase(name, "Swap"))
         return;
     resource.amount = classad_get_int(offer->slot, amount, 0);
     VEC_PUSH(&offer->resources, resource);
     classad_set_int(offer->record, resource.provisioned, resource.amount);
-    attr_id assigned = attr_joined("Assigned", name, "");
+    attr_id assigned = attr_printf("Assigned%s", name);
     const char *ids = assigned ? classad_get_string(offer->slot, assigned, NULL) : NULL;
     if (ids)
         classad_set_string(offer->record, assigned, ids);
@@ -93,7 +86,6 @@ struct slot_offer slot_offer_of(struct classad *slot, const struct config *confi
         for (size_t i = 0; i < offer.remembered.count; i++)
             remember(evaluator, slot, offer.remembered.items[i], 1, offer.record);
         attr_set_release(&offer.remembered);
-        offer.remembered = (struct attr_set){0};
     }
     return offer;
 }
@@ -116,18 +108,18 @@ bool slot_offer_suits(const struct slot_offer *offer, struct evaluator *evaluato
     }
     /* The manager counts the limits of the claim, whichever job runs on it. */
     struct value limits = eval_attr(evaluator, ATTR("ConcurrencyLimits"), job, offer->slot);
-    return text_equal(limits.type == VALUE_STRING ? limits.string : "",
+    return text_equal(value_to_string(limits, ""),
                       classad_get_string(offer->slot, ATTR("ClaimLimits"), "")) &&
            eval_match(evaluator, job, offer->slot);
 }
 
 static void list_match(const struct slot_offer *offer, int64_t length, struct classad *job)
 {
-    for (int64_t ago = MIN(length, MOST_STARTS_REMEMBERED) - 1; ago >= 0; ago--) {
-        AUTO_FREE char *name = xasprintf("LastMatchName%lld", (long long)ago),
-                       *newer = xasprintf("LastMatchName%lld", (long long)ago - 1);
-        classad_copy_attr(job, attr_of(name), ago ? job : offer->slot, ago ? attr_of(newer) : ATTR("Name"));
-    }
+    for (int64_t ago = MIN(length, MOST_STARTS_REMEMBERED) - 1; ago > 0; ago--)
+        classad_copy_attr(job, attr_printf("LastMatchName%lld", (long long)ago), job,
+                          attr_printf("LastMatchName%lld", (long long)ago - 1));
+    if (length > 0)
+        classad_copy_attr(job, ATTR("LastMatchName0"), offer->slot, ATTR("Name"));
 }
 
 void match_record(const struct slot_offer *offer, struct evaluator *evaluator, struct classad *job)

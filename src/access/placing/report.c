@@ -205,7 +205,7 @@ static void after_exit(struct access *access, struct job *job, struct log_event 
 
 static void log_eviction(struct access *access, struct job *job, struct log_event event)
 {
-    tally_vacate(job->ad);
+    tally_vacate(access, job->ad);
     event.reason = classad_get_string(job->ad, ATTR("VacateReason"), NULL);
     outbox_add(access->outbox, job, event);
 }

@@ -6,8 +6,8 @@
 
 enum {
     LONGEST_STREAK = 1000,
-    MACHINES_THAT_EXCUSE =
-        3, /* a family that has failed on so many, and runs on no other, is itself at fault */
+    /* A family that has failed on so many, and runs on no other, is itself at fault. */
+    MACHINES_THAT_EXCUSE = 3,
     UNVOUCHED_PAUSE_MS = 10000, /* for a sibling to start elsewhere */
     LONGEST_PAUSE_MS = 3600 * 1000,
     MEMORY_MS = 2 * LONGEST_PAUSE_MS,

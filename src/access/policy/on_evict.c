@@ -30,15 +30,6 @@ static struct transform *read_transform(const char *body)
     return transform_new("TransformOnEvict", buffer_text(&text), &ignored);
 }
 
-static bool is_allowed(const struct classad *job, const struct classad *changes)
-{
-    attr_id attr = 0;
-    for (size_t at = 0; (attr = classad_next_own(changes, &at));)
-        if (job_ad_is_protected(attr))
-            return false;
-    return classad_own_count(changes) && job_ad_has_room(job, changes);
-}
-
 static bool apply(const struct access *access, const char *body, struct classad *job)
 {
     CLEANUP(transform_free) struct transform *transform = read_transform(body);
@@ -48,9 +39,8 @@ static bool apply(const struct access *access, const char *body, struct classad 
     if (!transform || !transform_apply(transform, NULL, access->evaluator, trial, &unused, &ignored))
         return false;
     AUTO_AD struct classad *changes = classad_difference(trial, job);
-    if (!is_allowed(job, changes))
-        return false;
-    if (job_ad_locks_any(access->service->config, job, changes, false))
+    if (!classad_own_count(changes) || !job_ad_check_edit(changes, &ignored) ||
+        !job_ad_has_room(job, changes) || job_ad_locks_any(access->service->config, job, changes, false))
         return false;
     classad_update(job, changes);
     return true;

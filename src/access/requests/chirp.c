@@ -8,31 +8,13 @@
 #include "access/placing/machines.h"
 #include "access/users/agents.h"
 #include "access/users/outbox.h"
-#include "classad/codec.h"
 #include "classad/print.h"
 #include "line/line.h"
 
-static const struct request_kind changing = {.release = free};
-
 static void answer(struct client *client, const char *text)
 {
-    if (*text)
-        conn_send(client->conn, MSG(parcel, .kind = PARCEL_DATA, .bytes = {text, strlen(text)}));
+    conn_send(client->conn, MSG(parcel, .kind = PARCEL_DATA, .bytes = bytes_of_text(text)));
     client_finish(client, MSG(parcel, .kind = PARCEL_EXIT));
-}
-
-static void confirm(struct access *access, uint64_t client_id, uint64_t unused)
-{
-    (void)unused;
-    struct client *client = clients_find(access, client_id);
-    if (client)
-        answer(client, "");
-}
-
-static void confirm_when_durable(struct client *client)
-{
-    client_begin(client, &changing, NULL);
-    journal_after_commit(client->access->journal, confirm, client->id, 0);
 }
 
 static bool check_name(const char *name, struct error *err)
@@ -68,17 +50,17 @@ static bool set_attribute(struct client *client, struct job *job, char *const *w
         return false;
     if (is_protected(access, job, words[0]))
         return error_set(err, ERROR_DENIED, "a job cannot change its %s", words[0]);
-    AUTO_BUFFER struct buffer encoded = {0};
-    classad_encode(job->ad, &encoded);
-    if (encoded.size + strlen(words[0]) + strlen(words[1]) > JOB_AD_MAX_BYTES)
-        return error_set(err, ERROR_LIMIT, "a job's attributes are limited to %d bytes", JOB_AD_MAX_BYTES);
-    if (!classad_set_parsed(job->ad, attr_of(words[0]), words[1], err))
+    AUTO_AD struct classad *change = classad_new(NULL);
+    if (!classad_set_parsed(change, attr_of(words[0]), words[1], err))
         return error_prefix(err, "the value of %s (a string needs double quotes)", words[0]);
+    if (!job_ad_has_room(job->ad, change))
+        return error_set(err, ERROR_LIMIT, "a job's attributes are limited to %d bytes", JOB_AD_MAX_BYTES);
+    classad_update(job->ad, change);
     job_account(access, job);
     journal_save_job(access->journal, job);
     attempt_share_ad(access, job->attempt);
     job_settle(access, job);
-    confirm_when_durable(client);
+    client_finish_when_durable(client, MSG(parcel, .kind = PARCEL_EXIT));
     return true;
 }
 
@@ -87,7 +69,7 @@ static bool add_to_log(struct client *client, struct job *job, char *const *word
     if (!journal_check_space(client->access->journal, err))
         return false;
     outbox_add(client->access->outbox, job, (struct log_event){.type = EVENT_GENERIC, .reason = words[0]});
-    confirm_when_durable(client);
+    client_finish_when_durable(client, MSG(parcel, .kind = PARCEL_EXIT));
     return true;
 }
 

@@ -51,19 +51,9 @@ static void describe_latent(const struct job *job, struct classad *facts)
         classad_set_int(facts, limits[i], classad_get_int(job->ad, limits[i], 0));
 }
 
-/* Latent jobs too. */
-static const struct job *find(const struct queue *queue, struct job_id id)
-{
-    const struct cluster *cluster = queue_cluster_from(queue, id.cluster);
-    if (!cluster || cluster->id != id.cluster || (uint32_t)id.proc >= cluster->jobs.count)
-        return NULL;
-    const struct job *job = cluster->jobs.items[id.proc];
-    return job && (job->status || job->latent) ? job : NULL;
-}
-
 void explain_job(struct client *client, struct job_id id)
 {
-    const struct job *job = find(client->access->queue, id);
+    const struct job *job = queue_find_even_latent(client->access->queue, job_id_key(id));
     AUTO_AD struct classad *facts = classad_new(NULL);
     if (job) {
         classad_set_int(facts, ATTR("JobStatus"), job->status);

@@ -57,10 +57,8 @@ static void add_totals(struct classad *summary, const char *prefix, const struct
         {"Held", shown.of[JOB_HELD]},
         {"Suspended", shown.of[JOB_SUSPENDED]},
     };
-    for (size_t i = 0; i < COUNT_OF(counts); i++) {
-        AUTO_FREE char *name = xasprintf("%s%s", prefix, counts[i].name);
-        classad_set_int(summary, attr_of(name), counts[i].count);
-    }
+    for (size_t i = 0; i < COUNT_OF(counts); i++)
+        classad_set_int(summary, attr_printf("%s%s", prefix, counts[i].name), counts[i].count);
 }
 
 static const struct owner *owner_of(const struct client *client)

@@ -1,9 +1,8 @@
 #include "access/requests/streams.h"
 
-#include <sys/random.h>
-
 #include "access/placing/attempt.h"
 #include "base/clock.h"
+#include "base/random.h"
 #include "protocol/parcel.h"
 #include "service/alarm.h"
 
@@ -79,16 +78,13 @@ bool streams_reach(struct client *client, const struct msg_reach_job *request, s
     if (!job)
         return error_set(err, ERROR_NOT_FOUND, "there is no job " JOB_ID_FORMAT " in the queue",
                          JOB_ID_ARGS(request->job));
-    uint64_t stream = 0;
     if (!check_rights(client, job, request->purpose, err) || !check_state(job, err))
         return false;
-    if (getrandom(&stream, sizeof stream, 0) < 0)
-        return error_from_errno(err, "cannot draw a random number");
 
     const struct attempt *attempt = job->attempt;
     struct wait *wait = NEW(struct wait);
     *wait = (struct wait){.client = client,
-                          .stream = stream >> 1 | 1,
+                          .stream = random_u64() >> 1 | 1,
                           .claim = attempt->claim_id,
                           .machine = attempt->machine->id,
                           .job = job_key(job),

@@ -43,7 +43,6 @@ static void forget_cluster(struct admission *admission)
     classad_unref(TAKE(admission->cluster));
     transform_trace_release(&admission->trace);
     attr_set_release(&admission->uncovered);
-    admission->uncovered = (struct attr_set){0};
 }
 
 static void count_arriving(struct admission *admission, int64_t jobs)

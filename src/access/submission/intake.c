@@ -85,7 +85,6 @@ static void intake_free(void *request)
 
 static const struct request_kind receiving = {.release = intake_free};
 static const struct request_kind committing = {.release = intake_free, .outlives_client = true};
-static const struct request_kind checking = {.release = free};
 
 static bool reserve_cluster(struct intake *intake, struct error *err)
 {
@@ -465,21 +464,12 @@ void intake_receive(struct client *client, const struct message *message)
     conn_send(client->conn, MSG_FAILURE_OF(&err));
 }
 
-static void confirm(struct access *access, uint64_t client_id, uint64_t unused)
-{
-    (void)unused;
-    struct client *client = clients_find(access, client_id);
-    if (client)
-        client_finish(client, MSG(submitted));
-}
-
 void intake_check(struct client *client, uint64_t nonce)
 {
     struct access *access = client->access;
     enum nonce_state state = nonces_get(access->nonces, nonce);
     if (state == NONCE_QUEUED) {
-        client_begin(client, &checking, NULL);
-        journal_after_commit(access->journal, confirm, client->id, 0);
+        client_finish_when_durable(client, MSG(submitted));
         return;
     }
     if (state == NONCE_UNKNOWN)

@@ -41,7 +41,7 @@ static void stir(const struct cluster *cluster)
         return;
     materializer->is_stirred = true;
     VEC_PUSH(&materializer->all->stirred, cluster->id);
-    (void)journal_batch(materializer->all->access->journal);
+    journal_want_commit(materializer->all->access->journal);
 }
 
 void materializer_attach(struct materializers *all, struct cluster *cluster)
@@ -166,8 +166,8 @@ void materializer_note_gone(const struct job *job)
 
 static struct cluster *find_cluster(const struct access *access, int32_t id)
 {
-    struct cluster *cluster = queue_cluster_from(access->queue, id);
-    return cluster && cluster->id == id && cluster->materializer ? cluster : NULL;
+    struct cluster *cluster = queue_find_cluster(access->queue, id);
+    return cluster && cluster->materializer ? cluster : NULL;
 }
 
 void materializer_lock(struct access *access, int32_t id, int change)

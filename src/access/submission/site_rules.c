@@ -30,8 +30,7 @@ static bool parse_setting(struct site_rules *rules, const struct config *config,
         return *suffix || error_set(err, ERROR_INVALID,
                                     "SUBMIT_REQUIREMENT_NAMES lists %s, but %s is not set", name, knob);
     rules->read_count |= names_count(text);
-    AUTO_FREE char *origin = config_origin(config, knob);
-    return (*expr = expr_parse(text, CLASSAD_OLD, err)) || error_prefix(err, "%s: %s", origin, knob);
+    return (*expr = expr_parse(text, CLASSAD_OLD, err)) || config_blame(config, knob, err);
 }
 
 static bool add_requirement(struct site_rules *rules, const struct config *config, const char *name,

@@ -97,11 +97,8 @@ static void add_line(struct buffer *body, const char *label, const char *text)
 {
     if (!*text)
         return;
-    size_t start = body->size;
-    buffer_printf(body, "  %s: %.*s", label, LONGEST_VALUE, text);
-    for (char *c = body->data + start; *c; c++)
-        if ((unsigned char)*c < ' ')
-            *c = ' ';
+    AUTO_FREE char *line = xasprintf("  %s: %.*s", label, LONGEST_VALUE, text);
+    text_add_harmless(body, bytes_of_text(line));
     buffer_add_char(body, '\n');
 }
 
@@ -112,7 +109,7 @@ static void add_value(struct access *access, const struct classad *job, const ch
     AUTO_BUFFER struct buffer text = {0};
     if (value.type != VALUE_UNDEFINED && value.type != VALUE_STRING)
         value_print(value, CLASSAD_OLD, &text);
-    add_line(body, label, value.type == VALUE_STRING ? value.string : buffer_text(&text));
+    add_line(body, label, value_to_string(value, buffer_text(&text)));
 }
 
 static void add_details(struct access *access, const struct classad *job, struct buffer *body)

@@ -13,8 +13,8 @@
 enum {
     CHUNK_BYTES = 256 * 1024,
     MESSAGE_BYTES = 4 << 20,
-    LINGER_MS =
-        5000, /* an idle log keeps its offset this long, so that a replay cannot mistake a twin event */
+    /* An idle log keeps its offset this long, so that a replay cannot mistake a twin event. */
+    LINGER_MS = 5000,
     MOST_ROTATIONS = 10000,
     FIRST_RETRY_MS = 100,
     LAST_RETRY_MS = 60 * 1000,
@@ -318,7 +318,7 @@ static struct buffer *open_text(struct outbox *outbox, struct owner *owner, cons
     if (!log->unsealed) {
         log->unsealed = chunk;
         VEC_PUSH(&outbox->unsealed, log);
-        (void)journal_batch(outbox->access->journal);
+        journal_want_commit(outbox->access->journal);
     }
     return &chunk->text;
 }

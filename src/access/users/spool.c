@@ -2,7 +2,6 @@
 
 #include <dirent.h>
 #include <inttypes.h>
-#include <sys/random.h>
 #include <sys/stat.h>
 
 #include "access/job_ad.h"
@@ -13,6 +12,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/pack.h"
+#include "base/random.h"
 #include "net/account.h"
 #include "transfer/layout.h"
 #include "transfer/shelf.h"
@@ -22,8 +22,6 @@ struct spool {
     char *root;
     struct intmap leaving; /* owners, by job, until the job's leaving is durable */
 };
-
-static const struct request_kind waiting = {.release = free};
 
 struct spool *spool_new(struct access *access)
 {
@@ -135,8 +133,7 @@ bool spool_open(struct client *client, struct error *err)
     if (!strmap_get(queue_owners(client->access->queue), client->user))
         return error_set(err, ERROR_NOT_FOUND, "%s has no jobs here", client->user);
     /* Ids start again with each daemon, and an old ticket must not fit a new client. */
-    if (!client->spool_pass && getrandom(&client->spool_pass, sizeof client->spool_pass, 0) < 0)
-        return error_from_errno(err, "cannot draw a random number");
+    client->spool_pass = client->spool_pass ?: random_u64();
     AUTO_FREE char *name = name_of_client(client);
     AUTO_BUFFER struct buffer ticket = {0};
     agents_make_ticket(client->access, client->user, name, &ticket);
@@ -145,20 +142,12 @@ bool spool_open(struct client *client, struct error *err)
     return true;
 }
 
-static void confirm(struct access *access, uint64_t client_id, uint64_t unused)
-{
-    (void)unused;
-    struct client *client = clients_find(access, client_id);
-    if (client)
-        client_finish(client, MSG(ok));
-}
-
 void spool_await_log(struct client *client, struct job_id id)
 {
     const struct job *job = find_own(client->access, job_id_key(id), client->user);
     const char *log = job ? job_log_path(job) : NULL;
-    client_begin(client, &waiting, NULL);
-    if (!log || !outbox_await(job->cluster->owner, log, PATIENCE_ONE_TRY, confirm, client->id, 0))
+    client_await(client, MSG(ok));
+    if (!log || !outbox_await(job->cluster->owner, log, PATIENCE_ONE_TRY, client_answer, client->id, 0))
         client_finish(client, MSG(ok));
 }
 
@@ -190,7 +179,6 @@ bool spool_done(struct client *client, const struct msg_spool_done *done, struct
         if (job)
             note_done(access, job, done->fetched);
     }
-    client_begin(client, &waiting, NULL);
-    journal_after_commit(access->journal, confirm, client->id, 0);
+    client_finish_when_durable(client, MSG(ok));
     return true;
 }
