@@ -125,7 +125,7 @@ static void relay_to_master(struct caller *caller, const struct message *message
     if (master) {
         log_info("Passing an order from %s to the master %s", conn_peer(caller->conn)->user, master->name);
         caller_send(master, message);
-        caller_send(caller, &(struct message){.type = MSG_OK});
+        caller_send(caller, MSG(ok));
     } else {
         struct error err;
         error_fill(&err, ERROR_NOT_FOUND,

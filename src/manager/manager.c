@@ -143,9 +143,7 @@ static bool advertise_self(struct manager *manager, const char *ad_type, struct 
 /* The time in microseconds, which rises faster than any manager makes grants. */
 static uint64_t first_grant_number(void)
 {
-    struct timeval now;
-    (void)gettimeofday(&now, NULL);
-    return (uint64_t)now.tv_sec * 1000000 + (uint64_t)now.tv_usec;
+    return (uint64_t)clock_wall_ms() * 1000;
 }
 
 static void release(void *daemon)

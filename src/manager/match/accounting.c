@@ -1,6 +1,6 @@
 #include "manager/match/accounting.h"
 
-#include "manager/match/state.h"
+#include "manager/match/admission.h"
 
 enum {
     TICKS_PER_HALFLIFE = 64,

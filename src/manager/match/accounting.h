@@ -26,3 +26,6 @@ bool accounting_has_unsaved_usage(const struct matchmaker *matchmaker);
 bool accounting_has_unsaved_machines(const struct matchmaker *matchmaker);
 /* Before any demand or claim. */
 void accounting_restore(struct matchmaker *matchmaker, const char *name, const struct classad *ad);
+
+/* For each round. Lets priorities follow usage, and leases end. Returns when there is more to do. */
+int64_t accounting_tick(struct matchmaker *matchmaker);

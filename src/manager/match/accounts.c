@@ -35,7 +35,7 @@ void accounts_release(struct accounts *accounts)
     strmap_release(&accounts->unsaved);
 }
 
-int64_t accounts_wall_time(const struct accounts *accounts)
+static int64_t accounts_wall_time(const struct accounts *accounts)
 {
     return (accounts->now + accounts->wall_offset_ms) / 1000;
 }

@@ -48,7 +48,6 @@ struct accounts {
 };
 
 void accounts_release(struct accounts *accounts);
-int64_t accounts_wall_time(const struct accounts *accounts);
 
 /* An account lasts for as long as it is held or has anything to remember. */
 struct account *accounts_hold(struct accounts *accounts, const char *name);

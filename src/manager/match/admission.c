@@ -1,9 +1,9 @@
-/* admission.c: quotas, ceilings and concurrency limits keep a class from slots that suit it.
- *
- * A class that lacks room at a meter is held there, out of line and at no cost, until something is released.
- * Where the slot decides the cost, as a static one does by its weight, the class skips it and goes on.
- */
-#include "manager/match/state.h"
+#include "manager/match/admission.h"
+
+#include "manager/match/charges.h"
+#include "manager/match/demand.h"
+#include "manager/match/recall.h"
+#include "manager/match/weights.h"
 
 static bool is_limited(const struct meter *meter)
 {
@@ -12,9 +12,9 @@ static bool is_limited(const struct meter *meter)
 
 static bool is_capped(const struct charge *charge)
 {
-    CHARGE_FOREACH(it, charge)
-    if (is_limited(it.meter))
-        return true;
+    CHARGE_FOREACH (it, charge)
+        if (is_limited(it.meter))
+            return true;
     return false;
 }
 
@@ -33,19 +33,19 @@ static double kept_from(const struct matchmaker *matchmaker, const struct meter 
 static struct charge_cursor first_obstacle(const struct matchmaker *matchmaker, const struct charge *charge,
                                            enum ledger through)
 {
-    CHARGE_FOREACH(it, charge)
-    if (is_limited(it.meter) &&
-        (matchmaker->roll.unheard ||
-         it.amount > meter_room(it.meter, through) - kept_from(matchmaker, it.meter, charge->submitter)))
-        return it;
+    CHARGE_FOREACH (it, charge)
+        if (is_limited(it.meter) &&
+            (matchmaker->roll.unheard ||
+             it.amount > meter_room(it.meter, through) - kept_from(matchmaker, it.meter, charge->submitter)))
+            return it;
     return (struct charge_cursor){0};
 }
 
 struct charge_cursor admission_obstacle(const struct job_class *class)
 {
-    CHARGE_FOREACH(it, &class->need)
-    if (it.meter == class->held_at)
-        return it;
+    CHARGE_FOREACH (it, &class->need)
+        if (it.meter == class->held_at)
+            return it;
     return first_obstacle(class->access->matchmaker, &class->need, LEDGER_GRANTED);
 }
 
@@ -55,7 +55,7 @@ static void follow_limits(struct job_class *class, const struct classad *view)
     if (!class->computes_limits)
         return;
     struct value value = eval_attr(matchmaker->evaluator, ATTR("ConcurrencyLimits"), class->ad, view);
-    const char *limits = value.type == VALUE_STRING ? value.string : "";
+    const char *limits = value_to_string(value, "");
     if (charge_has_limits(&class->need, limits))
         return;
     struct charge need = charge_of(matchmaker, class->place.submitter->name, class->need.weight, limits);

@@ -1,6 +1,7 @@
-/* charges.c: what a slot costs its submitter: a weight, and amounts of concurrency limits. */
+#include "manager/match/charges.h"
+
 #include "base/text.h"
-#include "manager/match/state.h"
+#include "manager/match/admission.h"
 
 static struct limit *limit_hold(struct matchmaker *matchmaker, const char *name)
 {
@@ -95,17 +96,17 @@ bool charge_next_meter(const struct charge *charge, struct charge_cursor *cursor
 
 bool charge_draws_on(const struct charge *charge, const struct meter *meter)
 {
-    CHARGE_FOREACH(it, charge)
-    if (it.meter == meter)
-        return true;
+    CHARGE_FOREACH (it, charge)
+        if (it.meter == meter)
+            return true;
     return false;
 }
 
 bool charge_is_in_excess(const struct charge *charge)
 {
-    CHARGE_FOREACH(it, charge)
-    if (meter_room(it.meter, LEDGER_CLAIMED) < 0)
-        return true;
+    CHARGE_FOREACH (it, charge)
+        if (meter_room(it.meter, LEDGER_CLAIMED) < 0)
+            return true;
     return false;
 }
 

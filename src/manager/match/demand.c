@@ -1,5 +1,12 @@
-/* demand.c: access points, and their classes of idle jobs. */
-#include "manager/match/state.h"
+#include "manager/match/demand.h"
+
+#include "manager/match/admission.h"
+#include "manager/match/charges.h"
+#include "manager/match/grants.h"
+#include "manager/match/ranking.h"
+#include "manager/match/recall.h"
+#include "manager/match/reservations.h"
+#include "manager/match/terms.h"
 
 enum {
     FOLLOW_COST = 32

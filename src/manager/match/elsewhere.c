@@ -1,6 +1,6 @@
 /* elsewhere.c: for jobs that a machine has failed: keeping them off it, and whether they have anywhere else.
  */
-#include "manager/match/state.h"
+#include "manager/match/room.h"
 
 void access_point_shun(struct access_point *access, uint64_t class_id, const struct machine *machine,
                        int64_t until)
@@ -10,12 +10,6 @@ void access_point_shun(struct access_point *access, uint64_t class_id, const str
         backoffs_impose(&access->matchmaker->backoffs, machine->id, class->id, until);
 }
 
-static bool suits_when_empty(struct evaluator *evaluator, const struct slot *slot, const struct classad *job)
-{
-    AUTO_AD struct classad *empty = room_when_empty(slot);
-    return eval_match(evaluator, job, empty);
-}
-
 bool machine_could_run(const struct machine *machine, const struct access_point *access,
                        const struct classad *job)
 {
@@ -23,7 +17,7 @@ bool machine_could_run(const struct machine *machine, const struct access_point 
         return false;
     const struct slot *slot = NULL;
     for (size_t at = 0; (slot = strmap_next(&machine->slots, &at, NULL));)
-        if (suits_when_empty(machine->matchmaker->evaluator, slot, job))
+        if (room_suits_when_empty(slot, job))
             return true;
     return false;
 }

@@ -1,7 +1,10 @@
 #include "manager/match/explain.h"
 
 #include "base/text.h"
-#include "manager/match/state.h"
+#include "manager/match/admission.h"
+#include "manager/match/reservations.h"
+#include "manager/match/room.h"
+#include "manager/match/search.h"
 
 enum {
     MOST_EVALUATIONS = 2000, /* for each part of an answer */
@@ -26,12 +29,6 @@ static void set_names(struct classad *facts, attr_id attr, const struct strings 
 static void count_up(struct classad *facts, attr_id attr, uint64_t amount)
 {
     classad_set_int(facts, attr, classad_get_int(facts, attr, 0) + (int64_t)MIN(amount, INT32_MAX));
-}
-
-static bool matches_when_empty(const struct job_class *class, const struct slot *slot)
-{
-    AUTO_AD struct classad *empty = room_when_empty(slot);
-    return eval_match(class->access->matchmaker->evaluator, class->ad, empty);
 }
 
 static void describe_obstacle(const struct job_class *class, struct classad *facts)
@@ -102,7 +99,7 @@ static struct sample sample_matches(const struct job_class *class)
     struct sample sample = {0};
     size_t most = MIN(matchmaker->all_slots.count, MOST_EVALUATIONS);
     for (size_t i = 0; i < most && sample.count < SAMPLE_SLOTS; i++)
-        if (matches_when_empty(class, matchmaker->all_slots.items[i]))
+        if (room_suits_when_empty(matchmaker->all_slots.items[i], class->ad))
             sample.slots[sample.count++] = matchmaker->all_slots.items[i];
     return sample;
 }
@@ -138,7 +135,7 @@ static void describe_line(const struct job_class *class, const struct sample *sa
          evaluations < MOST_EVALUATIONS && (other = intmap_next(&class->access->matchmaker->classes, &at));) {
         bool competes = false, is_earlier = goes_before(other, class);
         for (size_t i = 0; is_earlier && !competes && i < sample->count; i++, evaluations++)
-            competes = matches_when_empty(other, sample->slots[i]);
+            competes = room_suits_when_empty(sample->slots[i], other->ad);
         if (!competes)
             continue;
         const struct submitter *submitter = other->place.submitter;
@@ -222,10 +219,9 @@ static void describe_demand(const struct machine *machine, const struct slot *on
             best = MAX(best, standing);
         }
         count_up(facts, counts[best], class->idle);
-        AUTO_FREE char *name = xasprintf("%sExample", attr_name(counts[best]));
         AUTO_FREE char *example =
             xasprintf(JOB_ID_FORMAT " of %s", JOB_ID_ARGS(class->place.first), class->access->name);
-        classad_set_string(facts, attr_of(name), example);
+        classad_set_string(facts, attr_printf("%sExample", attr_name(counts[best])), example);
     }
 }
 

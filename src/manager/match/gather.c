@@ -1,5 +1,11 @@
-/* gather.c: choosing where room is kept for a job that needs more than any one claim leaves. */
-#include "manager/match/state.h"
+#include "manager/match/gather.h"
+
+#include "manager/match/admission.h"
+#include "manager/match/machines.h"
+#include "manager/match/recall.h"
+#include "manager/match/reservations.h"
+#include "manager/match/room.h"
+#include "manager/match/search.h"
 
 enum {
     OVERTAKING_DELAY_MS = 10 * 1000,

@@ -1,15 +1,16 @@
-/* grants.c: a slot on its way to an access point.
- *
- * A grant stands in for two facts that the manager has not heard yet. Until the machine settles it, it counts
- * against the slot and the submitter; until the access point has seen it, against the class's idle jobs.
- *
- * Only so many may be on their way, or a large empty pool would call on an access point faster than it can
- * answer. When none arrives for a while the window starts afresh, so that one who hangs stops nobody.
- */
+#include "manager/match/grants.h"
+
 #include <assert.h>
 #include <string.h>
 
-#include "manager/match/state.h"
+#include "manager/match/charges.h"
+#include "manager/match/demand.h"
+#include "manager/match/machines.h"
+#include "manager/match/recall.h"
+#include "manager/match/reservations.h"
+#include "manager/match/roll.h"
+#include "manager/match/slots.h"
+#include "manager/match/terms.h"
 
 enum {
     GRANT_COST = 4,

@@ -1,9 +1,16 @@
-/* machines.c: execute daemons, the claims on their slots, and how busy each is. */
+#include "manager/match/machines.h"
+
 #include <math.h>
 #include <string.h>
 
 #include "base/text.h"
-#include "manager/match/state.h"
+#include "manager/match/admission.h"
+#include "manager/match/charges.h"
+#include "manager/match/grants.h"
+#include "manager/match/recall.h"
+#include "manager/match/roll.h"
+#include "manager/match/slots.h"
+#include "manager/match/weights.h"
 
 enum {
     /* A new score moves every open slot of the machine, so one with many static slots gets only about this

@@ -2,7 +2,19 @@
 #include <assert.h>
 
 #include "base/log.h"
-#include "manager/match/state.h"
+#include "manager/match/accounting.h"
+#include "manager/match/admission.h"
+#include "manager/match/demand.h"
+#include "manager/match/grants.h"
+#include "manager/match/machines.h"
+#include "manager/match/preempt.h"
+#include "manager/match/ranking.h"
+#include "manager/match/recall.h"
+#include "manager/match/reservations.h"
+#include "manager/match/roll.h"
+#include "manager/match/search.h"
+#include "manager/match/slots.h"
+#include "manager/match/terms.h"
 
 struct matchmaker *matchmaker_new(const struct match_policy *policy, uint64_t first_grant)
 {
@@ -150,12 +162,6 @@ void matchmaker_set_clock(struct matchmaker *matchmaker, int64_t now, int64_t wa
 {
     matchmaker->shares.accounts.now = now;
     matchmaker->shares.accounts.wall_offset_ms = wall_ms - now;
-}
-
-void matchmaker_recheck_later(struct matchmaker *matchmaker, bool *read_the_clock)
-{
-    *read_the_clock = true;
-    matchmaker->recheck_at = MIN(matchmaker->recheck_at, matchmaker->now + matchmaker->policy.recheck_ms);
 }
 
 const struct attr_set *matchmaker_significant(const struct matchmaker *matchmaker)

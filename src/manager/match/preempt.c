@@ -1,9 +1,16 @@
-/* preempt.c: choosing the jobs that are evicted for another. A preemption is a reservation, and recalls that
- * evict. Only has_grounds_against knows why one job may displace another. */
+#include "manager/match/preempt.h"
+
 #include <math.h>
 
 #include "base/text.h"
-#include "manager/match/state.h"
+#include "manager/match/admission.h"
+#include "manager/match/charges.h"
+#include "manager/match/ranking.h"
+#include "manager/match/recall.h"
+#include "manager/match/reservations.h"
+#include "manager/match/room.h"
+#include "manager/match/search.h"
+#include "manager/match/terms.h"
 
 enum {
     TERMS_COST = 4
@@ -124,7 +131,7 @@ static bool is_protected_by_retirement(struct job_class *class, const struct cla
     if (!matchmaker->shares.rules.waits_for_retirement ||
         classad_get_real(claim->ad, ATTR("RetirementTimeRemaining"), 0) <= 0)
         return false;
-    matchmaker_recheck_later(matchmaker, &class->read_the_clock);
+    search_recheck_later(matchmaker, &class->read_the_clock);
     return true;
 }
 

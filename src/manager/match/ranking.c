@@ -1,12 +1,9 @@
-/* ranking.c: the open slots in the order that a job prefers them.
- *
- * Classes that agree in all that the ranks read share one ranking, so a slot that changes is ranked again
- * once and not once for each class. A ranking catches up only when it is used.
- */
+#include "manager/match/ranking.h"
+
 #include <math.h>
 
 #include "classad/print.h"
-#include "manager/match/state.h"
+#include "manager/match/search.h"
 
 enum {
     PLACING_COST = 2

@@ -1,18 +1,18 @@
-/* recall.c: ending the reuse of claims for which someone more deserving waits.
- *
- * A class that wants slots and finds none open reviews the claims, and recalls as many of those that would
- * fit it as it is entitled to. A recall stops no job, so nobody knows when it will bring a slot: one that
- * takes long is replaced by two, which soon reaches claims whose jobs are short.
- *
- * Each review also surveys the slots for room that no single recall could bring.
- *
- * A review is repeated only after something has changed, and after a rest in proportion to its cost.
- */
+#include "manager/match/recall.h"
+
 #include <assert.h>
 #include <math.h>
 
 #include "base/text.h"
-#include "manager/match/state.h"
+#include "manager/match/admission.h"
+#include "manager/match/charges.h"
+#include "manager/match/gather.h"
+#include "manager/match/machines.h"
+#include "manager/match/preempt.h"
+#include "manager/match/room.h"
+#include "manager/match/search.h"
+#include "manager/match/survey.h"
+#include "manager/match/terms.h"
 
 enum {
     PATIENCE_MS = 1000,

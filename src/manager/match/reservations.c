@@ -1,12 +1,11 @@
-/* reservations.c: room on a slot that is kept for one job, while the claims that have it end.
- *
- * A reservation that evicts lasts as long as its victims take to go. One that only gathers idles what it has
- * gathered, for nobody knows how long, so it lapses when nothing more comes. The slot then rests for as long
- * as it was held, and the class is twice as patient next time, until it outlasts the jobs in its way.
- */
+#include "manager/match/reservations.h"
+
 #include <string.h>
 
-#include "manager/match/state.h"
+#include "manager/match/charges.h"
+#include "manager/match/recall.h"
+#include "manager/match/room.h"
+#include "manager/match/slots.h"
 
 enum {
     CHECK_INTERVAL_MS = 1000,

@@ -1,7 +1,8 @@
-/* roll.c: machines that are out of touch. Their jobs may well be running, so for a while their claims still
- * count; and a new manager, which knows only their names, grants nothing under any limit until they report.
- */
-#include "manager/match/state.h"
+#include "manager/match/roll.h"
+
+#include "manager/match/admission.h"
+#include "manager/match/charges.h"
+#include "manager/match/recall.h"
 
 struct absentee {
     char *name;

@@ -1,5 +1,6 @@
-/* room.c: what a slot would have without some of its claims. */
-#include "manager/match/state.h"
+#include "manager/match/room.h"
+
+#include "manager/match/search.h"
 
 struct classad *room_when_empty(const struct slot *slot)
 {
@@ -8,6 +9,12 @@ struct classad *room_when_empty(const struct slot *slot)
         if (slot->is_partitionable)
             classad_copy_attr(ad, resource->amount, slot->ad, resource->total);
     return ad;
+}
+
+bool room_suits_when_empty(const struct slot *slot, const struct classad *job)
+{
+    AUTO_AD struct classad *empty = room_when_empty(slot);
+    return eval_match(slot->machine->matchmaker->evaluator, job, empty);
 }
 
 struct classad *room_without(struct slot *slot, struct claim *const *claims, size_t count)

@@ -41,17 +41,11 @@ static struct group_rule read_group(const struct config *config, const char *nam
     return rule;
 }
 
-static int by_name(const void *a, const void *b)
-{
-    return strcasecmp(*(char *const *)a, *(char *const *)b);
-}
-
 static void read_groups(struct sharing_rules *rules, const struct config *config, struct strings *warnings)
 {
     AUTO_STRINGS struct strings names = {0};
     strings_split(&names, config_string(config, KNOB_GROUP_NAMES), LIST_SEPARATORS);
-    if (names.count)
-        qsort(names.items, names.count, sizeof *names.items, by_name);
+    strings_sort_nocase(&names);
     struct strmap known = {.ignore_case = true};
     VEC_FOREACH (name, &names) {
         const char *dot = strrchr(*name, '.');

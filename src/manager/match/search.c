@@ -1,13 +1,23 @@
-/* search.c: whether a slot suits a class, and which suits it best. */
+#include "manager/match/search.h"
+
 #include <float.h>
 #include <math.h>
 
-#include "manager/match/state.h"
+#include "manager/match/admission.h"
+#include "manager/match/ranking.h"
+#include "manager/match/reservations.h"
+#include "manager/match/terms.h"
+
+void search_recheck_later(struct matchmaker *matchmaker, bool *read_the_clock)
+{
+    *read_the_clock = true;
+    matchmaker->recheck_at = MIN(matchmaker->recheck_at, matchmaker->now + matchmaker->policy.recheck_ms);
+}
 
 void search_note_clock(struct matchmaker *matchmaker, bool *read_the_clock)
 {
     if (evaluator_was_volatile(matchmaker->evaluator))
-        matchmaker_recheck_later(matchmaker, read_the_clock);
+        search_recheck_later(matchmaker, read_the_clock);
 }
 
 static bool accepts(struct matchmaker *matchmaker, const struct classad *my, const struct classad *target,

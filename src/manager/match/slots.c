@@ -1,6 +1,11 @@
-/* slots.c: what matching sees of a slot, and when that has changed. */
+#include "manager/match/slots.h"
+
 #include "base/text.h"
-#include "manager/match/state.h"
+#include "manager/match/machines.h"
+#include "manager/match/ranking.h"
+#include "manager/match/recall.h"
+#include "manager/match/reservations.h"
+#include "manager/match/weights.h"
 
 enum {
     REFRESH_COST = 16
@@ -113,10 +118,9 @@ static void learn_resources(struct slot *slot)
     VEC_FOREACH (name, &names) {
         if (is_resource(slot, *name))
             continue;
-        AUTO_FREE char *consumption = xasprintf("Consumption%s", attr_name(*name));
-        AUTO_FREE char *total = xasprintf("TotalSlot%s", attr_name(*name));
-        struct resource resource = {
-            .amount = *name, .consumption = attr_of(consumption), .total = attr_of(total)};
+        struct resource resource = {.amount = *name,
+                                    .consumption = attr_printf("Consumption%s", attr_name(*name)),
+                                    .total = attr_printf("TotalSlot%s", attr_name(*name))};
         if (!resource.consumption || !resource.total)
             continue;
         VEC_PUSH(&slot->resources, resource);

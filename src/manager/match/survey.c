@@ -1,5 +1,8 @@
-/* survey.c: the part of a class's review that looks for slots to reserve, and in the end takes the best. */
-#include "manager/match/state.h"
+#include "manager/match/survey.h"
+
+#include "manager/match/gather.h"
+#include "manager/match/preempt.h"
+#include "manager/match/reservations.h"
 
 enum {
     ENOUGH_PLACES_TO_GATHER = 16,

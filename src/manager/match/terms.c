@@ -1,5 +1,7 @@
-/* terms.c: the attributes that tell expressions about a submitter's priority, usage and group. */
-#include "manager/match/state.h"
+#include "manager/match/terms.h"
+
+#include "manager/match/demand.h"
+#include "manager/match/search.h"
 
 enum fact {
     FACT_PRIORITY,
@@ -88,7 +90,7 @@ void terms_refresh(struct job_class *class)
     struct matchmaker *matchmaker = class->access->matchmaker;
     if (!class->facts_read.count)
         return;
-    matchmaker_recheck_later(matchmaker, &class->read_the_clock);
+    search_recheck_later(matchmaker, &class->read_the_clock);
     AUTO_AD struct classad *current = terms_of_waiter(class, LEDGER_GRANTED);
     AUTO_AD struct classad *ad = classad_flat_copy(class->ad);
     VEC_FOREACH (attr, &class->facts_read)

@@ -1,5 +1,6 @@
-/* weights.c: what slots weigh, one by one and as a pool. */
-#include "manager/match/state.h"
+#include "manager/match/weights.h"
+
+#include "manager/match/room.h"
 
 double weight_of_ad(struct matchmaker *matchmaker, const struct classad *ad)
 {
