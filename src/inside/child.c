@@ -8,6 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/spawn.h"
+
 enum {
     EXIT_BY_SIGNAL = 128
 };
@@ -23,14 +25,7 @@ pid_t child_start(const struct child *child, struct error *err)
         (void)posix_spawn_file_actions_adddup2(
             &actions, child->terminal ? STDIN_FILENO : child->streams[stream], stream);
     posix_spawnattr_t attributes;
-    sigset_t signals;
-    (void)posix_spawnattr_init(&attributes);
-    (void)sigemptyset(&signals);
-    (void)posix_spawnattr_setsigmask(&attributes, &signals);
-    (void)sigfillset(&signals);
-    (void)posix_spawnattr_setsigdefault(&attributes, &signals);
-    (void)posix_spawnattr_setflags(&attributes,
-                                   POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+    spawn_plan_session(&attributes);
     pid_t pid = 0;
     errno = posix_spawnp(&pid, child->program, &actions, &attributes, child->argv, child->environment);
     if (errno) {

@@ -136,7 +136,7 @@ static void make_request(const struct chirp *chirp, struct buffer *request)
     AUTO_STRINGS struct strings words = {0};
     strings_split(&words, chirp->command->request, " ");
     VEC_FOREACH (word, &words)
-        parcel_add_word(request, **word == '$'   ? chirp->operands[(*word)[1] - '0']
+        buffer_add_item(request, **word == '$'   ? chirp->operands[(*word)[1] - '0']
                                  : **word == '%' ? chirp->settings[(*word)[1] - '0']
                                                  : *word);
 }

@@ -59,7 +59,7 @@ bool entry_call(int64_t stream, struct bytes request, struct line *line, struct 
         (line->fd = dial_from_anywhere(config_path, lines.items[CONFIG_SOCKET], err)) < 0)
         return false;
     AUTO_BUFFER struct buffer words = {0};
-    parcel_add_word(&words, lines.items[CONFIG_COOKIE]);
+    buffer_add_item(&words, lines.items[CONFIG_COOKIE]);
     buffer_add(&words, request.data, request.size);
     (void)line_send(line, (struct parcel){PARCEL_CALL, stream, buffer_bytes(&words)});
     return true;

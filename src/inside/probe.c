@@ -2,7 +2,6 @@
 
 #include <ftw.h>
 #include <stdio.h>
-#include <sys/wait.h>
 
 #include "base/file.h"
 #include "inside/launcher.h"
@@ -38,11 +37,7 @@ static bool make_docker_image(struct runtime *runtime, const char *archive, stru
 
 static bool runs(struct runtime *runtime, const char *image, struct error *err)
 {
-    pid_t pid = runtime_start(runtime, image, INSIDE_SUCCEED, NULL, err);
-    int status = 0;
-    if (pid && waitpid(pid, &status, 0) == pid && status)
-        runtime_explain(runtime, status, err);
-    return pid && !status;
+    return runtime_await(runtime, runtime_start(runtime, image, INSIDE_SUCCEED, NULL, err), err);
 }
 
 static bool runs_empty_image(struct runtime *runtime, struct error *err)

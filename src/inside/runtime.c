@@ -85,6 +85,8 @@ static pid_t start(struct runtime *runtime, const struct strings *arguments, str
 {
     AUTO_STRINGS struct strings argv = {0};
     strings_add(&argv, plan_get(runtime->plan, PLAN_RUNTIME));
+    if (runtime->is_podman)
+        strings_add(&argv, "--log-level=fatal");
     VEC_FOREACH (argument, arguments)
         strings_add(&argv, *argument);
     VEC_PUSH(&argv, NULL);
@@ -108,26 +110,27 @@ static void read_output(const struct runtime *runtime, size_t last_bytes, struct
 
 void runtime_explain(const struct runtime *runtime, int wait_status, struct error *err)
 {
-    AUTO_BUFFER struct buffer said = {0};
-    read_output(runtime, COMPLAINT_BYTES, &said);
-    for (size_t i = 0; i < said.size; i++)
-        if ((unsigned char)said.data[i] < ' ')
-            said.data[i] = ' ';
+    AUTO_BUFFER struct buffer output = {0}, said = {0};
+    read_output(runtime, COMPLAINT_BYTES, &output);
+    text_add_harmless(&said, buffer_bytes(&output));
     error_fill(err, ERROR_SYSTEM, "%s exited with status %d: %s", plan_get(runtime->plan, PLAN_RUNTIME),
                exit_status_of(wait_status), said.size ? text_trim(said.data) : "it gave no reason");
+}
+
+bool runtime_await(const struct runtime *runtime, pid_t pid, struct error *err)
+{
+    int status = 0;
+    if (pid && waitpid(pid, &status, 0) == pid && status)
+        runtime_explain(runtime, status, err);
+    return pid && !status;
 }
 
 bool runtime_run(struct runtime *runtime, const char *const *arguments, struct error *err)
 {
     AUTO_STRINGS struct strings words = {0};
-    if (runtime->is_podman)
-        strings_add(&words, "--log-level=fatal");
+
     add_all(&words, arguments);
-    pid_t pid = start(runtime, &words, err);
-    int status = 0;
-    if (pid && waitpid(pid, &status, 0) == pid && status)
-        runtime_explain(runtime, status, err);
-    return pid && !status;
+    return runtime_await(runtime, start(runtime, &words, err), err);
 }
 
 /* Podman may be installed under Docker's name, and then says so on a line before this one. */
@@ -243,8 +246,7 @@ pid_t runtime_start(struct runtime *runtime, const char *image, const char *mode
 {
     bool is_docker = plan_get(runtime->plan, PLAN_IS_DOCKER);
     AUTO_STRINGS struct strings words = {0};
-    if (runtime->is_podman)
-        strings_add(&words, "--log-level=fatal");
+
     (is_docker ? list_docker : list_apptainer)(runtime, &words);
     VEC_FOREACH (mount, &runtime->mounts)
         strings_add(&words, *mount);

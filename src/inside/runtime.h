@@ -30,6 +30,8 @@ void runtime_release(struct runtime *runtime);
 bool runtime_ask_version(struct runtime *runtime, struct error *err);
 /* Runs it to its end with these arguments, which end with NULL. */
 bool runtime_run(struct runtime *runtime, const char *const *arguments, struct error *err);
+/* Whether a command succeeds. "pid" is 0 if it could not be started. */
+bool runtime_await(const struct runtime *runtime, pid_t pid, struct error *err);
 /* Says how a command failed, with the last that it printed. */
 void runtime_explain(const struct runtime *runtime, int wait_status, struct error *err);
 

@@ -107,7 +107,7 @@ static void welcome(const struct session *session)
     AUTO_FREE char *text =
         xasprintf("Welcome to %s!%sYour condor job is running with pid(s) %s.%s",
                   getenv("_CONDOR_SLOT_NAME") ?: "the job", end, getenv("_CONDOR_JOB_PIDS") ?: "", end);
-    (void)line_send(session->line, (struct parcel){.kind = PARCEL_DATA, .bytes = {text, strlen(text)}});
+    (void)line_send(session->line, (struct parcel){.kind = PARCEL_DATA, .bytes = bytes_of_text(text)});
 }
 
 static bool start(struct session *session, struct error *err)

@@ -37,24 +37,18 @@ struct supervisor {
     struct verdict verdict;
 };
 
-/* What follows the directory, or NULL if the path is not in it. */
-static const char *beneath(const char *path, const char *directory)
-{
-    const char *rest = text_after(path, directory);
-    return rest && (!*rest || *rest == '/') ? rest : NULL;
-}
-
 static char *as_seen_inside(const struct supervisor *supervisor, const char *path)
 {
-    const char *rest = beneath(path, supervisor->sandbox);
-    return rest ? xasprintf("%s%s", supervisor->target, rest) : xstrdup(path);
+    return path_is_within(path, supervisor->sandbox)
+               ? xasprintf("%s%s", supervisor->target, path + strlen(supervisor->sandbox))
+               : xstrdup(path);
 }
 
 /* A name that is no file here is left for the container to find. */
 static void add_program(struct supervisor *supervisor, const char *program, const char *directory)
 {
     AUTO_FREE char *path = path_join(directory, program);
-    if (plan_get(supervisor->plan, PLAN_BRINGS_PROGRAM) && !beneath(path, directory)) {
+    if (plan_get(supervisor->plan, PLAN_BRINGS_PROGRAM) && !path_is_within(path, directory)) {
         char *inside = xasprintf(LAUNCHER_DIRECTORY "/job/%s", basename(path));
         runtime_mount(&supervisor->runtime, path, inside, false);
         VEC_PUSH(&supervisor->request, inside);
@@ -74,7 +68,7 @@ static bool start_runtime(struct supervisor *supervisor, char **command, struct 
     if (!runtime_open(runtime, plan, supervisor->sandbox, err) ||
         !runtime_prepare_image(runtime, **command || is_interactive, command[1], &supervisor->request, err))
         return false;
-    if (!beneath(directory, supervisor->sandbox))
+    if (!path_is_within(directory, supervisor->sandbox))
         runtime_mount(runtime, directory, directory, true);
     runtime_mount(runtime, supervisor->sandbox, supervisor->target, true);
     if (is_interactive) {
@@ -97,14 +91,14 @@ static bool start_runtime(struct supervisor *supervisor, char **command, struct 
 static void list_variables(const struct supervisor *supervisor, struct buffer *words)
 {
     buffer_add_text(words, "HOME=");
-    parcel_add_word(words, supervisor->target);
+    buffer_add_item(words, supervisor->target);
     for (char **variable = environ; *variable; variable++) {
         const char *value = strchr(*variable, '=');
         if (!value || text_after(*variable, ACCOUNT_HOME_VARIABLE "="))
             continue;
         AUTO_FREE char *inside = as_seen_inside(supervisor, value + 1);
         buffer_add(words, *variable, (size_t)(value + 1 - *variable));
-        parcel_add_word(words, inside);
+        buffer_add_item(words, inside);
     }
 }
 
@@ -116,7 +110,7 @@ static void brief_launcher(struct supervisor *supervisor)
     AUTO_BUFFER struct buffer variables = {0}, request = {0};
     list_variables(supervisor, &variables);
     VEC_FOREACH (word, &supervisor->request)
-        parcel_add_word(&request, *word);
+        buffer_add_item(&request, *word);
     (void)line_send(launcher, (struct parcel){.kind = PARCEL_VARIABLES, .bytes = buffer_bytes(&variables)});
     (void)line_send(launcher, (struct parcel){.kind = PARCEL_REQUEST, .bytes = buffer_bytes(&request)});
     supervisor->has_launched = true;

@@ -181,12 +181,12 @@ static void list_words(struct plan *plan, const char *sandbox, struct buffer *ma
         text += *text == '=';
         buffer_add(made, variable, (size_t)(text - variable));
         buffer_add_text(made, sandbox);
-        buffer_add(made, text, strlen(text) + 1);
+        buffer_add_item(made, text);
     }
     const char *home = job->is_contained ? getenv("HOME") ?: "" : job->wants_home ? getenv("HOME") : NULL;
     if (home) {
         buffer_add_text(made, job->is_contained ? ACCOUNT_HOME_VARIABLE "=" : "HOME=");
-        buffer_add(made, home, strlen(home) + 1);
+        buffer_add_item(made, home);
     }
     LIST_FOREACH_TEXT (variable, job->variables)
         VEC_PUSH(&plan->envp, variable);
@@ -248,17 +248,15 @@ static int64_t explain_stream(const struct plan *plan, const char *stream, const
 /* Returns the hold code. */
 static int64_t explain(const struct plan *plan, struct error *err)
 {
+    errno = plan->failed_errno;
     switch (plan->failed_step) {
     case STEP_CGROUP:
-        errno = plan->failed_errno;
         error_fill_from_errno(err, "cannot put the job in its cgroup");
         return 0;
     case STEP_ACCOUNT:
-        errno = plan->failed_errno;
         error_fill_from_errno(err, "cannot give the job its mounts and its account");
         return 0;
     case STEP_DIRECTORY:
-        errno = plan->failed_errno;
         error_fill_from_errno(err, "Cannot access initial working directory %s", plan->directory);
         return *plan->job->directory ? HOLD_IWD_ERROR : 0;
     case STEP_INPUT:

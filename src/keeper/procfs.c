@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cgroup/files.h"
+#include "keeper_protocol/orders.h"
 
 /* Numbered as in proc(5). */
 enum stat_field {
@@ -50,7 +51,6 @@ bool procfs_read(pid_t pid, struct process *process)
     int64_t tick_us = 1000000 / sysconf(_SC_CLK_TCK);
     *process = (struct process){
         .pid = pid,
-        .parent = (pid_t)fields[STAT_PARENT],
         .session = (pid_t)fields[STAT_SESSION],
         .is_zombie = is_zombie,
         .user_cpu_us = (fields[STAT_USER_TICKS] + fields[STAT_CHILD_USER_TICKS]) * tick_us,
@@ -132,8 +132,8 @@ bool procfs_has_variable(pid_t pid, const char *variable)
 {
     AUTO_BUFFER struct buffer text = {0};
     read_file(pid, "environ", &text);
-    for (size_t at = 0; at < text.size; at += strlen(text.data + at) + 1)
-        if (text_equal(text.data + at, variable))
+    LIST_FOREACH_TEXT (each, buffer_bytes(&text))
+        if (text_equal(each, variable))
             return true;
     return false;
 }

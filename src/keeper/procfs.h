@@ -7,7 +7,7 @@
 #include "base/vec.h"
 
 struct process {
-    pid_t pid, parent, session;
+    pid_t pid, session;
     bool is_zombie;
     int64_t user_cpu_us, system_cpu_us; /* with those of the children that it has reaped */
     int64_t image_kb;

@@ -81,7 +81,7 @@ static bool descend(struct tree_walk *walk, const struct dirent64 *entry, const 
     if (directory < 0 || fstatat(directory, ".", &(struct stat){0}, 0) < 0)
         return false;
     VEC_PUSH(&walk->above, (struct level){walk->inode, entry->d_off, walk->names.size});
-    buffer_add(&walk->names, entry->d_name, strlen(entry->d_name) + 1);
+    buffer_add_item(&walk->names, entry->d_name);
     move_to(walk, fd_take(&directory), child->st_ino);
     return true;
 }

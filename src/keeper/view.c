@@ -128,7 +128,7 @@ bool view_prepare(struct view *view, const struct job_order *job, struct sandbox
     AUTO_BUFFER struct buffer wish = {0};
     LIST_FOREACH_TEXT (directory, job->private_directories)
         if (!is_needed(directory, job, sandbox_path(sandbox)))
-            buffer_add(&wish, directory, strlen(directory) + 1);
+            buffer_add_item(&wish, directory);
     size_t directories_size = wish.size;
     buffer_printf(&wish, "%" PRId64 " %d ", sandbox_generation(sandbox), job->hides_gpus);
     buffer_add(&wish, job->gpus.data, job->gpus.size);

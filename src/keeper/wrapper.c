@@ -19,10 +19,8 @@ void wrapping_begin(struct wrapping *wrapping, const struct job_order *job, cons
     wrapping_release(wrapping);
     wrapping->is_wrapped = *job->wrapper;
     struct error err;
-    if (wrapping->is_wrapped && !launch_check_program(job, sandbox, &err)) {
-        wrapping->doubt = NEW(struct error);
-        *wrapping->doubt = err;
-    }
+    if (wrapping->is_wrapped && !launch_check_program(job, sandbox, &err))
+        wrapping->doubt = xmemdup(&err, sizeof err);
 }
 
 void wrapping_release(struct wrapping *wrapping)
@@ -38,10 +36,9 @@ static bool read_complaint(const char *sandbox, struct error *err)
     char text[LONGEST_COMPLAINT + 1] = "";
     if (fd < 0 || read(fd, text, LONGEST_COMPLAINT) < 0)
         return false;
-    for (char *c = text; *c; c++)
-        if ((unsigned char)*c < ' ')
-            *c = ' ';
-    const char *said = text_trim(text);
+    AUTO_BUFFER struct buffer line = {0};
+    text_add_harmless(&line, bytes_of_text(text));
+    const char *said = text_trim(line.data);
     error_fill(err, ERROR_SYSTEM, "USER_JOB_WRAPPER failed: %s", *said ? said : "it gave no reason");
     return true;
 }

@@ -142,11 +142,6 @@ void line_fail(struct line *line, const struct error *why)
         await_hang_up(line);
 }
 
-void parcel_add_word(struct buffer *words, const char *word)
-{
-    buffer_add(words, word, strlen(word) + 1);
-}
-
 void parcel_read_words(struct bytes bytes, struct strings *words)
 {
     for (size_t at = 0; at < bytes.size && memchr(bytes.data + at, '\0', bytes.size - at);) {

@@ -38,6 +38,5 @@ bool line_expect(struct line *line, enum parcel_kind kind, struct parcel *parcel
 void line_finish(struct line *line, int status);
 void line_fail(struct line *line, const struct error *why);
 
-void parcel_add_word(struct buffer *words, const char *word);
 /* Appends. What follows the last NUL is left out. */
 void parcel_read_words(struct bytes bytes, struct strings *words);

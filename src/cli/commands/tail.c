@@ -37,7 +37,7 @@ static bool apply(void *context, const struct option_use *use, struct error *err
     if (use->id != OPTION_OPERAND || !request->reach.job.cluster)
         return reach_apply(&request->reach, use, err);
     buffer_add_text(&request->files, TAIL_NAMED);
-    parcel_add_word(&request->files, use->typed);
+    buffer_add_item(&request->files, use->typed);
     return true;
 }
 
@@ -47,9 +47,9 @@ static bool tail(const struct request *request, struct error *err)
         return error_set(err, ERROR_INVALID,
                          "-no-stdout leaves nothing to show: add -stderr, or name a file");
     AUTO_BUFFER struct buffer words = {0};
-    parcel_add_word(&words, request->follows ? "follow" : "once");
+    buffer_add_item(&words, request->follows ? "follow" : "once");
     if (request->wants_error || !request->files.size)
-        parcel_add_word(&words, request->wants_error ? TAIL_ERROR : TAIL_OUTPUT);
+        buffer_add_item(&words, request->wants_error ? TAIL_ERROR : TAIL_OUTPUT);
     buffer_add(&words, request->files.data, request->files.size);
 
     CLEANUP(config_free) struct config *config = config_load("TOOL", err);

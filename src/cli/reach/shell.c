@@ -53,9 +53,9 @@ static void send_request(struct shell *shell, const struct shell_request *reques
 {
     const char *terminal = getenv("TERM");
     AUTO_BUFFER struct buffer words = {0};
-    parcel_add_word(&words, !request->wants_terminal ? "" : terminal && *terminal ? terminal : "dumb");
-    parcel_add_word(&words, request->shells ?: getenv("SHELL") ?: "");
-    parcel_add_word(&words, request->command);
+    buffer_add_item(&words, !request->wants_terminal ? "" : terminal && *terminal ? terminal : "dumb");
+    buffer_add_item(&words, request->shells ?: getenv("SHELL") ?: "");
+    buffer_add_item(&words, request->command);
     send_parcel(shell, PARCEL_REQUEST, window_size(), buffer_bytes(&words));
 }
 
