@@ -1,24 +1,37 @@
-# Installs the links, man pages and systemd unit of COMPONENT. They are staged, so that they reach the manifest.
+# Installs the links, man pages and systemd units of COMPONENT. They are staged, so that they reach the manifest.
 
 get_filename_component(PREFIX "${CMAKE_INSTALL_PREFIX}/" ABSOLUTE)
 string(RANDOM suffix)
 set(stage "${PROGRAMS}/../install-${suffix}")
-file(MAKE_DIRECTORY "${stage}/bin" "${stage}/share/man/man1" "${stage}/share/bash-completion/completions")
+
+function(stage_link target path)
+  get_filename_component(folder "${stage}/${path}" DIRECTORY)
+  file(MAKE_DIRECTORY "${folder}")
+  file(CREATE_LINK "${target}" "${stage}/${path}" SYMBOLIC)
+endfunction()
 
 if(COMPONENT STREQUAL kuntur)
-  set(names kuntur)
+  file(GLOB names RELATIVE "${PROGRAMS}" "${PROGRAMS}/*")
+  foreach(name ${names})
+    if(IS_SYMLINK "${PROGRAMS}/${name}")
+      file(READ_SYMLINK "${PROGRAMS}/${name}" target)
+      stage_link(${target} libexec/kuntur/${name})
+    endif()
+  endforeach()
+  stage_link(../libexec/kuntur/kuntur bin/kuntur)
+  stage_link(../../kuntur/examples share/doc/kuntur/examples) # for the manual's links
   foreach(unit kuntur.service kuntur-jobs.service)
     configure_file("${PACKAGING}/${unit}.in" "${stage}/lib/systemd/system/${unit}" @ONLY)
   endforeach()
 else()
   file(GLOB names RELATIVE "${PROGRAMS}" "${PROGRAMS}/condor_*" "${PROGRAMS}/classad_*")
   foreach(name ${names})
-    file(CREATE_LINK kuntur "${stage}/share/bash-completion/completions/${name}" SYMBOLIC)
+    stage_link(../libexec/kuntur/${name} bin/${name})
+    stage_link(kuntur share/bash-completion/completions/${name})
   endforeach()
+  list(JOIN names " " names)
+  file(WRITE "${stage}/share/zsh/site-functions/_kuntur_condor" "#compdef ${names}\n_kuntur\n")
 endif()
-foreach(name ${names})
-  file(CREATE_LINK ../libexec/kuntur/${name} "${stage}/bin/${name}" SYMBOLIC)
-endforeach()
 execute_process(COMMAND "${PACKAGING}/write-man-pages" ${COMPONENT} "${PROGRAMS}" ${VERSION} "${stage}/share/man/man1"
   COMMAND_ERROR_IS_FATAL ANY)
 

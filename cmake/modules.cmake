@@ -1,6 +1,10 @@
 # Each folder of src/ is one static library, kuntur_NAME, and its main.c (if any) is one program.
 
-set(KUNTUR_WARNINGS -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla -Werror)
+set(KUNTUR_WARNINGS -Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes -Wmissing-prototypes -Wvla)
+option(KUNTUR_WERROR "Treat warnings as errors. Turn it off for a compiler that the tests have not met" ON)
+if(KUNTUR_WERROR)
+  list(APPEND KUNTUR_WARNINGS -Werror)
+endif()
 
 # kuntur_module(NAME [DEPENDENCY]...)
 function(kuntur_module name)

@@ -40,7 +40,8 @@ def build():
 @pytest.fixture(scope="session")
 def debs(build):
     """The folder of the Debian packages."""
-    return made_once("debs", lambda folder: run(SOURCE / "scripts/package-deb", build, folder))
+    maintainer = os.environ | {"DEBEMAIL": "packager@kuntur.test"}
+    return made_once("debs", lambda folder: run(SOURCE / "scripts/package-deb", build, folder, env=maintainer))
 
 
 @pytest.fixture(scope="session")

@@ -1,13 +1,17 @@
-"""What `cmake --install` and the Debian packages deliver, used away from the build."""
+"""What `cmake --install` delivers, used away from the build. tests/packages tries the packages."""
 
+import contextlib
 import os
 import re
+import select
 import shlex
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+
+from harness import PATIENCE
 
 SOURCE = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("KUNTUR_BIN", SOURCE / "build" / "bin")).resolve().parent
@@ -36,7 +40,8 @@ def cached(name):
 
 
 def compile_with(prefix, library, source):
-    flags = run("pkg-config", "--cflags", "--libs", library, PKG_CONFIG_PATH=f"{prefix}/lib/pkgconfig").stdout
+    descriptions = prefix / cached("CMAKE_INSTALL_LIBDIR") / "pkgconfig"
+    flags = run("pkg-config", "--cflags", "--libs", library, PKG_CONFIG_PATH=descriptions).stdout
     sanitizers = ["-fsanitize=address,undefined"] if cached("KUNTUR_SANITIZE") == "ON" else []
     program = prefix / source.stem
     run(cached("CMAKE_C_COMPILER"), "-Wall", "-Werror", *sanitizers, source, *shlex.split(flags), "-o", program)
@@ -65,7 +70,7 @@ def test_programs_link_against_the_libraries(stopped_pool):
     pool = stopped_pool
     prefix = install(pool, "kuntur", "condor", "dev")
     pool.start()
-    program = compile_with(prefix, "kuntur-client", prefix / "share/doc/kuntur/examples/submit.c")
+    program = compile_with(prefix, "kuntur-client", prefix / "share/kuntur/examples/library/submit.c")
     pool.write("job.sub", "executable = /bin/echo\narguments = linked\noutput = out\nqueue\n")
     (job,) = pool.wait_done(int(pool.run(program, "job.sub").stdout))
     assert (job["ExitCode"], pool.read("out")) == (0, "linked\n")
@@ -80,6 +85,9 @@ def test_programs_link_against_the_libraries(stopped_pool):
         }
         """)
     assert pool.run(compile_with(prefix, "kuntur-classad", source), check=False).returncode == 7
+
+    headers = "".join(f'#include "{header}"\n' for header in sorted(prefix.glob("include/kuntur/**/*.h")))
+    compile_with(prefix, "kuntur-client", pool.write("all.c", headers + "int main(void) { return 0; }\n"))
 
 
 def test_an_upgrade_in_place_leaves_a_job_running(stopped_pool):
@@ -115,35 +123,55 @@ def test_systemd_accepts_the_unit_and_the_account(workspace):
     assert (root / "etc/passwd").read_text().startswith("kuntur:")
 
 
-def test_man_pages_and_completion_follow_the_help(workspace):
+def test_the_umask_hides_nothing_and_no_link_dangles(workspace):
+    prefix = workspace.root / "prefix"
+    run("sh", "-c", 'umask 077 && exec "$@"', "-", "cmake", "--install", BUILD, "--prefix", prefix)
+    assert run("find", "-L", prefix, "!", "-perm", "-o=r", "-o", "-type", "l").stdout == ""
+
+
+def test_man_pages_have_every_word_of_the_help(workspace):
     prefix = install(workspace, "kuntur", "condor")
-    for page in "kuntur", "kuntur-rm", "condor_rm":
-        shown = run("groff", "-man", "-ww", "-Tascii", "-P-cbou", prefix / f"share/man/man1/{page}.1")
-        assert not shown.stderr
-        assert all(line in shown.stdout for line in workspace.lines(*page.split("-"), "-help"))
-
-    def complete(*words):
-        script = '. "$0/$1"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); complete -p "$1" >&2 && _kuntur'
-        folder = prefix / "share/bash-completion/completions"
-        return workspace.run("bash", "-c", script + '; echo "${COMPREPLY[@]}"', folder, *words).stdout.split()
-
-    assert complete("kuntur", "subm") == ["submit", "submit_dag"]
-    assert complete("kuntur", "rm", "--forc") == ["--forcex"]
-    assert complete("condor_rm", "-forc") == ["-forcex"]
-    assert complete("kuntur", "submit", "jo") == []
+    pages = prefix / "share/man/man1"
+    assert set(os.listdir(prefix / "bin")) <= {page.stem for page in pages.iterdir()}
+    assert not run("groff", "-man", "-ww", "-z", "-Tascii", *pages.iterdir()).stderr
+    for page in "kuntur-dag", "kuntur-status", "condor_rm", "condor_chirp":
+        shown = run("groff", "-man", "-Tascii", "-rLL=500n", "-P-cbou", pages / f"{page}.1").stdout
+        assert set(workspace.run(*page.split("-"), "-help").stdout.split()) - set(shown.split()) <= {"Usage:"}
+    assert "\\fB\\&\\-constraint EXPR\\fR\n\\&Jobs of which this is true\n" in (pages / "condor_rm.1").read_text()
 
 
-@pytest.mark.skipif(not shutil.which("dpkg-shlibdeps"), reason="needs Debian's dpkg-dev")
-def test_the_debian_packages_unpack_to_a_working_pool(stopped_pool):
-    pool = stopped_pool
-    run(SOURCE / "scripts/package-deb", BUILD, pool.root / "packages")
-    packages = {file.name.split("_")[0]: file for file in (pool.root / "packages").iterdir()}
-    assert set(packages) == {"kuntur", "kuntur-condor", "libkuntur-dev"}
-    assert "libssl3" in run("dpkg-deb", "--field", packages["kuntur"], "Depends").stdout
-    prefix = install(pool)
-    for package in packages.values():
-        run("dpkg-deb", "--extract", package, pool.root / "tree")
-    (pool.root / "tree/usr").rename(prefix)
-    assert 'ExecStart="/usr/bin/kuntur"' in (prefix / "lib/systemd/system/kuntur.service").read_text()
-    pool.start()
-    assert pool.lines("condor_run", "echo packed") == ["packed"]
+SHELLS = {
+    "bash": (["--norc"], "XDG_DATA_DIRS={}/share; . /usr/share/bash-completion/bash_completion"),
+    "zsh": (["-f"], "fpath+=({}/share/zsh/site-functions); bindkey -e; autoload compinit; compinit -u -D"),
+}
+COMPLETIONS = {
+    "kuntur submit_": "kuntur submit_dag",
+    "kuntur rm 7 --forc": "kuntur rm 7 --forcex",
+    "kuntur dag gr": "kuntur dag graph",
+    "kuntur store_cred del": "kuntur store_cred delete",
+    "kuntur submit swe": "kuntur submit sweep.sub",
+    "kuntur run -- ls -hel": "kuntur run -- ls -hel",
+    "condor_q -constr": "condor_q -constraint",
+    "condor_chirp who": "condor_chirp whoami",
+}
+
+
+@pytest.mark.parametrize("shell", SHELLS)
+def test_the_tab_key_completes(workspace, shell):
+    if not shutil.which(shell) or not os.path.exists("/usr/share/bash-completion/bash_completion"):
+        pytest.skip("needs zsh and bash-completion")
+    options, setup = SHELLS[shell]
+    setup = setup.format(install(workspace, "kuntur", "condor"))
+    workspace.write("sweep.sub", "")
+    # Ctrl-A goes back to the start of the completed line.
+    keys = "".join(f"{typed}\t\x01echo >>lines \n" for typed in COMPLETIONS)
+    ours, theirs = os.openpty()
+    with workspace.spawn(shell, *options, "-i", stdin=theirs, stdout=theirs, stderr=theirs, env={"TERM": "vt100"},
+                         start_new_session=True) as process, open(ours, "r+b", buffering=0) as terminal:
+        os.close(theirs)
+        terminal.write(f"{setup}\n{keys}exit\n".encode())
+        with contextlib.suppress(OSError):  # which is how a terminal ends
+            while select.select([terminal], [], [], PATIENCE)[0] and terminal.read(4096):
+                pass
+        process.kill()
+    assert workspace.read("lines").splitlines() == list(COMPLETIONS.values())
