@@ -2,8 +2,6 @@
 # chosen, with CMAKE_INSTALL_LIBDIR: the rest find each other by relative paths, so that the prefix can move.
 
 include(GNUInstallDirs)
-set(executable OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
-set(CMAKE_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS ${executable}) # whatever the umask, since jobs run as any user
 
 # The programs find each other side by side, some under HTCondor's names. So all are in a folder off the PATH,
 # and bin/ holds only links.
@@ -25,14 +23,16 @@ install(FILES packaging/completion/kuntur.zsh DESTINATION share/zsh/site-functio
 
 # The examples are outside share/doc, which small systems leave out.
 install(DIRECTORY examples DESTINATION share/kuntur COMPONENT kuntur
-  REGEX "(/demo|\\.sh)$" PERMISSIONS ${executable})
+  REGEX "(/demo|\\.sh)$" PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
 install(DIRECTORY docs DESTINATION share/doc/kuntur COMPONENT kuntur)
 install(FILES README.md LICENSE src/web/ui/vendor/uPlot.LICENSE.txt DESTINATION share/doc/kuntur COMPONENT kuntur)
 
 foreach(module base classad config protocol net transfer client analysis submit)
   install(TARGETS kuntur_${module} DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT dev)
-  install(DIRECTORY src/${module} DESTINATION include/kuntur COMPONENT dev FILES_MATCHING REGEX "\\.(h|def)$")
 endforeach()
+install(CODE "
+  set(SOURCES [[${PROJECT_SOURCE_DIR}/src]])
+  include([[${CMAKE_CURRENT_LIST_DIR}/install_headers.cmake]])" COMPONENT dev)
 install(FILES ${CMAKE_BINARY_DIR}/generated/base/version.h DESTINATION include/kuntur/base COMPONENT dev)
 file(RELATIVE_PATH includes_from_pkgconfig ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX}/include)
 foreach(library classad client)

@@ -17,12 +17,11 @@ function enter(heading) {
 
 function item(term, text) {
     sub(/^ +/, "", term)
-    sub(/ +$/, "", term)
+    sub(/^ +/, "", text)
     print ".TP\n\\fB" escape(term) "\\fR\n" escape(text)
 }
 
 BEGIN {
-    column = 34 # where the help of an option starts, unless the option is longer
     print ".TH " toupper(name) " 1 \"\" \"Kuntur " version "\" \"Kuntur Manual\"\n.nh\n.ad l"
     print ".SH NAME\n" name " \\- " escape(summary)
 }
@@ -47,13 +46,12 @@ name == "kuntur" && /^  / {
     next
 }
 
+# An option's help follows a gap or, after a long option, starts with a capital.
 /^  -/ && (section != "OPTIONS" || in_table) {
     enter("OPTIONS")
     in_table = 1
-    start = match(substr($0, column - 1), / [A-Za-z][a-z ]/) ? column - 1 + RSTART : column
-    if (substr($0, column - 2, 2) == "  ")
-        start = column
-    item(substr($0, 1, start - 1), substr($0, start))
+    end = match($0, /[^ ](  | [A-Z][a-z])/) ? RSTART : length($0)
+    item(substr($0, 1, end), substr($0, end + 1))
     next
 }
 

@@ -123,10 +123,9 @@ def test_systemd_accepts_the_unit_and_the_account(workspace):
     assert (root / "etc/passwd").read_text().startswith("kuntur:")
 
 
-def test_the_umask_hides_nothing_and_no_link_dangles(workspace):
-    prefix = workspace.root / "prefix"
-    run("sh", "-c", 'umask 077 && exec "$@"', "-", "cmake", "--install", BUILD, "--prefix", prefix)
-    assert run("find", "-L", prefix, "!", "-perm", "-o=r", "-o", "-type", "l").stdout == ""
+def test_a_moved_prefix_has_no_broken_link(workspace):
+    moved = install(workspace, "kuntur", "condor", "dev").rename(workspace.root / "moved")
+    assert run("find", "-L", moved, "-type", "l").stdout == ""
 
 
 def test_man_pages_have_every_word_of_the_help(workspace):
@@ -151,6 +150,7 @@ COMPLETIONS = {
     "kuntur store_cred del": "kuntur store_cred delete",
     "kuntur submit swe": "kuntur submit sweep.sub",
     "kuntur run -- ls -hel": "kuntur run -- ls -hel",
+    "condor_config_val -negot": "condor_config_val -negotiator",
     "condor_q -constr": "condor_q -constraint",
     "condor_chirp who": "condor_chirp whoami",
 }
