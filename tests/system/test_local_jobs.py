@@ -109,3 +109,11 @@ def test_a_job_that_cannot_start_is_held(pool):
 def test_a_job_runs_as_its_owner(cluster):
     for user, universe in (cluster.alice, "local"), (cluster.bob, "scheduler"):
         assert user.output_of("id -un", f"universe = {universe}") == [user.user]
+
+
+@pytest.mark.config("START_LOCAL_UNIVERSE = false")
+def test_a_waiting_job_is_not_offered_to_the_pool_after_a_restart(pool):
+    local = pool.submit("universe = local\nexecutable = /bin/true\nqueue")
+    pool.restart()
+    pool.wait_done(pool.submit("executable = /bin/true\nqueue"))
+    assert pool.lines("condor_q", local, "-af", "JobStatus", "NumJobStarts") == ["1 0"]

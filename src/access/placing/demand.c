@@ -51,7 +51,8 @@ static void follow_room(struct demand *demand)
     demand->room = room;
     struct job_class *class = NULL;
     for (size_t at = 0; (class = intmap_next(classes_all(demand->access->classes), &at));) {
-        if (!class->changed && class->published_idle != MIN(class->idle.entries.count, room)) {
+        if (!class->is_local && !class->changed &&
+            class->published_idle != MIN(class->idle.entries.count, room)) {
             VEC_PUSH(&demand->changed_classes, class->id);
             class->changed = true;
         }
