@@ -59,7 +59,7 @@ void bearer_list_keys(const struct config *config, struct buffer *out)
     (void)closedir(directory);
 }
 
-bool bearer_proof_key(const struct token *token, struct secret *key, struct error *err)
+static bool derive_proof_key(const struct token *token, struct secret *key, struct error *err)
 {
     AUTO_BUFFER struct buffer salt = {0};
     buffer_add(&salt, seed, sizeof seed);
@@ -124,7 +124,7 @@ static bool take_claims(struct cedar *stream, const struct config *config, struc
     buffer_commit(&login->our_nonce, NONCE_BYTES);
     buffer_printf(&login->our_name, POOL_USER "@%s", config_string(config, KNOB_TRUST_DOMAIN));
     return keyring_complete(config, buffer_bytes(&claims), token, err) &&
-           bearer_proof_key(token, &login->key, err) && prove(login, true, &login->our_proof, err);
+           derive_proof_key(token, &login->key, err) && prove(login, true, &login->our_proof, err);
 }
 
 bool bearer_log_in(struct cedar *stream, const struct config *config, struct token *token, struct error *err)

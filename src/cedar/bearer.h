@@ -7,9 +7,6 @@
 /* Appends the names of this host's signing keys, by which a caller chooses among its tokens. */
 void bearer_list_keys(const struct config *config, struct buffer *out);
 
-/* What keys the proofs. */
-bool bearer_proof_key(const struct token *token, struct secret *key, struct error *err);
-
 /* After a failure the caller may try another method, if the stream is still good. Release the token even
  * then.
  */

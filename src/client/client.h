@@ -18,10 +18,18 @@ struct channel *client_open_daemon(const struct config *config, enum role role, 
 /* This host's daemon, or the pool's manager, for one of the pool's daemons. */
 struct channel *client_open_as_daemon(const struct config *config, enum role role, struct error *err);
 
+/* Tells a daemon whom the channel stands for from now on, and returns its pong. The address is where that
+ * caller is, or "" for this host. */
+const struct message *client_vouch(struct channel *channel, struct msg_vouch caller, struct error *err);
+
 /* Visits each row as it arrives; the visitor takes a reference to keep one. If it stops early the channel is
  * of no further use. "summary" may be NULL; the caller owns what it is set to. */
 bool client_query(struct channel *channel, const struct msg_query *query, classad_visitor *visit,
                   void *context, struct classad **summary, struct error *err);
+
+/* Sets "first" to the first row, which the caller owns, or to NULL if there is none. */
+bool client_query_first(struct channel *channel, struct msg_query query, struct classad **first,
+                        struct error *err);
 
 bool client_act(struct channel *channel, const struct msg_act *request, struct msg_acted *result,
                 struct error *err);

@@ -9,6 +9,9 @@
 /* What job_has_ended and job_has_failed read. */
 #define OUTCOME_ATTRIBUTES "ProcId JobStatus ExitBySignal ExitCode ExitSignal JobSuccessExitCode"
 
+/* Of a completed job, job_has_failed as a constraint. */
+#define EXITED_BADLY "(ExitBySignal =?= true || (ExitCode ?: 0) != (JobSuccessExitCode ?: 0))"
+
 bool job_has_ended(const struct classad *job);
 /* It was removed, was killed by a signal, or exited with another code than its success_exit_code. */
 bool job_has_failed(const struct classad *job);

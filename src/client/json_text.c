@@ -41,3 +41,9 @@ json_t *json_of_text(const char *text)
 {
     return text ? json_of_bytes(bytes_of_text(text)) : json_null();
 }
+
+void json_show(const json_t *value)
+{
+    (void)json_dumpf(value, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(8));
+    (void)putchar('\n');
+}

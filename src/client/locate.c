@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "classad/eval.h"
 #include "client/client.h"
+#include "client/pool_ads.h"
 #include "net/address.h"
 #include "net/role.h"
 
@@ -135,7 +136,7 @@ static char *find_address(struct channel *manager, enum role role, const char *n
         [ROLE_MASTER] = "DaemonMaster", [ROLE_ACCESS] = "Scheduler", [ROLE_EXECUTE] = "Machine"};
     struct msg_query query = {.source = QUERY_POOL,
                               .ad_type = ad_types[role],
-                              .constraint = "DynamicSlot =!= true && PostedBy is undefined",
+                              .constraint = MATCHABLE_SLOTS,
                               .projection = "Name Machine MyAddress"};
     struct search search = {.wanted = name};
     bool answered = client_query(manager, &query, consider_daemon, &search, NULL, err);

@@ -3,13 +3,6 @@
 #include "base/text.h"
 #include "classad/eval.h"
 
-void account_ads_release(struct account_ads *ads)
-{
-    VEC_FOREACH (ad, ads)
-        classad_unref(*ad);
-    VEC_RELEASE(ads);
-}
-
 static void add_usage(struct classad *sum, const struct classad *part)
 {
     const attr_id amounts[] = {ATTR("WeightedResourcesUsed"), ATTR("AccumulatedUsage"),
@@ -24,10 +17,10 @@ static void add_usage(struct classad *sum, const struct classad *part)
     classad_set_int(sum, begin, own && other ? MIN(own, other) : MAX(own, other));
 }
 
-void account_ads_roll_up(const struct account_ads *ads)
+void account_ads_roll_up(const struct ad_list *ads)
 {
     struct strmap groups = {.ignore_case = true};
-    struct account_ads own = {0};
+    struct ad_list own = {0};
     VEC_FOREACH (ad, ads) {
         if (classad_get_bool(*ad, ATTR("IsAccountingGroup"), false)) {
             strmap_put(&groups, classad_get_string(*ad, ATTR("Name"), ""), *ad);
@@ -46,14 +39,25 @@ void account_ads_roll_up(const struct account_ads *ads)
                 add_usage(sum, *part);
         }
     }
-    account_ads_release(&own);
+    ad_list_release(&own);
     strmap_release(&groups);
+}
+
+const char *machine_in_name(const char *name)
+{
+    const char *at = strchr(name, '@');
+    return at ? at + 1 : name;
+}
+
+const char *slot_machine_name(const struct classad *slot)
+{
+    const char *name = classad_get_string(slot, ATTR("Name"), "");
+    return strchr(name, '@') ? machine_in_name(name) : classad_get_string(slot, ATTR("Machine"), "");
 }
 
 bool slot_stands_for_machine(struct classad *slot)
 {
-    const char *at = strchr(classad_get_string(slot, ATTR("Name"), ""), '@');
-    AUTO_FREE char *name = xstrdup(at ? at + 1 : classad_get_string(slot, ATTR("Machine"), ""));
+    AUTO_FREE char *name = xstrdup(slot_machine_name(slot));
     classad_set_string(slot, ATTR("Name"), name);
     classad_set_string(slot, ATTR("MyType"), "StartD");
     return classad_get_int(slot, ATTR("SlotID"), 1) == 1;

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/pack.h"
 #include "classad/eval.h"
+#include "client/jobs.h"
 #include "client/log_merge.h"
 #include "transfer/layout.h"
 #include "transfer/sender.h"
@@ -147,20 +148,15 @@ bool spool_link_acknowledge(struct spool_link *link, struct error *err)
     return report_done(link, link->fetched.items, link->fetched.count, true, err);
 }
 
-static struct job_id id_of(const struct classad *job)
-{
-    return (struct job_id){(int32_t)classad_get_int(job, ATTR("ClusterId"), 0),
-                           (int32_t)classad_get_int(job, ATTR("ProcId"), 0)};
-}
-
 /* False if the conversation is lost. */
 static bool receive(struct spool_link *link, const struct classad *job, struct sink *sink, struct error *err)
 {
     struct receiver receiver = {.transfer = &link->transfer, .sink = sink, .max_bytes = INT64_MAX};
     if (classad_get_string(job, ATTR("SUBMIT_UserLog"), NULL) &&
-        !client_call(link->access, MSG(spool_await_log, id_of(job)), MSG_OK, err))
+        !client_call(link->access, MSG(spool_await_log, job_id_of(job)), MSG_OK, err))
         return false;
-    if (channel_send(link->agent, MSG(transfer_begin, .job = id_of(job), .purpose = PURPOSE_SPOOL), err) &&
+    if (channel_send(link->agent, MSG(transfer_begin, .job = job_id_of(job), .purpose = PURPOSE_SPOOL),
+                     err) &&
         receiver_run(&receiver, err))
         return true;
     err->kind = ERROR_UNAVAILABLE;
@@ -171,7 +167,7 @@ static bool receive_files(struct spool_link *link, const struct classad *job, co
                           struct error *err)
 {
     struct transfer *transfer = next_transfer(link, true);
-    CLEANUP(staging_free) struct staging *staging = staging_new(transfer, plan, job_id_key(id_of(job)));
+    CLEANUP(staging_free) struct staging *staging = staging_new(transfer, plan, job_id_key(job_id_of(job)));
     if (!receive(link, job, staging_sink(staging), err))
         return false;
     staging_sync(staging);
@@ -182,7 +178,7 @@ static bool receive_files(struct spool_link *link, const struct classad *job, co
 static bool note_fetched(struct spool_link *link, const struct classad *job)
 {
     if (classad_get_int(job, ATTR("JobStatus"), 0) == JOB_COMPLETED)
-        VEC_PUSH(&link->fetched, id_of(job));
+        VEC_PUSH(&link->fetched, job_id_of(job));
     return true;
 }
 

@@ -1,8 +1,7 @@
 #include "client/submission.h"
 
-#include <sys/random.h>
-
 #include "base/clock.h"
+#include "base/random.h"
 #include "classad/codec.h"
 
 enum {
@@ -58,8 +57,7 @@ void submission_free(struct submission *submission)
 {
     if (!submission)
         return;
-    if (submission->channel)
-        channel_close(submission->channel);
+    channel_close(submission->channel);
     drop_kept(submission);
     VEC_RELEASE(&submission->kept_batches);
     buffer_release(&submission->batch);
@@ -158,8 +156,7 @@ static const struct message *ask_after_restart(struct submission *submission, ui
                                                struct error *err)
 {
     for (int64_t deadline = clock_steady_ms() + RECOVERY_PATIENCE_MS; clock_steady_ms() < deadline;) {
-        if (submission->channel)
-            channel_close(submission->channel);
+        channel_close(submission->channel);
         submission->channel = client_open_access(submission->config, submission->pool, submission->name, err);
         const struct message *answer =
             submission->channel ? ask(submission, MSG(submit_check, nonce), err) : NULL;
@@ -184,9 +181,7 @@ static bool take_answer(const struct message *answer, struct strings *warnings, 
 
 bool submission_commit(struct submission *submission, struct strings *warnings, struct error *err)
 {
-    uint64_t nonce;
-    if (getrandom(&nonce, sizeof nonce, 0) != sizeof nonce)
-        return error_from_errno(err, "cannot draw a random number");
+    uint64_t nonce = random_u64();
     if (!finish_cluster(submission, err))
         return false;
 

@@ -9,7 +9,6 @@ struct call {
     int command;
     const struct config *config; /* lasts for the call */
     const char *user, *domain;   /* the caller */
-    const char *peer_version;    /* its $CondorVersion: ... $, or "" */
     const char *target;          /* the "sock" of the address that it dialled, or "" */
 };
 

@@ -8,7 +8,6 @@
 #include "cedar/handshake.h"
 #include "gateway/commands.h"
 #include "gateway/pool/contact.h"
-#include "net/address.h"
 #include "net/handshake.h"
 #include "net/keyring.h"
 #include "net/trust.h"
@@ -53,26 +52,13 @@ static bool issue_stand_in(const struct visit *visit, struct token *token, struc
     return keyring_issue(config, terms, token, err);
 }
 
-static bool is_loopback(const char *number)
-{
-    struct address address;
-    return address_parse(number, &address, &(struct error){0}) && address_is_loopback(&address);
-}
-
 static const struct message *vouch(const struct visit *visit, struct channel *channel, struct error *err)
 {
     const struct cedar_caller *caller = visit->caller;
     AUTO_TOKEN struct token stand_in = {0};
     if (!caller->claims && !channel_is_local(channel) && !issue_stand_in(visit, &stand_in, err))
         return NULL;
-    const char *claims = caller->claims ?: stand_in.claims ?: "";
-    /* A caller on this host is, to another, where this host is. */
-    bool is_here = !caller->claims || (!channel_is_local(channel) && is_loopback(visit->terms->address));
-    return client_call(channel,
-                       MSG(vouch, .account = caller->account, .uid = caller->uid,
-                           .claims = {claims, strlen(claims)},
-                           .address = is_here ? "" : visit->terms->address),
-                       MSG_PONG, err);
+    return client_vouch(channel, (struct msg_vouch){.account = caller->account, .uid = caller->uid, .claims = bytes_of_text(caller->claims ?: stand_in.claims ?: ""), .address = caller->claims ? visit->terms->address : ""}, err);
 }
 
 static struct channel *open_vouched(struct visit *visit, enum role role, struct error *err)
@@ -137,7 +123,6 @@ static bool judge(const struct cedar_caller *caller, struct buffer *user, void *
     const struct gateway_command *command = visit->command = gateway_command_of(caller->command);
     visit->caller = caller;
     visit->call.command = caller->command;
-    visit->call.peer_version = caller->version;
     visit->call.target = caller->target;
     if (!command)
         return error_set(err, ERROR_UNSUPPORTED, "command %d is not supported", caller->command);

@@ -1,10 +1,5 @@
 #include "gpu/listing.h"
 
-static int compare_texts(const void *a, const void *b)
-{
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static void divide_memory(struct gpu *gpu, int64_t parts)
 {
     for (size_t i = 0; i < gpu->properties.count; i++) {
@@ -69,7 +64,7 @@ void gpu_listing_print(const struct gpu_listing *listing, struct gpus *gpus, str
     VEC_FOREACH (gpu, gpus) {
         if (listing->divides_memory)
             divide_memory(gpu, listing->repeats);
-        qsort(gpu->properties.items, gpu->properties.count, sizeof(char *), compare_texts);
+        strings_sort(&gpu->properties);
     }
     print_properties(listing, gpus, &gpus->items[0], NULL, out);
     VEC_FOREACH (gpu, gpus) {

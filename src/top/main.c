@@ -2,6 +2,7 @@
 #include <locale.h>
 #include <stdio.h>
 
+#include "client/json_text.h"
 #include "top/frame.h"
 #include "top/live.h"
 
@@ -43,12 +44,10 @@ static int fail(const char *problem)
 static int print_once(const json_t *survey, bool as_json)
 {
     const json_t *problems = json_object_get(survey, "problems");
-    if (as_json) {
-        (void)json_dumpf(survey, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(8));
-        (void)putchar('\n');
-    } else if (survey_has_news(survey)) {
+    if (as_json)
+        json_show(survey);
+    else if (survey_has_news(survey))
         print_plain(survey);
-    }
     for (size_t i = 0; i < json_array_size(problems); i++)
         (void)fail(json_string_value(json_array_get(problems, i)));
     return json_array_size(problems) > 0;

@@ -7,7 +7,10 @@
 #include "base/job.h"
 #include "classad/eval.h"
 #include "client/client.h"
+#include "client/jobs.h"
 #include "client/json_text.h"
+#include "client/machine_use.h"
+#include "client/pool_ads.h"
 
 enum {
     MOST_JOBS_OF_A_STATE = 200
@@ -15,10 +18,8 @@ enum {
 
 void surveyor_release(struct surveyor *surveyor)
 {
-    if (surveyor->manager)
-        channel_close(TAKE(surveyor->manager));
-    if (surveyor->access)
-        channel_close(TAKE(surveyor->access));
+    channel_close(TAKE(surveyor->manager));
+    channel_close(TAKE(surveyor->access));
 }
 
 static void set_text(json_t *row, const char *key, const char *text)
@@ -44,38 +45,21 @@ static json_t *row_named(json_t *rows, const char *name)
     return row;
 }
 
-static void add_resource(json_t *machine, const struct classad *slot, const char *key, const char *resource)
+static void add_machine(json_t *machines, const struct machine_use *use)
 {
-    AUTO_FREE char *total_name = xasprintf("TotalSlot%s", resource), *used_key = xasprintf("%s_used", key);
-    double left = classad_get_real(slot, attr_of(resource), 0);
-    double total = classad_get_real(slot, attr_of(total_name), left);
-    bool is_claimed = text_equal(classad_get_string(slot, ATTR("State"), ""), "Claimed") ||
-                      text_equal(classad_get_string(slot, ATTR("State"), ""), "Preempting");
-    add(machine, key, total);
-    add(machine, used_key,
-        classad_get_bool(slot, ATTR("PartitionableSlot"), false) ? total - left : is_claimed * total);
-}
-
-static bool add_slot(struct classad *slot, void *machines)
-{
-    const char *name = classad_get_string(slot, ATTR("Name"), ""), *at = strchr(name, '@');
-    json_t *machine = row_named(machines, at ? at + 1 : name);
-    add_resource(machine, slot, "cpus", "Cpus");
-    add_resource(machine, slot, "memory_mb", "Memory");
-    add_resource(machine, slot, "gpus", "GPUs");
-    (void)json_object_set_new(machine, "load", json_real(classad_get_real(slot, ATTR("TotalLoadAvg"), 0)));
-    set_text(machine, "reason",
-             classad_get_string(slot, ATTR("HealthReason"), survey_text(machine, "reason")));
-    const char *state = survey_number(machine, "cpus_used") > 0 ? "busy" : "idle";
-    if (!classad_get_bool(slot, ATTR("Healthy"), true))
-        state = "unhealthy";
-    else if (classad_get_bool(slot, ATTR("Draining"), false) ||
-             text_equal(survey_text(machine, "state"), "draining"))
-        state = "draining";
-    else if (text_equal(state, "idle") && text_equal(classad_get_string(slot, ATTR("State"), ""), "Owner"))
-        state = "owner";
-    set_text(machine, "state", state);
-    return true;
+    static const char *const states[MACHINE_STATE_COUNT] = {
+        [MACHINE_IDLE] = "idle",        [MACHINE_OWNER] = "owner",       [MACHINE_BUSY] = "busy",
+        [MACHINE_DRAINED] = "draining", [MACHINE_DRAINING] = "draining", [MACHINE_UNHEALTHY] = "unhealthy"};
+    json_t *machine = row_named(machines, use->name);
+    for (enum machine_resource resource = 0; resource <= MACHINE_GPUS; resource++) {
+        AUTO_FREE char *used_key = xasprintf("%s_used", machine_resource_name(resource));
+        add(machine, machine_resource_name(resource), use->total[resource]);
+        add(machine, used_key, use->used[resource]);
+    }
+    (void)json_object_set_new(machine, "load",
+                              json_real(classad_get_real(use->slot, ATTR("TotalLoadAvg"), 0)));
+    set_text(machine, "reason", use->state == MACHINE_UNHEALTHY ? use->reason : "");
+    set_text(machine, "state", states[use->state]);
 }
 
 static bool add_submitter(struct classad *ad, void *users)
@@ -136,25 +120,22 @@ static void append_in_order(json_t *list, json_t *rows)
 
 static bool ask_manager(struct surveyor *surveyor, json_t *survey, struct error *err)
 {
-    static const struct msg_query
-        slots = {.source = QUERY_POOL,
-                 .ad_type = "Machine",
-                 .constraint = "DynamicSlot =!= true",
-                 .projection = "Name State PartitionableSlot Cpus TotalSlotCpus Memory TotalSlotMemory GPUs "
-                               "TotalSlotGPUs TotalLoadAvg Healthy HealthReason Draining"},
-        submitters = {.source = QUERY_POOL,
-                      .ad_type = "Submitter",
-                      .projection = "Name RunningJobs IdleJobs HeldJobs"},
-        accounts = {.source = QUERY_POOL,
-                    .ad_type = "Accounting",
-                    .projection = "Name WeightedResourcesUsed Priority"};
+    static const struct msg_query submitters = {.source = QUERY_POOL,
+                                                .ad_type = "Submitter",
+                                                .projection = "Name RunningJobs IdleJobs HeldJobs"},
+                                  accounts = {.source = QUERY_POOL,
+                                              .ad_type = "Accounting",
+                                              .projection = "Name WeightedResourcesUsed Priority"};
     surveyor->manager = surveyor->manager ?: client_open_manager(surveyor->config, surveyor->pool, err);
+    AUTO_MACHINE_USES struct machine_uses uses = {0};
     json_auto_t *machines = json_object();
     json_auto_t *users = json_object();
-    if (!surveyor->manager || !client_query(surveyor->manager, &slots, add_slot, machines, NULL, err) ||
+    if (!surveyor->manager || !machine_uses_fetch(surveyor->manager, &uses, err) ||
         !client_query(surveyor->manager, &submitters, add_submitter, users, NULL, err) ||
         !client_query(surveyor->manager, &accounts, add_account, users, NULL, err))
         return false;
+    VEC_FOREACH (use, &uses.list)
+        add_machine(machines, *use);
     append_in_order(json_object_get(survey, "machines"), machines);
     append_in_order(json_object_get(survey, "users"), users);
     return true;
@@ -163,13 +144,10 @@ static bool ask_manager(struct surveyor *surveyor, json_t *survey, struct error 
 static bool add_job(struct classad *ad, void *jobs)
 {
     int64_t status = classad_get_int(ad, ATTR("JobStatus"), 0), now = clock_wall_seconds();
-    AUTO_FREE char *id = xasprintf("%lld.%lld", (long long)classad_get_int(ad, ATTR("ClusterId"), 0),
-                                   (long long)classad_get_int(ad, ATTR("ProcId"), 0));
-    const char *arguments =
-        classad_get_string(ad, ATTR("Arguments"), classad_get_string(ad, ATTR("Args"), ""));
+    AUTO_FREE char *id = job_id_target(job_id_of(ad));
+    const char *arguments = job_arguments(ad);
     AUTO_FREE char *command = xasprintf("%s%s%.500s", basename(classad_get_string(ad, ATTR("Cmd"), "")),
                                         *arguments ? " " : "", arguments);
-    const char *slot = classad_get_string(ad, ATTR("RemoteHost"), ""), *at = strchr(slot, '@');
     json_t *job = json_object();
     set_text(job, "id", id);
     set_text(job, "user", classad_get_string(ad, ATTR("Owner"), ""));
@@ -182,7 +160,7 @@ static bool add_job(struct classad *ad, void *jobs)
         MAX((double)now - classad_get_real(ad, ATTR("EnteredCurrentStatus"), (double)now), 0));
     add(job, "cpus", classad_get_real(ad, ATTR("RequestCpus"), 1));
     add(job, "memory_mb", classad_get_real(ad, ATTR("RequestMemory"), 0));
-    set_text(job, "machine", at ? at + 1 : slot);
+    set_text(job, "machine", machine_in_name(classad_get_string(ad, ATTR("RemoteHost"), "")));
     set_text(job, "command", command);
     set_text(job, "reason", status == JOB_HELD ? classad_get_string(ad, ATTR("HoldReason"), "") : "");
     (void)json_array_append_new(jobs, job);

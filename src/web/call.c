@@ -3,26 +3,16 @@
 #include <event2/http.h>
 #include <openssl/crypto.h>
 
-#include "net/address.h"
 #include "net/keyring.h"
 #include "net/trust.h"
-
-static bool is_loopback(const char *number)
-{
-    struct address address;
-    return address_parse(number, &address, &(struct error){0}) && address_is_loopback(&address);
-}
 
 static const struct message *introduce(const struct call *call, struct channel *channel, struct error *err)
 {
     if (!call->idtoken)
         return client_call(channel, MSG(ping), MSG_PONG, err);
-    /* A caller on this host is, to another, where this host is. */
-    bool is_here = !channel_is_local(channel) && is_loopback(call->address);
-    return client_call(
-        channel,
-        MSG(vouch, .claims = bytes_of_text(call->token.claims), .address = is_here ? "" : call->address),
-        MSG_PONG, err);
+    return client_vouch(
+        channel, (struct msg_vouch){.claims = bytes_of_text(call->token.claims), .address = call->address},
+        err);
 }
 
 struct channel *call_channel(struct call *call, enum role role, struct error *err)

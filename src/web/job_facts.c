@@ -4,12 +4,8 @@
 
 #include "base/clock.h"
 #include "classad/eval.h"
-
-struct job_id job_id_of(const struct classad *job)
-{
-    return (struct job_id){(int32_t)classad_get_int(job, ATTR("ClusterId"), 0),
-                           (int32_t)classad_get_int(job, ATTR("ProcId"), 0)};
-}
+#include "client/pool_ads.h"
+#include "client/workflow.h"
 
 static int64_t status_of(const struct classad *job)
 {
@@ -41,12 +37,6 @@ bool job_is_on_machine(const struct classad *job)
     return status == JOB_RUNNING || status == JOB_TRANSFERRING_OUTPUT || status == JOB_SUSPENDED;
 }
 
-static bool runs_dag(const struct classad *job, const char *arguments)
-{
-    return classad_get_int(job, ATTR("JobUniverse"), 0) == UNIVERSE_SCHEDULER &&
-           (text_after_nocase(arguments, "-dag ") || strcasestr(arguments, " -dag "));
-}
-
 static void put_whole(json_t *object, const char *name, const struct classad *job, attr_id attr)
 {
     int64_t number = classad_get_int(job, attr, INT64_MIN);
@@ -69,7 +59,7 @@ static void describe_course(const struct classad *job, json_t *object)
     put_int(object, "starts", classad_get_int(job, ATTR("NumJobStarts"), 0));
     const char *slot =
         classad_get_string(job, ATTR("RemoteHost"), classad_get_string(job, ATTR("LastRemoteHost"), ""));
-    put_text(object, "machine", strchr(slot, '@') ? strchr(slot, '@') + 1 : slot);
+    put_text(object, "machine", machine_in_name(slot));
     if (status_of(job) == JOB_HELD)
         put_text(object, "hold_reason", classad_get_string(job, ATTR("HoldReason"), NULL));
     if (status_of(job) == JOB_COMPLETED && classad_get_bool(job, ATTR("ExitBySignal"), false))
@@ -95,46 +85,32 @@ static void describe_resources(const struct classad *job, json_t *object)
 
 void job_describe(const struct classad *job, json_t *object)
 {
-    const char *arguments =
-        classad_get_string(job, ATTR("Arguments"), classad_get_string(job, ATTR("Args"), ""));
+    AUTO_FREE char *dag_file = job_dag_file(job);
     json_object_set_new(object, "id", json_sprintf(JOB_ID_FORMAT, JOB_ID_ARGS(job_id_of(job))));
     put_text(object, "owner", classad_get_string(job, ATTR("Owner"), NULL));
     put_text(object, "status", job_status_word(job));
-    json_object_set_new(object, "command",
-                        json_of_bytes(bytes_of_text(classad_get_string(job, ATTR("Cmd"), ""))));
-    put_text(object, "arguments", arguments);
+    json_object_set_new(object, "command", json_of_text(classad_get_string(job, ATTR("Cmd"), "")));
+    put_text(object, "arguments", job_arguments(job));
     put_text(object, "batch_name", classad_get_string(job, ATTR("JobBatchName"), NULL));
     describe_course(job, object);
     describe_resources(job, object);
-    put_bool(object, "is_dag", runs_dag(job, arguments));
+    put_bool(object, "is_dag", dag_file);
     put_whole(object, "dag", job, ATTR("DAGManJobId"));
     put_text(object, "dag_node", classad_get_string(job, ATTR("DAGNodeName"), NULL));
 }
 
-static bool keep(struct classad *ad, void *context)
-{
-    struct classad **kept = context;
-    if (!*kept)
-        *kept = classad_flat_copy(ad);
-    return true;
-}
-
 struct classad *job_fetch(struct call *call, bool *is_queued, struct error *err)
 {
-    struct job_id id;
+    struct job_id id = {0};
     struct channel *access = call_job_id(call, &id, err) ? call_channel(call, ROLE_ACCESS, err) : NULL;
-    if (!access)
+    struct found_job found;
+    id.proc = MAX(id.proc, 0);
+    if (!access || !client_find_job(access, id, NULL, &found, err))
         return NULL;
-    AUTO_FREE char *target = xasprintf(JOB_ID_FORMAT, id.cluster, MAX(id.proc, 0));
-    AUTO_AD struct classad *job = NULL;
-    for (uint64_t source = QUERY_QUEUE; source <= QUERY_HISTORY && !job; source++) {
-        const struct msg_query query = {.source = source, .targets = target, .limit = 1};
-        if (!client_query(access, &query, keep, &job, NULL, err))
-            return NULL;
-        if (is_queued)
-            *is_queued = source == QUERY_QUEUE;
-    }
-    if (!job)
-        error_fill(err, ERROR_NOT_FOUND, "there is no job %s in the queue or in history", target);
-    return TAKE(job);
+    if (!found.ad)
+        error_fill(err, ERROR_NOT_FOUND, "there is no job " JOB_ID_FORMAT " in the queue or in history",
+                   JOB_ID_ARGS(id));
+    if (is_queued)
+        *is_queued = found.is_queued;
+    return found.ad;
 }

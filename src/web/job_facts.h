@@ -2,6 +2,7 @@
 #pragma once
 
 #include "client/job_end.h"
+#include "client/jobs.h"
 #include "web/call.h"
 
 /* All that job_describe reads. */
@@ -12,7 +13,6 @@
     "RequestMemory RequestDisk RequestGPUs RemoteUserCpu RemoteSysCpu MemoryUsage DiskUsage DAGManJobId " \
     "DAGNodeName"
 
-struct job_id job_id_of(const struct classad *job);
 /* One of the API's words for it. */
 const char *job_status_word(const struct classad *job);
 bool job_is_on_machine(const struct classad *job);

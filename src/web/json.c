@@ -16,7 +16,7 @@ json_t *json_of_number(double number)
 void put_text(json_t *object, const char *name, const char *text)
 {
     if (text && *text)
-        json_object_set_new(object, name, json_of_bytes(bytes_of_text(text)));
+        json_object_set_new(object, name, json_of_text(text));
 }
 
 void put_number(json_t *object, const char *name, double number)

@@ -111,7 +111,7 @@ static bool read_history(const struct sampler *sampler, struct channel *access, 
 {
     AUTO_FREE char *since =
         sampler->newest.cluster
-            ? xasprintf("ClusterId == %d && ProcId == %d", JOB_ID_ARGS(sampler->newest))
+            ? job_id_constraint(sampler->newest)
             : xasprintf("EnteredCurrentStatus < %lld", (long long)sampler->looked_at - SERIES_SECONDS);
     query.source = QUERY_HISTORY;
     query.since = since;

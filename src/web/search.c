@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "client/job_end.h"
 #include "client/workflow.h"
 #include "web/call.h"
 
@@ -10,7 +11,6 @@ enum {
     LONGEST_WORDS = 512
 };
 
-#define HAS_FAILED "(ExitBySignal =?= true || (ExitCode ?: 0) != (JobSuccessExitCode ?: 0))"
 #define SEARCHED_TEXT                                                                                     \
     "strcat(Owner, \" \", Cmd ?: \"\", \" \", Arguments ?: (Args ?: \"\"), \" \", JobBatchName ?: \"\", " \
     "\" \", DAGNodeName ?: \"\")"
@@ -57,8 +57,8 @@ static bool require_status(const char *word, struct buffer *constraint, struct e
     static const char *const words[] = {"idle",      "running", "suspended", "held",
                                         "completed", "failed",  "removed",   NULL};
     static const char *const tests[] = {
-        "JobStatus == 1", "JobStatus == 2 || JobStatus == 6", "JobStatus == 7",
-        "JobStatus == 5", ("JobStatus == 4 && !" HAS_FAILED), ("JobStatus == 4 && " HAS_FAILED),
+        "JobStatus == 1", "JobStatus == 2 || JobStatus == 6",   "JobStatus == 7",
+        "JobStatus == 5", ("JobStatus == 4 && !" EXITED_BADLY), ("JobStatus == 4 && " EXITED_BADLY),
         "JobStatus == 3"};
     size_t chosen = 0;
     if (!choose_word("status", word, words, &chosen, err))

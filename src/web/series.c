@@ -169,7 +169,7 @@ static int busiest_first(const void *a, const void *b)
 static void list_user(const struct series *series, struct share share, size_t range, json_t *users)
 {
     json_t *user = append_object(users);
-    json_object_set_new(user, "name", json_of_bytes(bytes_of_text(share.user)));
+    json_object_set_new(user, "name", json_of_text(share.user));
     list_steps(series, share.track, range, true, put_array(user, "running"));
 }
 

@@ -60,7 +60,7 @@ static bool queue_jobs(struct call *call, struct consignment *consignment,
     put_int(call->answer, "jobs", consignment->jobs);
     json_t *listed = put_array(call->answer, "warnings");
     VEC_FOREACH (warning, &warnings)
-        json_array_append_new(listed, json_of_bytes(bytes_of_text(*warning)));
+        json_array_append_new(listed, json_of_text(*warning));
     return true;
 }
 

@@ -1,6 +1,8 @@
 /* job.c: finds the job, and tells of its earlier runs, whatever its state. */
 #include <stdio.h>
 
+#include "client/job_end.h"
+#include "client/jobs.h"
 #include "why/parts.h"
 
 enum {
@@ -13,22 +15,6 @@ struct classad *why_ask(struct channel *channel, const struct message *question,
     return answer ? classad_ref(answer->explanation.facts) : NULL;
 }
 
-static bool keep(struct classad *ad, void *context)
-{
-    struct classad **kept = context;
-    if (!*kept)
-        *kept = classad_ref(ad);
-    return true;
-}
-
-/* Leaves *job NULL if there is none. */
-static bool find(struct channel *access, const char *target, enum query_source source, const char *constraint,
-                 struct classad **job, struct error *err)
-{
-    struct msg_query query = {.source = source, .targets = target, .constraint = constraint, .limit = 1};
-    return *job || client_query(access, &query, keep, (void *)job, NULL, err);
-}
-
 static bool choose_in_cluster(struct channel *access, struct job_id *id, struct error *err)
 {
     static const struct {
@@ -36,16 +22,18 @@ static bool choose_in_cluster(struct channel *access, struct job_id *id, struct 
         const char *constraint;
     } order[] = {{QUERY_QUEUE, "JobStatus == 5"},
                  {QUERY_QUEUE, "JobStatus == 1"},
-                 {QUERY_HISTORY,
-                  "JobStatus == 4 && (ExitBySignal =?= true || ExitCode =!= (JobSuccessExitCode ?: 0))"},
+                 {QUERY_HISTORY, "JobStatus == 4 && " EXITED_BADLY},
                  {QUERY_QUEUE, ""},
                  {QUERY_HISTORY, "JobStatus == 3"},
                  {QUERY_HISTORY, ""}};
     AUTO_FREE char *target = xasprintf("%d", id->cluster);
     AUTO_AD struct classad *job = NULL;
-    for (size_t i = 0; i < COUNT_OF(order); i++)
-        if (!find(access, target, order[i].source, order[i].constraint, &job, err))
+    for (size_t i = 0; i < COUNT_OF(order) && !job; i++) {
+        const struct msg_query query = {
+            .source = order[i].source, .targets = target, .constraint = order[i].constraint};
+        if (!client_query_first(access, query, &job, err))
             return false;
+    }
     if (!job)
         return error_set(err, ERROR_NOT_FOUND, "no job of cluster %s is in the queue or in history", target);
     id->proc = (int32_t)number_in(job, ATTR("ProcId"));
@@ -60,9 +48,10 @@ static bool read_job(struct channel *access, struct inquiry *inquiry, struct err
         inquiry->facts = why_ask(access, MSG(explain_job, inquiry->id), err);
         if (!inquiry->facts || classad_has(inquiry->facts, ATTR("IsLatent")))
             return inquiry->facts != NULL;
-        if (!find(access, inquiry->name, QUERY_QUEUE, "", &inquiry->job, err) ||
-            !find(access, inquiry->name, QUERY_HISTORY, "", &inquiry->job, err))
+        struct found_job found;
+        if (!client_find_job(access, inquiry->id, NULL, &found, err))
             return false;
+        inquiry->job = found.ad;
         if (!inquiry->job)
             return error_set(err, ERROR_NOT_FOUND, "job %s is neither in the queue nor in history",
                              inquiry->name);

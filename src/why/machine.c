@@ -1,5 +1,6 @@
 /* machine.c: why a machine, or one slot of it, is closed, empty or in use. */
 #include "classad/print.h"
+#include "client/pool_ads.h"
 #include "why/parts.h"
 
 struct subject {
@@ -97,8 +98,7 @@ static void tell_standing(const struct subject *subject, const struct standing *
     int64_t count = number_in(subject->facts, attr_of(standing->fact));
     if (!count)
         return;
-    AUTO_FREE char *attr = xasprintf("%sExample", standing->fact);
-    const char *example = text_in(subject->facts, attr_of(attr));
+    const char *example = text_in(subject->facts, attr_printf("%sExample", standing->fact));
     if (why->cause)
         why_detail(why, "%s, such as %s, %s.", phrase_count(count, "waiting job").text, example,
                    standing->words);
@@ -159,9 +159,9 @@ static bool explain(struct channel *manager, struct subject *subject, struct err
     if (MAP_COUNT(&subject->slots.machines) > 1)
         return error_set(err, ERROR_INVALID, "several machines are called '%s': add the domain",
                          subject->name);
-    const char *name = first ? text_in(first, ATTR("Name")) : subject->name, *at = strchr(name, '@');
-    AUTO_AD struct classad *facts =
-        why_ask(manager, MSG(explain_machine, subject->slots.list.count > 1 && at ? at + 1 : name), err);
+    const char *name = first ? text_in(first, ATTR("Name")) : subject->name;
+    AUTO_AD struct classad *facts = why_ask(
+        manager, MSG(explain_machine, subject->slots.list.count > 1 ? machine_in_name(name) : name), err);
     subject->facts = facts;
     if (!facts || !first)
         return facts && explain_missing(subject, err);

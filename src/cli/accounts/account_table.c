@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "classad/eval.h"
-#include "cli/view/cell_format.h"
+#include "cli/plain_text.h"
 
 enum {
     WIDEST_NAME = 99
@@ -193,11 +193,9 @@ static void print_cell(const struct sheet *sheet, const struct row *row, enum ac
 
 static void print_row(const struct sheet *sheet, const struct row *row, const char *label, struct buffer *out)
 {
-    AUTO_FREE char *name = xstrdup(label);
-    for (char *c = name; *c; c++)
-        if ((unsigned char)*c < ' ' || *c == '\x7f')
-            *c = ' ';
-    buffer_printf(out, "%-*.*s", sheet->name_width, sheet->name_width, name);
+    AUTO_BUFFER struct buffer name = {0};
+    text_add_harmless(&name, bytes_of_text(label));
+    buffer_printf(out, "%-*.*s", sheet->name_width, sheet->name_width, buffer_text(&name));
     for (enum account_column id = 0; id < ACCOUNT_COLUMN_COUNT; id++) {
         AUTO_BUFFER struct buffer cell = {0};
         if (!(sheet->view.columns >> id & 1))
@@ -285,7 +283,7 @@ static void print_body(const struct sheet *sheet, struct buffer *out)
     print_row(sheet, &totals, count, out);
 }
 
-void account_table_print(const struct account_ads *ads, struct account_view view, struct buffer *out)
+void account_table_print(const struct ad_list *ads, struct account_view view, struct buffer *out)
 {
     view.columns = view.columns ? view.columns : COLUMNS_MOST;
     struct sheet sheet = {.view = view};

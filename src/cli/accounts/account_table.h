@@ -53,4 +53,4 @@ struct account_view {
     int64_t active_since; /* -1 shows all */
 };
 
-void account_table_print(const struct account_ads *ads, struct account_view view, struct buffer *out);
+void account_table_print(const struct ad_list *ads, struct account_view view, struct buffer *out);

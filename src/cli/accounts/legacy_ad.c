@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "classad/eval.h"
 
-struct classad *legacy_ad_join(const struct account_ads *ads)
+struct classad *legacy_ad_join(const struct ad_list *ads)
 {
     struct classad *whole = classad_new(NULL);
     classad_set_int(whole, ATTR("NumSubmittors"), (int64_t)ads->count);
@@ -13,8 +13,7 @@ struct classad *legacy_ad_join(const struct account_ads *ads)
         classad_copy_attr(whole, ATTR("LastUpdate"), ads->items[i], ATTR("LastUpdate"));
         attr_id attr = 0;
         for (size_t at = 0; (attr = classad_next(ads->items[i], &at));) {
-            AUTO_FREE char *name = xasprintf("%s%zu", attr_name(attr), i + 1);
-            attr_id numbered = attr_of(name);
+            attr_id numbered = attr_printf("%s%zu", attr_name(attr), i + 1);
             if (numbered)
                 classad_copy_attr(whole, numbered, ads->items[i], attr);
         }
@@ -22,7 +21,7 @@ struct classad *legacy_ad_join(const struct account_ads *ads)
     return whole;
 }
 
-void legacy_ad_split(struct classad *ad, struct account_ads *ads)
+void legacy_ad_split(struct classad *ad, struct ad_list *ads)
 {
     int64_t count = MIN(classad_get_int(ad, ATTR("NumSubmittors"), -1), (int64_t)classad_own_count(ad));
     if (count < 0) {

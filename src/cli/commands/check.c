@@ -116,15 +116,12 @@ static int report(const struct findings *findings, bool as_json)
         else
             print_finding(finding);
     }
-    json_t *all = json_pack("{si si si so}", "errors", counts[SEVERITY_ERROR], "warnings",
-                            counts[SEVERITY_WARNING], "notes", counts[SEVERITY_NOTE], "findings", list);
-    if (as_json) {
-        (void)json_dumpf(all, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
-        (void)putchar('\n');
-    } else {
+    json_auto_t *all = json_pack("{si si si so}", "errors", counts[SEVERITY_ERROR], "warnings",
+                                 counts[SEVERITY_WARNING], "notes", counts[SEVERITY_NOTE], "findings", list);
+    if (as_json)
+        json_show(all);
+    else
         print_counts(counts);
-    }
-    json_decref(all);
     return counts[SEVERITY_ERROR] ? 1 : counts[SEVERITY_WARNING] ? EXIT_WARNINGS : 0;
 }
 

@@ -4,6 +4,8 @@
 #include "cli/command.h"
 #include "cli/dag/summary.h"
 #include "cli/options/option_table.h"
+#include "client/json_text.h"
+#include "client/workflow.h"
 #include "dag/dot.h"
 #include "dag/parse.h"
 
@@ -86,7 +88,7 @@ static bool show_status(const struct request *request, const struct config *conf
     AUTO_CHANNEL struct channel *channel = client_open_access(config, NULL, NULL, err);
     if (!channel)
         return false;
-    CLEANUP(json_decref) json_t *summaries = json_array();
+    json_auto_t *summaries = json_array();
     AUTO_BUFFER struct buffer text = {0};
     bool in_colour = output_takes_colour();
     VEC_FOREACH (job, &found) {
@@ -97,10 +99,8 @@ static bool show_status(const struct request *request, const struct config *conf
         if (!request->as_json)
             dag_summary_print(summary, in_colour, &text);
     }
-    if (request->as_json) {
-        (void)json_dumpf(summaries, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
-        buffer_add_char(&text, '\n');
-    }
+    if (request->as_json)
+        json_show(summaries);
     (void)fputs(buffer_text(&text), stdout);
     *status = exit_status(summaries);
     return true;

@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/view/fetch.h"
 #include "cli/view/printer.h"
+#include "client/jobs.h"
 
 struct history {
     struct listing listing;
@@ -68,10 +69,7 @@ static bool stop_at(struct history *history, const struct option_use *use, char 
 static char *since_condition(const char *argument)
 {
     struct job_id id;
-    if (!job_id_parse(argument, &id))
-        return xstrdup(argument);
-    return id.proc < 0 ? xasprintf("ClusterId == %d", id.cluster)
-                       : xasprintf("ClusterId == %d && ProcId == %d", JOB_ID_ARGS(id));
+    return job_id_parse(argument, &id) ? job_id_constraint(id) : xstrdup(argument);
 }
 
 static bool apply(void *context, const struct option_use *use, struct error *err)

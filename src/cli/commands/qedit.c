@@ -69,20 +69,12 @@ static bool add_job_ids(struct edit *edit, const char *list, struct error *err)
     return true;
 }
 
-static bool is_attribute_name(const char *name)
-{
-    const char *end = name;
-    while (isalnum((unsigned char)*end) || *end == '_')
-        end++;
-    return end > name && !*end && !isdigit((unsigned char)*name);
-}
-
 static bool add_change(struct edit *edit, const struct option_use *use, struct error *err)
 {
     const char *equals = strchrnul(use->typed, '=');
     AUTO_FREE char *typed_name = xstrndup(use->typed, (size_t)(equals - use->typed));
     const char *name = text_trim(typed_name), *value = *equals ? equals + 1 : use->arguments[0];
-    attr_id attr = is_attribute_name(name) ? attr_of(name) : 0;
+    attr_id attr = text_is_name(name) ? attr_of(name) : 0;
     if (!attr)
         return error_set(err, ERROR_INVALID,
                          "Update aborted, illegal attribute-name specified for attribute \"%.100s\"", name);

@@ -12,6 +12,7 @@
 #include "cli/outcome/jobs.h"
 #include "cli/run/errand.h"
 #include "cli/submit/jobs.h"
+#include "client/ad_list.h"
 #include "client/submission.h"
 
 enum {
@@ -38,7 +39,7 @@ static const struct option_row options[] = {
 struct retry {
     struct job_id id;
     bool as_json, waits;
-    VEC(struct classad *) failed;
+    struct ad_list failed;
     size_t unfinished, queued;
     struct intmap retried; /* a set of job numbers */
     int32_t earlier, cluster;
@@ -52,23 +53,16 @@ static bool apply(void *context, const struct option_use *use, struct error *err
     return use->id != OPTION_OPERAND || jobs_take_operand(use->typed, &retry->id, err);
 }
 
-static int32_t proc_of(const struct classad *job)
-{
-    return (int32_t)classad_get_int(job, ATTR("ProcId"), 0);
-}
-
 static int by_proc(const void *a, const void *b)
 {
-    return proc_of(*(struct classad *const *)a) - proc_of(*(struct classad *const *)b);
+    return job_id_of(*(struct classad *const *)a).proc - job_id_of(*(struct classad *const *)b).proc;
 }
 
 static bool keep_if_failed(struct classad *job, void *context)
 {
     struct retry *retry = context;
     retry->unfinished += !job_has_ended(job);
-    if (job_has_failed(job))
-        VEC_PUSH(&retry->failed, classad_ref(job));
-    return true;
+    return !job_has_failed(job) || ad_list_add(job, &retry->failed);
 }
 
 static bool note_retried(struct classad *job, void *context)
@@ -138,11 +132,12 @@ static bool queue_again(struct retry *retry, struct submission *submission, cons
                         struct error *err)
 {
     AUTO_AD struct classad *cluster = NULL;
+    __attribute__((cleanup(job_traces_release))) struct job_traces traces = job_traces_list();
     VEC_FOREACH (failed, &retry->failed) {
-        struct job_id id = {retry->id.cluster, proc_of(*failed)};
+        struct job_id id = job_id_of(*failed);
         if (intmap_get(&retry->retried, (uint64_t)id.proc))
             continue;
-        AUTO_AD struct classad *job = fresh_ad_of(*failed);
+        AUTO_AD struct classad *job = fresh_ad_of(*failed, &traces);
         classad_set_int(job, ATTR("RetryOfClusterId"), id.cluster);
         classad_set_int(job, ATTR("RetryOfProcId"), id.proc);
         if (classad_has(job, ATTR(ERRAND_MARK)))
@@ -224,9 +219,7 @@ static int run(int argc, char **argv)
         return command_fail(&err);
     CLEANUP(config_free) struct config *config = config_load("SUBMIT", &err);
     int status = config && perform(&retry, config, &err) ? conclude(&retry, config) : command_fail(&err);
-    VEC_FOREACH (job, &retry.failed)
-        classad_unref(*job);
-    VEC_RELEASE(&retry.failed);
+    ad_list_release(&retry.failed);
     intmap_release(&retry.retried);
     return status;
 }

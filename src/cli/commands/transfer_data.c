@@ -10,6 +10,8 @@
 #include "cli/options/option_table.h"
 #include "cli/options/selection.h"
 #include "cli/progress.h"
+#include "client/ad_list.h"
+#include "client/jobs.h"
 #include "client/spool.h"
 
 enum {
@@ -32,15 +34,13 @@ struct request {
     struct selection selection;
     bool all;
     const char *name, *pool;
-    VEC(struct classad *) jobs;
+    struct ad_list jobs;
 };
 
 static void request_release(struct request *request)
 {
     selection_release(&request->selection);
-    VEC_FOREACH (job, &request->jobs)
-        classad_unref(*job);
-    VEC_RELEASE(&request->jobs);
+    ad_list_release(&request->jobs);
 }
 
 static bool apply(void *context, const struct option_use *use, struct error *err)
@@ -56,12 +56,6 @@ static bool apply(void *context, const struct option_use *use, struct error *err
     return true;
 }
 
-static bool keep_job(struct classad *job, void *context)
-{
-    VEC_PUSH(&((struct request *)context)->jobs, classad_ref(job));
-    return true;
-}
-
 static bool find_jobs(struct request *request, struct channel *access, struct error *err)
 {
     if (!selection_add_constraint(&request->selection, "StageInFinish > 0", "", err))
@@ -70,7 +64,7 @@ static bool find_jobs(struct request *request, struct channel *access, struct er
     AUTO_FREE char *constraint = selection_constraint(&request->selection);
     const struct msg_query query = {
         .source = QUERY_QUEUE, .targets = targets, .constraint = constraint, .only_mine = true};
-    return client_query(access, &query, keep_job, request, NULL, err) &&
+    return client_query(access, &query, ad_list_add, &request->jobs, NULL, err) &&
            (request->jobs.count || request->all ||
             error_set(err, ERROR_NOT_FOUND,
                       "no such job of yours is in the queue with spooled files; only a job that was "
@@ -94,8 +88,7 @@ static bool fetch_jobs(const struct request *request, struct spool_link *link, s
     bool has_all = true;
     for (; progress->done < request->jobs.count; progress->done++) {
         const struct classad *job = request->jobs.items[progress->done];
-        long long cluster = classad_get_int(job, ATTR("ClusterId"), 0),
-                  proc = classad_get_int(job, ATTR("ProcId"), 0);
+        struct job_id id = job_id_of(job);
         struct error err;
         write_as_owner(job);
         bool is_fetched = spool_link_fetch(link, job, &err);
@@ -103,11 +96,12 @@ static bool fetch_jobs(const struct request *request, struct spool_link *link, s
             continue;
         progress_clear(&progress->line);
         if (is_fetched) {
-            (void)fprintf(stderr, "WARNING: job %lld.%lld has not completed; fetch it again when it has\n",
-                          cluster, proc);
+            (void)fprintf(stderr,
+                          "WARNING: job " JOB_ID_FORMAT " has not completed; fetch it again when it has\n",
+                          JOB_ID_ARGS(id));
             continue;
         }
-        error_prefix(&err, "job %lld.%lld", cluster, proc);
+        error_prefix(&err, "job " JOB_ID_FORMAT, JOB_ID_ARGS(id));
         (void)command_fail(&err);
         has_all = false;
         if (err.kind == ERROR_UNAVAILABLE)

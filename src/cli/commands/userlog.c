@@ -5,7 +5,7 @@
 #include "base/map.h"
 #include "cli/command.h"
 #include "cli/options/option_table.h"
-#include "cli/view/table.h"
+#include "cli/plain_text.h"
 #include "eventlog/details.h"
 #include "eventlog/follower.h"
 

@@ -5,6 +5,7 @@
 #include "classad/print.h"
 #include "cli/accounts/legacy_ad.h"
 #include "cli/command.h"
+#include "cli/plain_text.h"
 #include "cli/view/fetch.h"
 #include "cli/view/printer.h"
 #include "client/client.h"
@@ -208,7 +209,7 @@ static bool keep_ad(struct classad *ad, void *ads)
     return true;
 }
 
-static void print_resources(const struct account_ads *slots, struct buffer *out)
+static void print_resources(const struct ad_list *slots, struct buffer *out)
 {
     buffer_printf(out, "%-30s %12s %12s\n", "Resource Name", "Start Time", "Match Time");
     buffer_printf(out, "%-30s %12s %12s\n", "-------------", "----------", "----------");
@@ -224,8 +225,7 @@ static void print_resources(const struct account_ads *slots, struct buffer *out)
     buffer_printf(out, "Number of Resources Used: %zu\n", slots->count);
 }
 
-static void print_accounts(const struct request *request, const struct account_ads *ads,
-                           struct printer *printer)
+static void print_accounts(const struct request *request, const struct ad_list *ads, struct printer *printer)
 {
     const struct listing *listing = &request->listing;
     bool is_long = listing->output == OUTPUT_ADS && listing->ad_format == CLASSAD_FORMAT_LONG;
@@ -249,7 +249,7 @@ static void print_accounts(const struct request *request, const struct account_a
 static bool show(struct request *request, struct error *err)
 {
     struct listing *listing = &request->listing;
-    struct account_ads ads = {0};
+    struct ad_list ads = {0};
     struct fetch fetch = {.query.ad_type = listing->file ? "" : "Accounting",
                           .whole_ads = true,
                           .visit = keep_ad,
@@ -272,7 +272,7 @@ static bool show(struct request *request, struct error *err)
     else if (ok)
         print_accounts(request, &ads, &printer);
     ok = printer_finish(&printer, ok, err);
-    account_ads_release(&ads);
+    ad_list_release(&ads);
     return ok;
 }
 

@@ -125,8 +125,7 @@ static void print_daemon_table(const struct config *config, const struct classad
     AUTO_FREE char *master = xasprintf("%lld", (long long)classad_get_int(daemons, ATTR("MASTER_PID"), 0));
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         const struct role_names *names = role_names(rows[i].role);
-        AUTO_FREE char *pid_name = xasprintf("%s_PID", names->subsystem);
-        int64_t number = classad_get_int(daemons, attr_of(pid_name), -1);
+        int64_t number = classad_get_int(daemons, attr_printf("%s_PID", names->subsystem), -1);
         AUTO_FREE char *pid = xasprintf("%lld", (long long)number);
         if (number >= 0)
             (void)printf(format, rows[i].label, number ? "yes" : "no", number ? pid : "no",

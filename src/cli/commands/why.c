@@ -5,6 +5,7 @@
 
 #include "cli/command.h"
 #include "cli/options/option_table.h"
+#include "client/json_text.h"
 
 enum {
     OPTION_JSON = OPTION_FIRST_OWN,
@@ -77,8 +78,7 @@ static void show(const struct why *why, bool as_json)
 {
     if (as_json) {
         json_auto_t *object = why_to_json(why);
-        (void)json_dumpf(object, stdout, JSON_INDENT(2) | JSON_ENSURE_ASCII);
-        (void)putchar('\n');
+        json_show(object);
     } else {
         bool in_colour = output_takes_colour();
         (void)printf("%s%s%s\n", in_colour ? outlooks[why->outlook].colour : "", why->summary,

@@ -3,7 +3,6 @@
 #include <pwd.h>
 
 #include "base/file.h"
-#include "base/words.h"
 #include "classad/eval.h"
 #include "client/workflow.h"
 #include "dag/records.h"
@@ -19,45 +18,9 @@ void found_jobs_release(struct found_jobs *jobs)
     VEC_RELEASE(jobs);
 }
 
-char *job_dag_file(const struct classad *job)
-{
-    if (classad_get_int(job, ATTR("JobUniverse"), 0) != UNIVERSE_SCHEDULER)
-        return NULL;
-    AUTO_STRINGS struct strings words = {0};
-    struct error err;
-    words_parse_plain(classad_get_string(job, ATTR("Args"), ""), &words);
-    (void)words_parse_quoted(classad_get_string(job, ATTR("Arguments"), ""), &words, &err);
-    for (size_t i = 0; i + 1 < words.count; i++)
-        if (text_equal_nocase(words.items[i], "-dag"))
-            return xstrdup(words.items[i + 1]);
-    return NULL;
-}
-
-static bool keep_job(struct classad *ad, void *context)
-{
-    struct found_job *found = context;
-    if (!found->ad)
-        found->ad = classad_ref(ad);
-    return true;
-}
-
 bool find_job(struct channel *channel, struct job_id id, struct found_job *found, struct error *err)
 {
-    AUTO_FREE char *target = xasprintf(JOB_ID_FORMAT, JOB_ID_ARGS(id));
-    struct msg_query query = {.source = QUERY_QUEUE,
-                              .ad_type = "",
-                              .targets = target,
-                              .constraint = "",
-                              .projection = projection,
-                              .since = ""};
-    *found = (struct found_job){0};
-    bool ok = client_query(channel, &query, keep_job, found, NULL, err);
-    found->is_queued = found->ad;
-    query.source = QUERY_HISTORY;
-    if (ok && (found->ad || client_query(channel, &query, keep_job, found, NULL, err)))
-        return true;
-    classad_unref(TAKE(found->ad));
-    return false;
+    return client_find_job(channel, id, projection, found, err);
 }
 
 /* A file that is gone can still be named. The caller owns the result. */
@@ -96,11 +59,9 @@ static bool search_for(struct channel *channel, const char *name, struct found_j
     const struct passwd *user = name ? NULL : getpwuid(geteuid());
     AUTO_FREE char *owner = xstrdup(user ? user->pw_name : "");
     struct msg_query query = {.source = QUERY_QUEUE,
-                              .ad_type = "",
                               .targets = owner,
                               .constraint = name ? IS_DAG : IS_DAG " && DAGManJobId =?= undefined",
-                              .projection = projection,
-                              .since = ""};
+                              .projection = projection};
     struct search search = {file, true, found};
     if (!client_query(channel, &query, consider, &search, NULL, err))
         return false;

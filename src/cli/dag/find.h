@@ -1,13 +1,8 @@
 /* find.h: the jobs that are DAGs, in the queue or in history, and what is recorded of them. */
 #pragma once
 
-#include "client/client.h"
+#include "client/jobs.h"
 #include "dag/progress.h"
-
-struct found_job {
-    struct classad *ad; /* NULL if there is none */
-    bool is_queued;
-};
 
 struct found_jobs {
     struct found_job *items;
@@ -21,9 +16,6 @@ void found_jobs_release(struct found_jobs *jobs);
 bool find_dags(const struct config *config, const char *name, struct found_jobs *found, struct error *err);
 /* The caller owns the ad. */
 bool find_job(struct channel *channel, struct job_id id, struct found_job *found, struct error *err);
-
-/* Its first DAG file, as it was named; NULL if the job is no DAG. The caller owns the result. */
-char *job_dag_file(const struct classad *job);
 
 /* Both are NULL if the DAG has not begun. */
 struct dag_view {

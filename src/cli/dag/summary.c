@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "classad/eval.h"
 #include "client/json_text.h"
+#include "client/workflow.h"
 
 enum {
     TAIL_BYTES = 2048,
@@ -29,12 +30,6 @@ static void put(json_t *object, const char *name, json_t *value)
 static json_t *job_value(struct job_id id)
 {
     return json_sprintf(JOB_ID_FORMAT, JOB_ID_ARGS(id));
-}
-
-static struct job_id id_of(const struct classad *job)
-{
-    return (struct job_id){(int32_t)classad_get_int(job, ATTR("ClusterId"), 0),
-                           (int32_t)classad_get_int(job, ATTR("ProcId"), 0)};
 }
 
 static json_t *last_lines(struct bytes text)
@@ -195,7 +190,7 @@ static bool add_held_job(struct classad *ad, void *context)
         return true;
     }
     json_t *entry = add_entry(listing->summary, "held", classad_get_string(ad, ATTR("DAGNodeName"), ""));
-    put(entry, "job", job_value(id_of(ad)));
+    put(entry, "job", job_value(job_id_of(ad)));
     put(entry, "reason", json_of_text(classad_get_string(ad, ATTR("HoldReason"), "")));
     return true;
 }
@@ -207,13 +202,10 @@ static bool add_held(struct survey *survey, json_t *summary, const struct classa
         !classad_get_int(job, ATTR("DAG_JobsHeld"), 1))
         return true;
     AUTO_FREE char *constraint =
-        xasprintf("JobStatus == %d && DAGManJobId == %d", JOB_HELD, id_of(job).cluster);
+        xasprintf("JobStatus == %d && DAGManJobId == %d", JOB_HELD, job_id_of(job).cluster);
     struct msg_query query = {.source = QUERY_QUEUE,
-                              .ad_type = "",
-                              .targets = "",
                               .constraint = constraint,
-                              .projection = "ClusterId ProcId DAGNodeName HoldReason",
-                              .since = ""};
+                              .projection = "ClusterId ProcId DAGNodeName HoldReason"};
     return client_query(survey->channel, &query, add_held_job, &(struct held_listing){survey, summary}, NULL,
                         err);
 }
@@ -241,10 +233,10 @@ static json_t *summarize(struct survey *survey, const struct found_job *job, str
         return NULL;
     AUTO_FREE char *file = job_dag_file(job->ad);
     const char *state = state_of(job->ad, view.progress);
-    CLEANUP(json_decref)
-    json_t *summary = json_pack("{s:i, s:o, s:s, s:[], s:i, s:[], s:i, s:[]}", "id", id_of(job->ad).cluster,
-                                "file", json_of_text(file ?: ""), "state", state, "failed", "failed_omitted",
-                                0, "held", "held_omitted", 0, "troubled_subdags");
+    json_auto_t *summary =
+        json_pack("{s:i, s:o, s:s, s:[], s:i, s:[], s:i, s:[]}", "id", job_id_of(job->ad).cluster, "file",
+                  json_of_text(file ?: ""), "state", state, "failed", "failed_omitted", 0, "held",
+                  "held_omitted", 0, "troubled_subdags");
     if (text_equal(state, "held"))
         put(summary, "reason", json_of_text(classad_get_string(job->ad, ATTR("HoldReason"), "")));
     else if (view.progress && view.progress->status == DAG_ABORTED)

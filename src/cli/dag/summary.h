@@ -5,8 +5,6 @@
 
 #include "cli/dag/find.h"
 
-DEFINE_CLEANUP(json_t *, json_decref)
-
 /* It details at most "limit" failed nodes and as many held jobs, sub-DAGs' included; the rest are counted. */
 json_t *dag_summarize(struct channel *channel, const struct found_job *job, int64_t limit, struct error *err);
 

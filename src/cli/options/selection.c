@@ -1,7 +1,7 @@
 #include "cli/options/selection.h"
 
 #include "classad/print.h"
-#include "cli/view/table.h"
+#include "cli/plain_text.h"
 
 enum {
     QUOTED_BYTES = 120,

@@ -41,8 +41,8 @@ static bool warn_of_hold(struct classad *job, void *context)
 
 static bool look(struct vigil *vigil, struct channel *channel, struct error *err)
 {
-    AUTO_FREE char *target = jobs_target(vigil->awaited->id);
-    AUTO_FREE char *cluster = jobs_target((struct job_id){vigil->awaited->id.cluster, -1});
+    AUTO_FREE char *target = job_id_target(vigil->awaited->id);
+    AUTO_FREE char *cluster = job_id_target((struct job_id){vigil->awaited->id.cluster, -1});
     struct msg_query query = {.source = QUERY_QUEUE, .targets = target, .only_totals = true};
     AUTO_FREE char *is_to_come = xasprintf("JobMaterializeNextProcId <= %d",
                                            vigil->awaited->id.proc < 0 ? INT32_MAX : vigil->awaited->id.proc);
@@ -116,10 +116,10 @@ static bool keep_vigil(struct vigil *vigil, const struct config *config, struct 
             return false;
         struct timespec pause = pause_after(now - began, LONGEST_PAUSE_MS);
         (void)nanosleep(&pause, NULL);
-        if (!answered && channel)
+        if (!answered) {
             channel_close(channel);
-        if (!answered)
             channel = client_open_access(config, awaited->pool, awaited->name, err);
+        }
     }
 }
 

@@ -41,26 +41,36 @@ static void drop_resource(struct classad *fresh, const char *resource)
     }
 }
 
-struct classad *fresh_ad_of(const struct classad *job)
+struct job_traces job_traces_list(void)
 {
-    static struct attr_set dropped, counts, seconds;
-    if (!dropped.count) {
-        attr_set_add_list(&dropped, dropped_names);
-        attr_set_add_list(&counts, zeroed_counts);
-        attr_set_add_list(&seconds, zeroed_seconds);
-    }
+    struct job_traces traces = {0};
+    attr_set_add_list(&traces.dropped, dropped_names);
+    attr_set_add_list(&traces.counts, zeroed_counts);
+    attr_set_add_list(&traces.seconds, zeroed_seconds);
+    return traces;
+}
+
+void job_traces_release(struct job_traces *traces)
+{
+    attr_set_release(&traces->dropped);
+    attr_set_release(&traces->counts);
+    attr_set_release(&traces->seconds);
+}
+
+struct classad *fresh_ad_of(const struct classad *job, const struct job_traces *traces)
+{
     struct classad *fresh = classad_flat_copy(job);
     attr_id attr = 0;
     for (size_t at = 0; (attr = classad_next(job, &at));) {
-        bool is_dropped = attr_set_contains(&dropped, attr);
+        bool is_dropped = attr_set_contains(&traces->dropped, attr);
         for (size_t i = 0; i < COUNT_OF(dropped_prefixes); i++)
             is_dropped |= text_after(attr_name(attr), dropped_prefixes[i]) != NULL;
         const char *resource = text_after_nocase(attr_name(attr), "Request");
         if (is_dropped)
             classad_inherit(fresh, attr);
-        else if (attr_set_contains(&counts, attr))
+        else if (attr_set_contains(&traces->counts, attr))
             classad_set_int(fresh, attr, 0);
-        else if (attr_set_contains(&seconds, attr))
+        else if (attr_set_contains(&traces->seconds, attr))
             classad_set_real(fresh, attr, 0);
         else if (resource)
             drop_resource(fresh, resource);

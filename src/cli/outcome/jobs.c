@@ -11,9 +11,14 @@ bool jobs_take_operand(const char *typed, struct job_id *id, struct error *err)
            error_set(err, ERROR_INVALID, "'%.100s' is not a cluster or job id, such as 12 or 12.3", typed);
 }
 
-char *jobs_target(struct job_id id)
+bool jobs_remove(const struct config *config, const char *pool, const char *name, struct job_id id,
+                 const char *reason, struct error *err)
 {
-    return id.proc < 0 ? xasprintf("%d", id.cluster) : xasprintf(JOB_ID_FORMAT, JOB_ID_ARGS(id));
+    AUTO_FREE char *target = job_id_target(id);
+    const struct msg_act removal = {.action = ACTION_REMOVE, .targets = target, .reason = reason};
+    AUTO_CHANNEL struct channel *channel = client_open_access(config, pool, name, err);
+    return (channel && client_act(channel, &removal, &(struct msg_acted){0}, err)) ||
+           error_prefix(err, "job %s may still be in the queue", target);
 }
 
 struct round {
@@ -35,7 +40,7 @@ bool jobs_visit(struct channel *channel, struct job_id id, const char *projectio
 {
     if (!id.cluster)
         return error_set(err, ERROR_INVALID, "name a cluster, such as 12");
-    AUTO_FREE char *target = jobs_target(id);
+    AUTO_FREE char *target = job_id_target(id);
     struct msg_query query = {.source = QUERY_QUEUE, .targets = target, .projection = projection};
     struct round round = {.visit = visit, .context = context};
     bool ok = client_query(channel, &query, visit_once, &round, NULL, err);

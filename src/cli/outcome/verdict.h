@@ -36,7 +36,6 @@ struct verdict {
 };
 
 void verdict_release(struct verdict *verdict);
-#define AUTO_VERDICT __attribute__((cleanup(verdict_release)))
 
 /* Takes exit code 0 for success. */
 void verdict_add(struct verdict *verdict, struct ending ending);

@@ -68,8 +68,7 @@ static struct value ask(struct machines *machines, enum question question, const
 static void ask_list(struct machines *machines, enum question question, const struct classad *slot,
                      struct strings *list)
 {
-    struct value joined = ask(machines, question, slot);
-    strings_split(list, joined.type == VALUE_STRING ? joined.string : "", ",");
+    strings_split(list, value_to_string(ask(machines, question, slot), ""), ",");
 }
 
 static bool is_partitionable(const struct classad *slot)

@@ -2,6 +2,7 @@
 
 #include "base/map.h"
 #include "base/vec.h"
+#include "cli/plain_text.h"
 #include "cli/view/cell_format.h"
 #include "cli/view/table.h"
 

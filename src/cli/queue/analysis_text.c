@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "classad/clauses.h"
 #include "classad/print.h"
-#include "cli/view/table.h"
+#include "cli/plain_text.h"
 
 enum {
     LINE_WIDTH = 78
@@ -191,8 +191,7 @@ void job_verdicts_print(const struct classad *job, const struct job_analysis *an
                         const struct analysed_slots *slots, bool verbose, struct buffer *out)
 {
     AUTO_FREE char *id = padded_id(job, 3);
-    int64_t universe = classad_get_int(job, ATTR("JobUniverse"), 0);
-    if (universe == UNIVERSE_SCHEDULER || universe == UNIVERSE_LOCAL) {
+    if (universe_is_local(classad_get_int(job, ATTR("JobUniverse"), 0))) {
         buffer_printf(out, "\n%s:  This job runs on the access point, and needs no slot.\n", id);
     } else {
         buffer_printf(out,

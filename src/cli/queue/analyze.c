@@ -1,7 +1,10 @@
 #include "cli/queue/analyze.h"
 
+#include "cli/plain_text.h"
 #include "cli/queue/analysis_text.h"
 #include "cli/view/fetch.h"
+#include "client/jobs.h"
+#include "client/pool_ads.h"
 
 struct member {
     struct classad *job; /* its kind holds the reference */
@@ -23,8 +26,7 @@ void analyze_request_release(struct analyze_request *request)
 
 bool analyze_load_slots(struct analyze_request *request, const struct listing *jobs, struct error *err)
 {
-    if (!selection_add_constraint(&request->slot_source.selection,
-                                  "DynamicSlot =!= true && PostedBy is undefined", "", err))
+    if (!selection_add_constraint(&request->slot_source.selection, MATCHABLE_SLOTS, "", err))
         return false;
     struct listing source = request->slot_source;
     source.config = jobs->config;
@@ -78,8 +80,7 @@ static const struct job_analysis *analysis_of(struct analyzer *analyzer, const s
 
 static bool needs_slot(const struct classad *job)
 {
-    int64_t universe = classad_get_int(job, ATTR("JobUniverse"), 0);
-    return universe != UNIVERSE_SCHEDULER && universe != UNIVERSE_LOCAL;
+    return !universe_is_local(classad_get_int(job, ATTR("JobUniverse"), 0));
 }
 
 static bool is_shown(struct analyzer *analyzer, const struct job_kind *kind)
@@ -95,17 +96,11 @@ void analyzer_visit_jobs(struct analyzer *analyzer, classad_visitor *visit, void
             break;
 }
 
-static char *id_of(const struct classad *job)
-{
-    return xasprintf("%lld.%lld", (long long)classad_get_int(job, ATTR("ClusterId"), 0),
-                     (long long)classad_get_int(job, ATTR("ProcId"), 0));
-}
-
 static char *ids_of(const struct job_kind *kind)
 {
     size_t count = kind->jobs.count;
-    AUTO_FREE char *first = id_of(kind->jobs.items[0]);
-    AUTO_FREE char *last = id_of(kind->jobs.items[count - 1]);
+    AUTO_FREE char *first = job_id_target(job_id_of(kind->jobs.items[0]));
+    AUTO_FREE char *last = job_id_target(job_id_of(kind->jobs.items[count - 1]));
     return count == 1 ? TAKE(first) : xasprintf("%s%s%s", first, count == 2 ? " " : " ... ", last);
 }
 
@@ -162,7 +157,7 @@ static void print_job_summary(struct analyzer *analyzer, struct buffer *out)
     VEC_FOREACH (place, &analyzer->kinds.list) {
         const struct job_kind *kind = *place;
         const size_t *slots = analysis_of(analyzer, kind)->slots;
-        AUTO_FREE char *id = id_of(kind->jobs.items[0]);
+        AUTO_FREE char *id = job_id_target(job_id_of(kind->jobs.items[0]));
         AUTO_FREE char *members = xasprintf("%zu/%zu", kind->jobs.count, kind->idle);
         AUTO_FREE char *running = kind->running
                                       ? xasprintf("%zu/%zu", kind->running, slots[VERDICT_SERVES_OWNER])

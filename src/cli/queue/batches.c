@@ -1,8 +1,8 @@
 #include "cli/queue/batches.h"
 
-#include "base/job.h"
 #include "base/map.h"
 #include "base/vec.h"
+#include "client/jobs.h"
 
 struct batch {
     struct classad *first;
@@ -94,8 +94,7 @@ static void add_cluster(struct batch *batch, const struct classad *job)
 bool batches_add(struct classad *job, void *context)
 {
     struct batches *batches = context;
-    struct job_id id = {(int32_t)classad_get_int(job, ATTR("ClusterId"), 0),
-                        (int32_t)classad_get_int(job, ATTR("ProcId"), 0)};
+    struct job_id id = job_id_of(job);
     struct batch *batch = intmap_get(&batches->by_cluster, (uint64_t)id.cluster);
     if (!batch) {
         batch = batch_of_new_cluster(batches, job);

@@ -4,9 +4,7 @@
 
 void hold_codes_release(struct hold_codes *codes)
 {
-    VEC_FOREACH (first, &codes->firsts)
-        classad_unref(*first);
-    VEC_RELEASE(&codes->firsts);
+    ad_list_release(&codes->firsts);
     strmap_release(&codes->by_key);
 }
 
@@ -20,8 +18,8 @@ bool hold_codes_add(struct classad *job, void *context)
     struct classad *first = strmap_get(&codes->by_key, key);
     int64_t earlier = first ? classad_get_int(first, ATTR("JobCount"), 0) : 0;
     if (!first) {
-        first = classad_ref(job);
-        VEC_PUSH(&codes->firsts, first);
+        first = job;
+        (void)ad_list_add(first, &codes->firsts);
         (void)strmap_put(&codes->by_key, key, first);
     }
     classad_set_int(first, ATTR("JobCount"), earlier + 1);

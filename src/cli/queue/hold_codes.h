@@ -1,14 +1,14 @@
 /* hold_codes.h: held jobs, counted by owner, code and subcode. */
 #pragma once
 
-#include "base/vec.h"
 #include "classad/reader.h"
+#include "client/ad_list.h"
 
 #define HOLD_CODE_READS "Owner HoldReasonCode HoldReasonSubCode"
 
 /* A zeroed one is empty. */
 struct hold_codes {
-    VEC(struct classad *) firsts; /* the first job of each group, which gains JobCount */
+    struct ad_list firsts; /* the first job of each group, which gains JobCount */
     struct strmap by_key;
 };
 

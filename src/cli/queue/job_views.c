@@ -2,6 +2,7 @@
 
 #include <time.h>
 
+#include "cli/plain_text.h"
 #include "cli/view/table.h"
 
 static const struct column_spec id_columns[] = {
@@ -191,8 +192,7 @@ static void print_counts(const struct classad *summary, const char *prefix, stru
         {"Suspended", " suspended"},
     };
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
-        AUTO_FREE char *name = xasprintf("%s%s", prefix, counts[i][0]);
-        buffer_add_int(out, classad_get_int(summary, attr_of(name), 0));
+        buffer_add_int(out, classad_get_int(summary, attr_printf("%s%s", prefix, counts[i][0]), 0));
         buffer_add_text(out, counts[i][1]);
     }
 }

@@ -8,7 +8,7 @@
 
 #include "base/file.h"
 #include "cli/command.h"
-#include "client/client.h"
+#include "cli/outcome/jobs.h"
 #include "line/line.h"
 
 enum {
@@ -128,18 +128,6 @@ static bool relay_in_raw_mode(struct shell *shell, bool wants_terminal, struct e
     return has_finished;
 }
 
-static void remove_job(const struct reach *reach, const struct config *config)
-{
-    AUTO_FREE char *id = xasprintf(JOB_ID_FORMAT, JOB_ID_ARGS(reach->job));
-    struct msg_act request = {
-        .action = ACTION_REMOVE, .targets = id, .reason = "its session was interrupted"};
-    struct msg_acted result;
-    struct error err;
-    AUTO_CHANNEL struct channel *channel = client_open_access(config, reach->pool, reach->name, &err);
-    if (!channel || !client_act(channel, &request, &result, &err))
-        (void)command_fail(&err);
-}
-
 int shell_run(const struct shell_request *request, const struct config *config)
 {
     const struct reach *reach = &request->reach;
@@ -155,7 +143,8 @@ int shell_run(const struct shell_request *request, const struct config *config)
             return shell.status;
     }
     int status = command_fail(&err);
-    if (reach->removes_on_interrupt && reach->job.cluster)
-        remove_job(reach, config);
+    if (reach->removes_on_interrupt && reach->job.cluster &&
+        !jobs_remove(config, reach->pool, reach->name, reach->job, "its session was interrupted", &err))
+        (void)command_fail(&err);
     return channel ? EXIT_BROKEN_OFF : status;
 }

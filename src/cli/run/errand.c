@@ -99,11 +99,9 @@ static bool submit(struct outing *outing, struct error *err)
 static void remove_jobs(const struct outing *outing, int32_t proc, const char *reason)
 {
     struct error err;
-    AUTO_FREE char *target = jobs_target((struct job_id){outing->errand->verdict.cluster, proc});
-    AUTO_CHANNEL struct channel *channel = client_open_access(outing->config, NULL, NULL, &err);
-    const struct msg_act removal = {.action = ACTION_REMOVE, .targets = target, .reason = reason};
-    if (!channel || !client_act(channel, &removal, &(struct msg_acted){0}, &err))
-        (void)fprintf(stderr, "WARNING: job %s may still be in the queue: %s\n", target, err.text);
+    if (!jobs_remove(outing->config, NULL, NULL, (struct job_id){outing->errand->verdict.cluster, proc},
+                     reason, &err))
+        (void)fprintf(stderr, "WARNING: %s\n", err.text);
 }
 
 static void note_hold(struct outing *outing, const struct log_record *record)

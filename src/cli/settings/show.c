@@ -175,11 +175,6 @@ static void add_set_names(const struct config *config, struct strings *names)
         strings_add(names, macro->name);
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcasecmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* "pattern" points at one pattern, or is NULL. */
 static bool add_dump(const struct setting_view *view, char *const *pattern, struct buffer *out,
                      struct error *err)
@@ -190,7 +185,7 @@ static bool add_dump(const struct setting_view *view, char *const *pattern, stru
         detected_names(&names);
         add_set_names(view->config, &names);
     }
-    qsort(names.items, names.count, sizeof *names.items, compare_names);
+    strings_sort_nocase(&names);
     if (!keep_matching(&names, pattern, pattern != NULL, err))
         return false;
     if (pattern)
@@ -315,8 +310,7 @@ bool settings_show_template(const char *which, struct error *err)
     }
     AUTO_STRINGS struct strings names = {0};
     template_names(category, &names);
-    if (names.count)
-        qsort(names.items, names.count, sizeof *names.items, compare_names);
+    strings_sort_nocase(&names);
     buffer_printf(&out, "use %s%saccepts\n", row ? row->category : "", row ? " " : "");
     VEC_FOREACH (choice, &names)
         buffer_printf(&out, "  %s\n", *choice);

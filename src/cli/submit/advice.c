@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "client/client.h"
+#include "client/pool_ads.h"
 
 enum {
     PATIENCE_SECONDS = 1,
@@ -40,7 +41,7 @@ static bool search_pool(struct fit *fit, const struct config *config, const char
     fit_projection(fit, &projection);
     struct msg_query query = {.source = QUERY_POOL,
                               .ad_type = "Machine",
-                              .constraint = "DynamicSlot =!= true && PostedBy is undefined",
+                              .constraint = MATCHABLE_SLOTS,
                               .projection = buffer_text(&projection),
                               .limit = FIRST_SAMPLE};
     struct search search = {.fit = fit};

@@ -6,6 +6,7 @@
 
 #include "classad/print.h"
 #include "cli/progress.h"
+#include "client/ad_list.h"
 #include "client/spool.h"
 #include "client/submission.h"
 #include "net/account.h"
@@ -25,8 +26,8 @@ struct delivery {
     struct account owner;
     int32_t cluster;
     uint64_t jobs;
-    struct buffer text;           /* of the ad being written */
-    VEC(struct classad *) listed; /* for -spool, and for -verbose, which prints only what was queued */
+    struct buffer text;    /* of the ad being written */
+    struct ad_list listed; /* for -spool, and for -verbose, which prints only what was queued */
     struct progress progress;
 };
 
@@ -53,9 +54,7 @@ void delivery_free(struct delivery *delivery)
     fit_free(delivery->fit);
     if (delivery->ads && delivery->ads != stdout)
         (void)fclose(delivery->ads);
-    VEC_FOREACH (ad, &delivery->listed)
-        classad_unref(*ad);
-    VEC_RELEASE(&delivery->listed);
+    ad_list_release(&delivery->listed);
     buffer_release(&delivery->text);
     free(delivery);
 }
@@ -142,7 +141,7 @@ static bool take_job(void *context, struct classad *ad, struct error *err)
     if (delivery->fit)
         fit_add_job(delivery->fit, ad);
     if (delivery->request->style == STYLE_VERBOSE || delivery->request->spools)
-        VEC_PUSH(&delivery->listed, classad_ref(ad));
+        (void)ad_list_add(ad, &delivery->listed);
     if (++delivery->jobs % PROGRESS_EVERY_JOBS == 0 && delivery->ads != stdout)
         progress_show(&delivery->progress, "Submitting job(s): %llu", (unsigned long long)delivery->jobs);
     return true;

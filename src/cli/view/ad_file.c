@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/map.h"
 #include "cli/view/job_counts.h"
+#include "client/ad_list.h"
 #include "eventlog/follower.h"
 #include "eventlog/logged_jobs.h"
 
@@ -20,7 +21,6 @@ struct scan {
     uint64_t scanned, selected;
     struct job_counts counts;
     int64_t server_time;
-    VEC(struct classad *) kept;
 };
 
 bool ad_file_read(const char *path, const enum classad_format *format, classad_visitor *visit, void *context,
@@ -108,18 +108,12 @@ static bool scan_ad(struct classad *ad, void *context)
     return ++scan->scanned != query->scan_limit;
 }
 
-static bool keep_ad(struct classad *ad, void *context)
-{
-    struct scan *scan = context;
-    VEC_PUSH(&scan->kept, classad_ref(ad));
-    return true;
-}
-
 static bool scan_backwards(struct scan *scan, const struct listing *listing, struct error *err)
 {
-    if (!read_source(listing, keep_ad, scan, err))
+    AUTO_AD_LIST struct ad_list ads = {0};
+    if (!read_source(listing, ad_list_add, &ads, err))
         return false;
-    for (size_t i = scan->kept.count; i && scan_ad(scan->kept.items[i - 1], scan);)
+    for (size_t i = ads.count; i && scan_ad(ads.items[i - 1], scan);)
         i--;
     return true;
 }
@@ -151,9 +145,6 @@ static void scan_release(struct scan *scan)
     evaluator_free(scan->evaluator);
     intmap_release(&scan->ids);
     strmap_release(&scan->users);
-    VEC_FOREACH (ad, &scan->kept)
-        classad_unref(*ad);
-    VEC_RELEASE(&scan->kept);
 }
 
 static bool parse_optional(const char *text, struct expr **expr, struct error *err)

@@ -49,9 +49,3 @@ bool cell_format_convert(const struct cell_format *format, struct value value, s
 
 /* Appends the text with its backslash escapes replaced. */
 void escapes_collapse(struct bytes text, struct buffer *out);
-/* The most bytes, up to "limit", that do not end inside a UTF-8 character. */
-size_t text_cut_size(struct bytes text, size_t limit);
-void blanks_print(size_t count, struct buffer *out);
-/* "  1+02:03:04" and "11/14 19:38". */
-void duration_print(int64_t seconds, struct buffer *out);
-void date_print(int64_t seconds, struct buffer *out);

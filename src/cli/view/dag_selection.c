@@ -1,9 +1,9 @@
 #include "cli/view/dag_selection.h"
 
-#include "base/job.h"
 #include "base/map.h"
 #include "classad/eval.h"
 #include "cli/options/selection.h"
+#include "client/jobs.h"
 
 struct family {
     struct intmap dags;
@@ -51,10 +51,9 @@ static void print_target_test(const char *target, struct buffer *out)
         AUTO_FREE char *owner = xstrndup(target, strcspn(target, "@"));
         buffer_add_text(out, "Owner =?= ");
         string_literal_print(owner, out);
-    } else if (id.proc < 0) {
-        buffer_printf(out, "ClusterId == %d", id.cluster);
     } else {
-        buffer_printf(out, "(ClusterId == %d && ProcId == %d)", JOB_ID_ARGS(id));
+        AUTO_FREE char *test = job_id_constraint(id);
+        buffer_printf(out, "(%s)", test);
     }
 }
 

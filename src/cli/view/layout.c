@@ -19,7 +19,7 @@ void layout_release(struct layout *layout)
     sort_keys_release(&layout->order);
 }
 
-void layout_set_separator(struct layout *layout, enum separator which, const char *text)
+static void set_separator(struct layout *layout, enum separator which, const char *text)
 {
     buffer_truncate(&layout->separators[which], 0);
     buffer_add_text(&layout->separators[which], text);
@@ -27,10 +27,10 @@ void layout_set_separator(struct layout *layout, enum separator which, const cha
 
 void layout_use_lines(struct layout *layout)
 {
-    layout_set_separator(layout, ROW_PREFIX, "");
-    layout_set_separator(layout, ROW_SUFFIX, "\n");
-    layout_set_separator(layout, COLUMN_PREFIX, " ");
-    layout_set_separator(layout, COLUMN_SUFFIX, "");
+    set_separator(layout, ROW_PREFIX, "");
+    set_separator(layout, ROW_SUFFIX, "\n");
+    set_separator(layout, COLUMN_PREFIX, " ");
+    set_separator(layout, COLUMN_SUFFIX, "");
 }
 
 static attr_id plain_name(const struct expr *expr, const char *text)
@@ -110,7 +110,7 @@ static void apply_separator_modifiers(struct layout *layout, const char *modifie
     for (; *modifiers; modifiers++)
         for (size_t i = 0; i < COUNT_OF(changes); i++)
             if (*modifiers == changes[i].letter)
-                layout_set_separator(layout, changes[i].which, changes[i].text);
+                set_separator(layout, changes[i].which, changes[i].text);
 }
 
 const char *autoformat_conversion(const char *modifiers)

@@ -63,7 +63,6 @@ struct layout {
 
 void layout_release(struct layout *layout);
 
-void layout_set_separator(struct layout *layout, enum separator which, const char *text);
 /* A blank between columns, and a line to a row. */
 void layout_use_lines(struct layout *layout);
 

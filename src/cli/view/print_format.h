@@ -1,8 +1,10 @@
-/* print_format.h: the files of -print-format.
+/* print_format.h: the files of -print-format. Their lines, of which the second is a column:
  *
- *     SELECT [BARE] [NOTITLE] [NOHEADER] [NOSUMMARY] [LABEL [SEPARATOR s]] [RECORDPREFIX s] [FIELDSUFFIX s]
- * ... expression [AS heading] [WIDTH n | AUTO] [PRINTF format] [PRINTAS renderer] [OR c] [TRUNCATE] ... WHERE
- * expression GROUP BY expression [DESCENDING] SUMMARY STANDARD | NONE
+ * - SELECT [BARE] [NOTITLE] [NOHEADER] [NOSUMMARY] [LABEL [SEPARATOR s]] [RECORDPREFIX s] ...
+ * - expression [AS heading] [WIDTH n | AUTO] [PRINTF format] [PRINTAS renderer] [OR c] [TRUNCATE] ...
+ * - WHERE expression
+ * - GROUP BY expression [DESCENDING]
+ * - SUMMARY STANDARD | NONE
  */
 #pragma once
 

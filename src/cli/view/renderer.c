@@ -1,8 +1,8 @@
 #include "cli/view/renderer.h"
 
-#include "base/job.h"
 #include "base/text.h"
-#include "cli/view/cell_format.h"
+#include "cli/plain_text.h"
+#include "client/jobs.h"
 
 static bool is_number(struct value value)
 {
@@ -83,9 +83,7 @@ static bool print_transfers(struct value value, const struct classad *ad, struct
 
 static void print_command(const char *program, const struct classad *ad, struct buffer *out)
 {
-    const char *arguments = classad_get_string(ad, ATTR("Arguments"), "");
-    if (!*arguments)
-        arguments = classad_get_string(ad, ATTR("Args"), "");
+    const char *arguments = job_arguments(ad);
     buffer_add_text(out, program);
     if (*arguments)
         buffer_add_char(out, ' ');

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "classad/print.h"
+#include "cli/plain_text.h"
 
 enum {
     SHRUNK_WIDTH = 12
@@ -61,17 +62,6 @@ void table_hide_column(struct table *table, size_t index)
 void table_widen_column(struct table *table, size_t index, size_t at_least)
 {
     table->states[index].width = MAX(table->states[index].width, at_least);
-}
-
-void text_scrub(struct buffer *text, size_t start)
-{
-    for (size_t i = start; i < text->size; i++) {
-        unsigned char c = (unsigned char)text->data[i];
-        if (c < ' ' || c == 0x7f)
-            text->data[i] = isspace(c) ? ' ' : '?';
-        else if (c == 0xc2 && (text->data[i + 1] & 0xe0) == 0x80) /* U+0080 to U+009F are controls too */
-            memset(&text->data[i], '?', 2);
-    }
 }
 
 static void print_definition(const struct column *column, const struct classad *ad, struct buffer *out)

@@ -25,6 +25,3 @@ void table_widen_column(struct table *table, size_t index, size_t at_least);
 void table_print_headings(struct table *table, struct buffer *out);
 /* Prints the oldest row that waits. Returns false if there is none. */
 bool table_print_row(struct table *table, struct buffer *out);
-
-/* Replaces control characters from "start" on, so that they can neither drive a terminal nor break a row. */
-void text_scrub(struct buffer *text, size_t start);

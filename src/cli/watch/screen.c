@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "cli/view/table.h"
+#include "cli/plain_text.h"
 
 #define RED "\033[31m"
 #define GREEN "\033[32m"

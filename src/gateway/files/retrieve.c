@@ -1,5 +1,6 @@
 /* retrieve.c: passes spooled jobs' results from their owner's agent on to a client. */
 #include "classad/eval.h"
+#include "client/ad_list.h"
 #include "client/spool.h"
 #include "gateway/commands.h"
 #include "gateway/files/download.h"
@@ -14,7 +15,7 @@ struct log {
 };
 
 struct retrieval {
-    VEC(struct classad *) jobs;
+    struct ad_list jobs;
     struct strmap logs; /* by the client's path */
     struct spool_link *link;
 };
@@ -22,9 +23,7 @@ struct retrieval {
 static void retrieval_release(struct retrieval *retrieval)
 {
     spool_link_close(retrieval->link);
-    VEC_FOREACH (job, &retrieval->jobs)
-        classad_unref(*job);
-    VEC_RELEASE(&retrieval->jobs);
+    ad_list_release(&retrieval->jobs);
     struct log *log = NULL;
     for (size_t at = 0; (log = strmap_next(&retrieval->logs, &at, NULL));) {
         buffer_release(&log->events);
@@ -42,13 +41,12 @@ static const char *distant_log(const struct classad *job)
 static bool keep_job(struct classad *job, void *context)
 {
     struct retrieval *retrieval = context;
-    VEC_PUSH(&retrieval->jobs, classad_ref(job));
     const char *path = distant_log(job);
     if (path && !strmap_get(&retrieval->logs, path))
         strmap_put(&retrieval->logs, path, NEW(struct log));
     if (path)
         ((struct log *)strmap_get(&retrieval->logs, path))->last_job = job;
-    return true;
+    return ad_list_add(job, &retrieval->jobs);
 }
 
 static void add_remap_side(struct buffer *remaps, const char *text, char end)

@@ -8,18 +8,10 @@ enum {
     GET_PRIORITY_ROLLUP = 514
 };
 
-static bool keep_ad(struct classad *ad, void *context)
-{
-    struct account_ads *ads = context;
-    VEC_PUSH(ads, classad_ref(ad));
-    return true;
-}
-
-static bool fetch(struct call *call, const struct msg_query *query, struct account_ads *ads,
-                  struct error *err)
+static bool fetch(struct call *call, const struct msg_query *query, struct ad_list *ads, struct error *err)
 {
     struct channel *manager = call_channel(call, ROLE_MANAGER, err);
-    return manager && client_query(manager, query, keep_ad, ads, NULL, err);
+    return manager && client_query(manager, query, ad_list_add, ads, NULL, err);
 }
 
 /* The ad is sent as lines and never built, because its names would stay in the process's table for good. */
@@ -56,7 +48,7 @@ static int compare_accounts(const void *a, const void *b)
 
 bool serve_priorities(struct call *call, struct error *err)
 {
-    AUTO_ACCOUNT_ADS struct account_ads ads = {0};
+    AUTO_AD_LIST struct ad_list ads = {0};
     if (!fetch(call, &(struct msg_query){.source = QUERY_POOL, .ad_type = "Accounting"}, &ads, err))
         return false;
     if (call->command == GET_PRIORITY_ROLLUP)
@@ -84,7 +76,7 @@ bool serve_resources_used(struct call *call, struct error *err)
                               .ad_type = "Machine",
                               .constraint = buffer_text(&constraint),
                               .projection = "Name EnteredCurrentState"};
-    AUTO_ACCOUNT_ADS struct account_ads slots = {0};
+    AUTO_AD_LIST struct ad_list slots = {0};
     if (!cedar_finish(call->stream, err) || !fetch(call, &query, &slots, err))
         return false;
     AUTO_STRINGS struct strings lines = {0};

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "classad/eval.h"
+#include "client/pool_ads.h"
 
 static const struct kind {
     const char *ad_type, *prefix;
@@ -26,10 +27,10 @@ static const struct kind *kind_of(const struct classad *ad)
 const char *contact_daemon_of(const struct classad *ad)
 {
     const struct kind *kind = kind_of(ad);
-    const char *name = classad_get_string(ad, ATTR("Name"), ""), *at = strchr(name, '@');
+    const char *name = classad_get_string(ad, ATTR("Name"), "");
     if (kind && kind->role == ROLE_ACCESS)
         return classad_get_string(ad, ATTR("ScheddName"), name);
-    return kind && kind->role == ROLE_EXECUTE && at ? at + 1 : name;
+    return kind && kind->role == ROLE_EXECUTE ? machine_in_name(name) : name;
 }
 
 /* A "sock" has only letters, digits and ".-_", so any other byte, and '_', becomes '_' and two hex digits. */

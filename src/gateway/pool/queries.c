@@ -1,6 +1,5 @@
 /* Queries of the collector, and those that ask a daemon for its own ads. */
 #include "base/text.h"
-#include "classad/references.h"
 #include "client/pool_ads.h"
 #include "gateway/commands.h"
 #include "gateway/pool/ad_types.h"
@@ -42,11 +41,8 @@ static int64_t limit_of(const struct classad *request, attr_id attr)
 
 static void put_ad(struct answer *answer, const struct classad *ad)
 {
-    AUTO_REFERENCES struct references reach = {.is_open = !answer->projection.count};
-    VEC_FOREACH (attr, &answer->projection)
-        references_of_attr(&reach, *attr, ad);
     cedar_put_int(answer->call->stream, 1);
-    cedar_put_ad(answer->call->stream, ad, reach.is_open ? NULL : &reach.my);
+    request_put_row(answer->call->stream, ad, &answer->projection);
     answer->room--;
     answer->room_for_type--;
 }
@@ -68,8 +64,7 @@ static bool offer_ad(struct classad *ad, void *context)
 
 static const char *projection_text(const struct attr_set *names, struct buffer *out)
 {
-    VEC_FOREACH (attr, names)
-        buffer_printf(out, "%s ", attr_name(*attr));
+    (void)request_projection_text(names, out);
     buffer_add_text(out, names->count ? CONTACT_READS : "");
     return buffer_text(out);
 }

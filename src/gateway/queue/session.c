@@ -6,6 +6,7 @@
 #include <errno.h>
 
 #include "base/log.h"
+#include "client/jobs.h"
 #include "gateway/commands.h"
 #include "gateway/queue/edits.h"
 #include "gateway/queue/new_jobs.h"
@@ -155,14 +156,19 @@ static bool check_cluster(const struct session *session, int64_t cluster, struct
                      (long long)cluster);
 }
 
-static bool on_new_job(struct session *session, struct error *err)
+/* Serves a call whose only argument is the cluster that is being submitted. */
+static bool about_cluster(struct session *session, bool (*serve)(struct session *, struct error *),
+                          struct error *err)
 {
     int64_t cluster = cedar_get_int(session->stream);
-    if (!cedar_finish(session->stream, err))
-        return false;
     struct error why;
-    if (!check_cluster(session, cluster, &why))
-        return refuse(session, &why, err);
+    return cedar_finish(session->stream, err) &&
+           (check_cluster(session, cluster, &why) ? serve(session, err) : refuse(session, &why, err));
+}
+
+static bool on_new_job(struct session *session, struct error *err)
+{
+    struct error why;
     if (session->next_proc >= session->room) {
         error_fill(&why, ERROR_LIMIT,
                    "that is more jobs than MAX_JOBS_PER_SUBMISSION allows; submit them in parts");
@@ -176,12 +182,7 @@ static bool on_new_job(struct session *session, struct error *err)
 
 static bool on_destroy_cluster(struct session *session, struct error *err)
 {
-    int64_t cluster = cedar_get_int(session->stream);
-    if (!cedar_finish(session->stream, err))
-        return false;
     struct error why;
-    if (!check_cluster(session, cluster, &why))
-        return refuse(session, &why, err);
     error_fill(&why, ERROR_INVALID, "cluster %d was withdrawn, and the whole transaction with it",
                session->cluster);
     fail(session, &why);
@@ -245,8 +246,7 @@ static bool set_by_id(struct session *session, int64_t cluster, int64_t proc, ui
     struct job_id id = {(int32_t)cluster, (int32_t)proc};
     if (new_jobs_has(session->jobs, cluster))
         return set_in_new_job(session, id, why);
-    AUTO_FREE char *target =
-        proc < 0 ? xasprintf("%d", id.cluster) : xasprintf(JOB_ID_FORMAT, JOB_ID_ARGS(id));
+    AUTO_FREE char *target = job_id_target(id);
     int64_t count;
     return edit_queue(session, target, "", flags, &count, why);
 }
@@ -376,9 +376,9 @@ static bool serve_call(struct session *session, int64_t number, struct error *er
     case CALL_NEW_CLUSTER:
         return on_new_cluster(session, err);
     case CALL_NEW_JOB:
-        return on_new_job(session, err);
+        return about_cluster(session, on_new_job, err);
     case CALL_DESTROY_CLUSTER:
-        return on_destroy_cluster(session, err);
+        return about_cluster(session, on_destroy_cluster, err);
     case CALL_ITEMS:
         return on_items(session, err);
     case CALL_DIGEST:

@@ -1,3 +1,5 @@
+// The list of workflows, and one with its graph.
+
 import { api } from "../api.js";
 import { div, fill, h, muted } from "../dom.js";
 import { count, plural } from "../format.js";

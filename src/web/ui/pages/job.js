@@ -1,3 +1,5 @@
+// One job: why it is as it is, its usage, output and timeline.
+
 import { api } from "../api.js";
 import { div, fill, h, muted } from "../dom.js";
 import { brief, capital, count, duration, moment, size } from "../format.js";

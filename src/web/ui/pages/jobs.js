@@ -1,3 +1,5 @@
+// The queue or history, a page at a time.
+
 import { api } from "../api.js";
 import { div, fill, h, muted } from "../dom.js";
 import { capital, count, plural } from "../format.js";

@@ -1,3 +1,5 @@
+// All machines, and one with its jobs.
+
 import { api, ApiError } from "../api.js";
 import { div, fill, h, muted } from "../dom.js";
 import { ago, count, plural, size } from "../format.js";

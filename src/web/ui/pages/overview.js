@@ -1,3 +1,5 @@
+// The first page: the pool at a glance.
+
 import { api } from "../api.js";
 import { div, h, muted } from "../dom.js";
 import { count, percent, plural, size } from "../format.js";

@@ -1,3 +1,5 @@
+// Who has jobs, and what share of the pool each gets.
+
 import { api } from "../api.js";
 import { div, h, muted } from "../dom.js";
 import { brief, count, percent } from "../format.js";
