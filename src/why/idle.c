@@ -1,5 +1,6 @@
 /* idle.c: an idle job. The access point is asked first, then matching, and then the matchmaker's line. */
 #include "base/clock.h"
+#include "client/pool_ads.h"
 #include "why/parts.h"
 
 static double real_in(const struct classad *ad, attr_id attr)
@@ -207,8 +208,7 @@ bool explain_idle(const struct inquiry *inquiry, struct error *err)
     if (explain_at_access_point(inquiry))
         return true;
     AUTO_ANALYSED_SLOTS struct analysed_slots slots = {0};
-    struct msg_query query = {
-        .source = QUERY_POOL, .ad_type = "Machine", .constraint = "DynamicSlot =!= true"};
+    struct msg_query query = {.source = QUERY_POOL, .ad_type = "Machine", .constraint = MATCHABLE_SLOTS};
     if (!client_query(inquiry->manager, &query, analysed_slots_add, &slots, NULL, err))
         return false;
     AUTO_AD struct classad *class =

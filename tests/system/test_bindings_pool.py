@@ -43,6 +43,8 @@ def test_advertised_ads_are_listed_and_nothing_more(pool, real, v1):
     eventually(lambda: sorted(pool.lines("condor_status", "-af", "Name", "Cpus")), ["slot1@ghost 64", "slot1@main 4"])
     job = pool.submit("executable = /bin/true\nrank = Cpus\n+Requirements = true\nqueue")
     assert pool.wait_done(job)[0]["LastRemoteHost"].endswith("@main")
+    wide = pool.submit("executable = /bin/true\n+Requirements = TARGET.Cpus == 64\nqueue")
+    eventually(lambda: "no machine meets" in pool.run("kuntur", "why", wide, check=False).stdout)
 
     real.python("""
         def query(kind, text):
