@@ -30,7 +30,7 @@ BuildRequires:  systemd-rpm-macros
 Requires:       gawk
 Requires(post): /usr/bin/systemd-sysusers
 %{?systemd_ordering}
-Provides:       bundled(js-uplot)
+Provides:       bundled(js-uplot) = 1.6.32
 
 %description
 Kuntur runs the submit files, workflows and configuration of HTCondor, on one
