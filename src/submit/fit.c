@@ -108,7 +108,11 @@ static void add_own_values(struct fit *fit, const struct expr *condition, const 
         if (!classad_has(job, *attr) || out->size > 2 * SHOWN_BYTES)
             continue;
         buffer_printf(out, ", with %s = ", attr_name(*attr));
-        value_print(eval_attr(fit->evaluator, *attr, job, NULL), CLASSAD_OLD, out);
+        struct value value = eval_attr(fit->evaluator, *attr, job, NULL);
+        if (value.type == VALUE_UNDEFINED) /* as RequireGPUs is, away from a GPU */
+            classad_print_attr(job, *attr, CLASSAD_OLD, out);
+        else
+            value_print(value, CLASSAD_OLD, out);
     }
 }
 

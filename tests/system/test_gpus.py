@@ -1,5 +1,6 @@
 """GPUs, through a fake NVML library, and other resources that a program finds."""
 
+import json
 import os
 from pathlib import Path
 
@@ -91,6 +92,18 @@ def test_jobs_get_gpus_that_suit_them_and_the_rest_get_none(stopped_pool):
     pool.write("go", "")
     assert [ad["AssignedGPUs"] in (LARGE, HUGE) for ad in pool.wait_done(choosy)] == [True] * 3
     assert f'1 "{HUGE}"' in pool.read("log")
+
+
+def test_a_gpu_that_is_in_use_is_not_taken_for_one_that_is_missing(stopped_pool):
+    pool = started(stopped_pool)
+    given(pool, submit(pool, "request_gpus = 1\ngpus_minimum_capability = 9"))
+    pool.eventually(lambda: top(pool, "size(AvailableGPUs)"), ["2"])
+    for cluster, capability, cause in (2, 9, "busy"), (3, 10, "unmet-condition"):
+        said = pool.run("condor_submit", "-append", f"gpus_minimum_capability = {capability}", "job.sub").stderr
+        assert not said if cause == "busy" else "with RequireGPUs = Capability >=" in said
+        pool.eventually(lambda: json.loads(pool.run("kuntur", "why", "-json", cluster, check=False).stdout)["cause"],
+                        cause)
+    assert pool.lines("condor_q", "-unmatchable", "-af", "ClusterId") == ["3"]
 
 
 def test_a_reused_claim_never_gives_a_job_the_wrong_gpu(stopped_pool):

@@ -88,12 +88,29 @@ static void publish_shared(struct slot *slot, const struct resource *resource, c
     }
 }
 
+/* A list of the items' ads, if they have any. */
+static void publish_list(struct classad *ad, const char *prefix, const struct resource *resource,
+                         const struct strings *ids)
+{
+    if (!MAP_COUNT(&resource->properties))
+        return;
+    AUTO_BUFFER struct buffer list = {0};
+    VEC_FOREACH (id, ids)
+        buffer_printf(&list, "%s%s", list.size ? "," : "", attr_name(attr_for(resource, *id)));
+    AUTO_FREE char *text = xasprintf("{%s}", buffer_text(&list));
+    struct error err;
+    (void)classad_set_parsed(ad, resource_attr(prefix, resource), text, &err);
+}
+
 void items_publish_assigned(struct slot *slot)
 {
     const struct inventory *inventory = &slot->execute->inventory;
     for (size_t i = RESOURCE_GPUS; i < inventory->count; i++) {
         publish_ids(slot->ad, inventory->items[i].assigned, &slot->free[i].ids, ",");
         publish_shared(slot, &inventory->items[i], &slot->free[i].ids);
+        /* What tells an item that is in use from one that does not exist: see slot_at_full_size. */
+        if (slot->capacity)
+            publish_list(slot->ad, "TotalSlotAvailable", &inventory->items[i], &slot->free[i].ids);
     }
 }
 
@@ -113,17 +130,9 @@ void items_publish_available(struct slot *slot)
 {
     const struct inventory *inventory = &slot->execute->inventory;
     for (size_t i = RESOURCE_GPUS; i < inventory->count; i++) {
-        const struct resource *resource = &inventory->items[i];
         if (!slot->parent)
             set_aside_offline(slot, i);
-        if (!MAP_COUNT(&resource->properties))
-            continue;
-        AUTO_BUFFER struct buffer list = {0};
-        VEC_FOREACH (id, &slot->free[i].ids)
-            buffer_printf(&list, "%s%s", list.size ? "," : "", attr_name(attr_for(resource, *id)));
-        AUTO_FREE char *text = xasprintf("{%s}", buffer_text(&list));
-        struct error err;
-        (void)classad_set_parsed(slot->ad, resource_attr("Available", resource), text, &err);
+        publish_list(slot->ad, "Available", &inventory->items[i], &slot->free[i].ids);
     }
 }
 
