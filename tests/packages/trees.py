@@ -27,7 +27,7 @@ BOOT = """
     tar -xf "$0" --numeric-owner
     mount -t proc proc proc
     mount --rbind /dev dev
-    pivot_root . mnt && umount --lazy /mnt
+    pivot_root . mnt && umount -l /mnt
     echo up && read -r _
 """
 
