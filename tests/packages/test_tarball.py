@@ -88,7 +88,7 @@ def test_it_asks_for_nothing_but_an_old_glibc(tarball, tmp_path):
     licenses = tmp_path / "share/doc/kuntur/licenses"
     assert "Apache License" in next(licenses.glob("openssl-*/LICENSE.txt")).read_text()
     assert "LESSER GENERAL PUBLIC" in (licenses / "glibc-2.28/COPYING.LIB").read_text()
-    for folder in licenses.iterdir():
+    for folder in filter(Path.is_dir, licenses.iterdir()):
         assert folder.name.startswith("libsqlite") or {file.name for file in folder.iterdir()} != {"SPDX"}, folder
 
 
