@@ -25,7 +25,9 @@ SINGULARITY =
 DOCKER =
 """
 # These change nothing, so they are repeated until the pool has come as far as the page shows.
-LOOKS = re.compile(r"(cat|grep|tail|condor_(q|status|history|tail|userprio)|kuntur (why|top|report|dag status))\b")
+LOOKS = re.compile(
+    r"(cat|condor_(config_val|history|q|status|tail)|kuntur (dag status|report|top|why)|curl.*/metrics)\b"
+)
 TIMES = re.compile(r"(\d+[-/]\d+([-/]\d+)?[ T]|\d+\+)?\d\d:\d\d(:\d\d)?")
 
 
