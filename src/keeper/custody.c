@@ -21,11 +21,14 @@ enum {
     /* A job that ends sooner than this costs the daemon one status, not two. */
     ANNOUNCE_DELAY_MS = 10,
     KILL_AGAIN_MS = 100,
-    LEAVE_CONTAINER_MS = 5000
+    LEAVE_CONTAINER_MS = 5000,
+    LONGEST_DOUBT_MS = 1000,
+    DOUBT_DIVISOR = 100
 };
 
 struct custody {
     int result_fd;
+    bool is_pilot;
     struct trash trash;
     struct sandbox *sandbox;
     struct view view;
@@ -42,6 +45,7 @@ struct custody {
     bool is_contained, is_leaving_container;
     struct meter meter;
     int64_t announce_at, kill_at;
+    int64_t believes_at; /* that the job has ended; NEVER while it has processes */
 };
 
 static const char *set_text(struct buffer *buffer, const char *text)
@@ -122,7 +126,7 @@ static void start(struct custody *custody, const struct job_order *job)
     custody->is_contained = job->is_contained;
     custody->announce_at = now + ANNOUNCE_DELAY_MS;
     meter_begin(&custody->meter, now);
-    custody->kill_at = NEVER;
+    custody->kill_at = custody->believes_at = NEVER;
 }
 
 static void take_job(struct custody *custody, const struct job_order *job, struct bytes frame)
@@ -251,7 +255,6 @@ static void evict_for_memory(struct custody *custody, enum memory_end why)
 static void end_run(struct custody *custody, int64_t now)
 {
     struct keeper_status *status = &custody->status;
-    status->ended_at = now;
     status_set_exit(status, custody->tracker.wait_status);
     struct error err;
     enum attempt_outcome outcome =
@@ -292,6 +295,19 @@ static void kill_job(struct custody *custody, int64_t now)
     custody->kill_at = now + KILL_AGAIN_MS;
 }
 
+/* When a pilot is cancelled, its job may get the signal before we do, and seem to have ended by itself. So
+ * the result waits for long enough that the signal would end us too, and the job run again. A success waits
+ * for only a small share of the job's time. */
+static int64_t doubt_ms(const struct custody *custody)
+{
+    const struct keeper_status *status = &custody->status;
+    if (!custody->is_pilot || custody->is_evicted)
+        return 0;
+    return custody->tracker.wait_status
+               ? LONGEST_DOUBT_MS
+               : MIN((status->ended_at - status->started_at) / DOUBT_DIVISOR, LONGEST_DOUBT_MS);
+}
+
 static void watch_job(struct custody *custody, bool child_ended)
 {
     int64_t now = clock_steady_ms();
@@ -299,8 +315,13 @@ static void watch_job(struct custody *custody, bool child_ended)
         custody->is_evicted = true;
         custody->kill_at = MIN(custody->kill_at, now);
     }
-    if (child_ended && !tracker_reap(&custody->tracker)) {
-        end_run(custody, now);
+    if (custody->believes_at == NEVER && child_ended && !tracker_reap(&custody->tracker)) {
+        custody->status.ended_at = now;
+        custody->believes_at = now + doubt_ms(custody);
+    }
+    if (custody->believes_at != NEVER) {
+        if (now >= custody->believes_at)
+            end_run(custody, now);
         return;
     }
     if (now >= custody->kill_at || (child_ended && custody->tracker.leader_ended))
@@ -325,6 +346,8 @@ int64_t custody_due_at(const struct custody *custody)
         return 0;
     if (custody->status.phase != PHASE_RUNNING)
         return NEVER;
+    if (custody->believes_at != NEVER)
+        return custody->believes_at;
     int64_t lease_end = custody->status.lease_end > clock_steady_ms() || !custody->is_evicted
                             ? custody->status.lease_end
                             : NEVER;
@@ -349,7 +372,8 @@ static void succeed(struct custody *custody, bool just_died)
                     status->staged || status->phase == PHASE_RUNNING ? status->sandbox : "");
     if (status->phase == PHASE_RUNNING || status->phase == PHASE_PREPARED) {
         status->ended_at = just_died ? clock_steady_ms() : status->started_at;
-        end(custody, just_died ? OUTCOME_MACHINE_FAULT : OUTCOME_EVICTED, "the job's keeper process died");
+        end(custody, just_died && !custody->is_pilot ? OUTCOME_MACHINE_FAULT : OUTCOME_EVICTED,
+            "the job's keeper process died");
     }
 }
 
@@ -357,6 +381,7 @@ struct custody *custody_new(const struct setup_order *setup, int result_fd)
 {
     struct custody *custody = NEW(struct custody);
     custody->result_fd = result_fd;
+    custody->is_pilot = setup->is_pilot;
     custody->trash.fd = custody->view.fd = -1;
     custody->sandbox = sandbox_new(setup, &custody->trash);
     (void)tracker_set_up(&custody->tracker, setup, &custody->fault);

@@ -56,6 +56,7 @@ static void code_setup(struct coder *coder, struct setup_order *setup)
     code_text(coder, &setup->machine_ad_name);
     code_text(coder, &setup->tmp_name);
     code_bool(coder, &setup->uses_cgroups);
+    code_bool(coder, &setup->is_pilot);
 }
 
 static void code_job(struct coder *coder, struct job_order *job)

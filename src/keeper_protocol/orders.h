@@ -36,6 +36,7 @@ struct setup_order {
     const char *execute_dir;
     const char *job_ad_name, *machine_ad_name, *tmp_name; /* what every sandbox starts with */
     bool uses_cgroups;                                    /* where, it learns only from the master */
+    bool is_pilot; /* all of the machine's processes may be signalled, in any order */
 };
 
 struct job_limits {

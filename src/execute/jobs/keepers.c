@@ -125,6 +125,7 @@ static bool spawn(struct keeper *keeper, bool succeeds, bool just_died, struct e
     if (fd < 0)
         return false;
     connect_to(keeper, fd);
+    const struct execute *execute = keeper->keepers->execute;
     order_send(&keeper->wire,
                &(struct order){.type = ORDER_SETUP,
                                .setup = {.keeper_id = keeper->id,
@@ -134,7 +135,8 @@ static bool spawn(struct keeper *keeper, bool succeeds, bool just_died, struct e
                                          .job_ad_name = SANDBOX_JOB_AD,
                                          .machine_ad_name = SANDBOX_MACHINE_AD,
                                          .tmp_name = SANDBOX_TMP,
-                                         .uses_cgroups = !execute_is_local(keeper->keepers->execute)}});
+                                         .uses_cgroups = !execute_is_local(execute),
+                                         .is_pilot = config_bool(execute->service->config, KNOB_IsPilot)}});
     wire_flush_with_fds(&keeper->wire, (int[]){listener, result});
     return true;
 }
