@@ -311,6 +311,7 @@ static bool on_message(struct conn *conn, const struct message *message, void *c
         return true;
     case MSG_INVITE:
     case MSG_ENROL:
+    case MSG_PILOT_ADMIT:
         return enrolment_serve(caller->manager, conn, message, err);
     case MSG_JOIN:
         return join(caller, &message->join, err);

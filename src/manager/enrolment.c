@@ -1,5 +1,7 @@
 #include "manager/enrolment.h"
 
+#include <fnmatch.h>
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "base/clock.h"
@@ -9,7 +11,9 @@
 #include "net/trust.h"
 
 enum {
-    LONGEST_INVITATION_SECONDS = 7 * 24 * 3600
+    LONGEST_INVITATION_SECONDS = 7 * 24 * 3600,
+    LONGEST_PILOT_SECONDS = 60 * 24 * 3600,
+    PILOT_DIGITS = 10
 };
 
 /* A token for the name of a present member would let its bearer pose as that one. */
@@ -69,12 +73,14 @@ static bool invite(struct manager *manager, struct conn *conn, const struct msg_
     return true;
 }
 
-static char *make_token(const struct config *config, const char *host, struct error *err)
+static char *make_token(const struct config *config, const char *host, const char *domain, int64_t expires_at,
+                        struct error *err)
 {
-    AUTO_FREE char *identity = xasprintf(POOL_USER "@%s", host);
+    AUTO_FREE char *identity = xasprintf(POOL_USER "@%s", domain);
     AUTO_FREE char *scope = scope_of_levels(PERMISSIONS_OF_MACHINE);
     AUTO_TOKEN struct token token = {0};
-    struct token_terms terms = {.key_name = "POOL", .identity = identity, .scope = scope, .machine = host};
+    struct token_terms terms = {
+        .key_name = "POOL", .identity = identity, .scope = scope, .machine = host, .expires_at = expires_at};
     return keyring_issue(config, terms, &token, err) ? token_format(&token) : NULL;
 }
 
@@ -92,7 +98,7 @@ static bool enrol(struct manager *manager, struct conn *conn, const struct msg_e
     AUTO_FREE char *token = NULL;
     if (!check_host(manager, host, err) ||
         !(invitation->is_for_access_point ? keyring_export(config, &key, err)
-                                          : (token = make_token(config, host, err)) != NULL))
+                                          : (token = make_token(config, host, host, 0, err)) != NULL))
         return false;
     invitation->is_used = true;
     log_info("%s, at %s, has used the invitation %s to become an %s", host, peer->address, invitation->id,
@@ -103,9 +109,57 @@ static bool enrol(struct manager *manager, struct conn *conn, const struct msg_e
     return true;
 }
 
+static bool may_send_pilots(const struct config *config, const struct peer *peer)
+{
+    AUTO_STRINGS struct strings senders = {0};
+    strings_split(&senders, config_string(config, KNOB_PILOT_SENDERS), LIST_SEPARATORS);
+    VEC_FOREACH (sender, &senders) {
+        char *domain = *sender;
+        const char *user = strsep(&domain, "@");
+        if (fnmatch(user, peer->user, FNM_NOESCAPE) == 0 &&
+            fnmatch(domain ?: config_string(config, KNOB_UID_DOMAIN), peer->domain, FNM_CASEFOLD) == 0)
+            return true;
+    }
+    return peer->permissions & PERMISSION_BIT(ADMINISTRATOR);
+}
+
+static bool admit_pilot(struct manager *manager, struct conn *conn, const struct msg_pilot_admit *request,
+                        struct error *err)
+{
+    const struct config *config = manager->service->config;
+    const struct peer *peer = conn_peer(conn);
+    int64_t longest =
+        MIN(config_int(config, KNOB_SEC_ISSUED_TOKEN_EXPIRATION) ?: INT64_MAX, LONGEST_PILOT_SECONDS);
+    if (!may_send_pilots(config, peer))
+        return error_set(err, ERROR_DENIED,
+                         "permission denied: %s@%s may not send pilots; an administrator can add that to "
+                         "PILOT_SENDERS on the manager",
+                         peer->user, peer->domain);
+    if (!request->lifetime || request->lifetime > INT32_MAX || (int64_t)request->lifetime > longest)
+        return error_set(err, ERROR_LIMIT, "a pilot's token lasts at most %" PRId64 " s in this pool",
+                         longest);
+    char digits[PILOT_DIGITS + 1];
+    if (!secret_draw_digits(digits, PILOT_DIGITS, err))
+        return false;
+    AUTO_FREE char *host = xasprintf("%s%s", request->prefix, digits);
+    AUTO_FREE char *domain = xasprintf("%s.pilots", peer->user);
+    AUTO_FREE char *token =
+        check_host(manager, host, err)
+            ? make_token(config, host, domain, clock_wall_seconds() + (int64_t)request->lifetime, err)
+            : NULL;
+    if (!token)
+        return false;
+    log_info("%s@%s has got a token for the pilot %s", peer->user, peer->domain, host);
+    AUTO_FREE char *address = own_address(manager->service);
+    conn_send(conn, MSG(pilot_admitted, .address = address, .token = token));
+    return true;
+}
+
 bool enrolment_serve(struct manager *manager, struct conn *conn, const struct message *request,
                      struct error *err)
 {
+    if (request->type == MSG_PILOT_ADMIT)
+        return admit_pilot(manager, conn, &request->pilot_admit, err);
     return request->type == MSG_INVITE ? invite(manager, conn, &request->invite, err)
                                        : enrol(manager, conn, &request->enrol, err);
 }

@@ -3,7 +3,7 @@
 
 #include "manager/caller.h"
 
-/* Answers "invite" and "enrol". */
+/* Answers "invite", "enrol" and "pilot_admit". */
 bool enrolment_serve(struct manager *manager, struct conn *conn, const struct message *request,
                      struct error *err);
 void enrolment_send_revocation(const struct manager *manager, struct caller *access_point);

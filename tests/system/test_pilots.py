@@ -1,110 +1,261 @@
-"""kuntur pilots, with stand-ins for Slurm's commands that really start the pilots."""
+"""kuntur pilots, on Debian's own Slurm. Alice sends them, and has no right to the pool's key."""
 
 import base64
 import contextlib
 import json
 import re
+import signal
+import tarfile
+import time
+from pathlib import Path
 
 import pytest
 
-pytestmark = pytest.mark.config("DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD")
+import test_gpus
+from harness import eventually
+from slurm import UNPACKED, Slurm
 
-# A job is a file in slurm/queue. The file slurm/site is run first, to vary what the cluster does.
-SBATCH = """\
-    echo "$@" >>slurm/calls
-    for word; do case $word in --job-name=*) name=${word#*=};; esac; done
-    cat >slurm/$name.sh
-    state=RUNNING
-    . slurm/site
-    echo "$name|$state|$name" >slurm/queue/$name
-    [ $state = PENDING ] || (sh slurm/$name.sh; rm slurm/queue/$name) >$name.out 2>&1 </dev/null &
-    """
-WAITER = "executable = wait.sh\nrequest_memory = 100\n"
+IDLE = 1
+
+pytestmark = pytest.mark.config("DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD\nPILOT_SENDERS = alice")
 
 
-def in_flight(pool):
-    return sorted(file.name for file in pool.path("slurm/queue").iterdir())
+@pytest.fixture
+def slurm(network, stopped_cluster):
+    if not UNPACKED.exists():
+        pytest.skip("needs Slurm, which scripts/unpack-slurm gets")
+    cluster = stopped_cluster
+    cluster.alice.env["TMPDIR"] = cluster.alice.mkdir("scratch")
+    with network.inside(network.add()), Slurm(cluster.root, [cluster.alice], cpus=8, gpus=3) as running:
+        cluster.start()
+        yield running
+    eventually(lambda: list(cluster.alice.path("scratch").iterdir()), [])
+
+
+@pytest.fixture
+def alice(slurm, stopped_cluster):
+    return stopped_cluster.alice
 
 
 @contextlib.contextmanager
-def pilots(pool, *options, site=""):
-    pool.mkdir("slurm/queue")
-    pool.write("slurm/site", site)
-    pool.script("slurm/sbatch", SBATCH)
-    pool.script("slurm/squeue", "cat slurm/queue/* 2>/dev/null; true")
-    pool.script("slurm/scancel", "rm slurm/queue/$2")
-    pool.write("pilot.conf", "NETWORK_INTERFACE = 127.0.0.1\nSINGULARITY =\nDOCKER =\n")
-    env = {"PATH": f"{pool.path('slurm')}:{pool.env['PATH']}", "TMPDIR": pool.mkdir("scratch")}
-    usual = ["-interval", 1, "-idle", 12, "-manager", pool.address(), "-config", "pilot.conf"]
-    with pool.path("said").open("w") as said:
-        with pool.spawn("kuntur", "pilots", "slurm", *usual, *options, env=env, stderr=said) as process:
+def pilots(user, *options, settings=""):
+    """What the command says goes to the file "said", and what it prints to "printed"."""
+    text = f"NETWORK_INTERFACE = 127.0.0.1\nSINGULARITY =\nDOCKER =\n{settings}"
+    user.write("pilot.conf", text.replace("\n", "\r\n").encode("utf-8-sig"))
+    command = ["kuntur", "pilots", "slurm", "-interval", 1, "-config", "pilot.conf", *options]
+    with user.path("said").open("w") as said, user.path("printed").open("w") as printed:
+        with user.spawn(*command, stdout=printed, stderr=said) as process:
             try:
-                yield
+                yield process
             finally:
                 process.terminate()
-    assert process.returncode == 0, pool.read("said")
-    pool.eventually(lambda: in_flight(pool), [])
-    assert not list(pool.path("scratch").iterdir())
+                for file in user.path("said"), *user.dir.glob("*.out"):
+                    print(f"--- {file.name}\n{file.read_text()}")
+    assert process.returncode in (0, -signal.SIGKILL)
 
 
-def submit_waiters(pool, count):
-    pool.script("wait.sh", f"until [ -e {pool.path('go')} ]; do sleep 0.2; done")
-    return pool.submit(f"{WAITER}queue {count}")
+def status(user, *options):
+    return json.loads(user.run("kuntur", "pilots", "slurm", "-status", "-json", *options).stdout)
 
 
-def test_pilots_fill_their_allocation_up_to_the_cap_and_leave(pool):
-    too_long = pool.submit("executable = /bin/true\nallowed_execute_duration = 7200\nqueue")
-    cluster = submit_waiters(pool, 6)
-    with pilots(pool, "-max", 2, "-time", "1h", site="export SLURM_CPUS_ON_NODE=2 SLURM_MEM_PER_NODE=900"):
-        pool.eventually(lambda: [job["JobStatus"] for job in pool.jobs(cluster)].count(2), 4)
-        sizes = pool.lines("condor_status", "-constraint", "PartitionableSlot", "-af", "TotalCpus", "TotalMemory")
-        assert [[float(word) for word in line.split()] for line in sizes] == [[2, 900]] * 2
-        assert f'Owner =?= "{pool.user}"' in pool.run("condor_status", "-af:r", "Start").stdout
-        name = in_flight(pool)[0]
-        token = pool.read(f"slurm/{name}.sh").splitlines()[2]
-        claims = json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
-        assert claims["machine"] == name and "WRITE" not in claims["scope"]
-        assert abs(claims["exp"] - claims["iat"] - 25 * 3600) <= 1
-        assert token not in pool.read("slurm/calls")
-        pool.write("go", "")
-        assert [job["ExitCode"] for job in pool.wait_done(cluster)] == [0] * 6
-        pool.eventually(lambda: in_flight(pool), [])
-    assert len(pool.read("slurm/calls").splitlines()) == 2
-    assert "leaving: idle" in pool.read(f"{name}.out")
-    assert pool.jobs(too_long)[0].get("NumJobStarts", 0) == 0
+def submit_waiters(user, count, more="", **options):
+    """They end when the file "go" is there. Each first adds its process to the file "started"."""
+    user.script("wait.sh", f"echo $$ >>{user.dir}/started; until [ -e {user.dir}/go ]; do sleep 0.2; done")
+    return user.submit(f"executable = wait.sh\nrequest_memory = 100\nlog = log\n{more}\nqueue {count}", **options)
 
 
-def test_only_what_is_needed_is_asked_for_and_then_withdrawn(pool):
-    for misfit in "request_cpus = 5", "request_memory = 1T", "request_gpus = 1", "hold = true", "+MaxRuntime = 99999":
-        pool.submit(f"executable = /bin/true\n{misfit}\nqueue 8")
-    cluster = submit_waiters(pool, 9)
-    with pilots(pool, "-cpus", 4, "-with", "--partition=short", site="state=PENDING"):
-        pool.eventually(lambda: len(in_flight(pool)), 3)
-        pool.run("condor_rm", cluster)
-        pool.eventually(lambda: in_flight(pool), [])
-    calls = pool.read("slurm/calls").splitlines()
-    assert len(calls) == 3 and "--cpus-per-task=4 --mem=8192M --time=0:14400 --partition=short" in calls[0]
+def wait_started(user, count):
+    eventually(user.path("started").exists)
+    eventually(lambda: len(user.read("started").split()), count)
 
 
-def test_a_draining_pilot_lets_its_job_finish(pool):
-    cluster = submit_waiters(pool, 1)
-    with pilots(pool, "-max", 1, "-time", 1000, "-drain", 910, "-everyone"):
-        pool.wait_status(cluster, 2)
-        assert "Owner" not in pool.run("condor_status", "-af:r", "Start").stdout
-        name = in_flight(pool)[0]
-        pool.eventually(lambda: "draining" in pool.read(f"{name}.out"))
-        pool.write("go", "")
-        assert [(job["ExitCode"], job["NumJobStarts"]) for job in pool.wait_done(cluster)] == [(0, 1)]
+def finish(user, cluster):
+    user.write("go", "")
+    return [(job.get("ExitCode"), job["NumJobStarts"]) for job in user.wait_done(cluster)]
 
 
-@pytest.mark.parametrize("site", ["exit 1", "echo false >slurm/$name.sh"])
-def test_failing_pilots_back_off(pool, site):
-    submit_waiters(pool, 1)
-    with pilots(pool, site=site):
-        pool.eventually(lambda: re.findall(r"waiting (\d+) s", pool.read("said"))[:2], ["2", "4"])
+def submitted(user):
+    return re.findall(r"submitted (\S+)", user.read("said"))
 
 
-def test_bad_options_are_refused(pool):
-    assert "kuntur pilots slurm" in pool.refused("kuntur", "pilots", "pbs")
-    for option, value in ("-time", "1:30"), ("-memory", "lots"), ("-drain", "5h"), ("-name", "a b"), ("-idle", 1):
-        assert option in pool.refused("kuntur", "pilots", "slurm", option, value)
+def token_of(slurm, name):
+    (number,) = slurm.queue("%i", f"--name={name}")
+    (token,) = [line for line in slurm.run("scontrol", "write", "batch_script", number, "-") if line.startswith("eyJ")]
+    return token, json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
+
+
+def shown_by_processes(pool):
+    shown = b""
+    for process in pool.processes():
+        with contextlib.suppress(OSError):
+            shown += b"".join(Path(f"/proc/{process.pid}/{part}").read_bytes() for part in ("cmdline", "environ"))
+    return shown
+
+
+def test_pilots_fill_their_allocation_up_to_the_cap_and_leave(slurm, alice, stopped_cluster):
+    others = submit_waiters(stopped_cluster.bob, 1)
+    too_long = submit_waiters(alice, 1, "allowed_execute_duration = 1500\npriority = 1")
+    cluster = submit_waiters(alice, 6)
+    given = "-with", "--cpus-per-task=2", "-with", "--mem=900M", "-with", "--time=20"
+    with pilots(alice, "-max", 2, "-time", "1h", "-idle", 10, "-json", *given):
+        wait_started(alice, 4)
+        sizes = alice.lines("condor_status", "-constraint", "PartitionableSlot", "-af", "int(TotalCpus)", "TotalMemory")
+        assert sizes == ["2 900"] * 2
+        eventually(lambda: [pilot["jobs"] for pilot in status(alice)["pilots"]], [2, 2])
+        assert re.search(r"kuntur-pilot-\w+ +1 busy +2 ", alice.run("kuntur", "pilots", "slurm", "-status").stdout)
+
+        name = slurm.queue()[0]
+        token, claims = token_of(slurm, name)
+        assert (claims["machine"], claims["sub"]) == (name, "condor@alice.pilots")
+        assert claims["scope"] == "condor:/ADVERTISE_STARTD condor:/ADVERTISE_MASTER"
+        assert abs(claims["exp"] - claims["iat"] - 25 * 3600) <= 2
+        assert token.encode() not in shown_by_processes(alice)
+
+        assert finish(alice, cluster) == [(0, 1)] * 6
+        eventually(slurm.queue, [])
+        eventually(lambda: json.loads(alice.read("printed").splitlines()[-1]),
+                   {"pilots": [], "wanted": 0, "pause_seconds": 0})
+    assert len(submitted(alice)) == 2
+    assert "leaving: idle" in alice.read(f"{name}.out") and token not in alice.read(f"{name}.out")
+    assert [alice.jobs(job)[0].get("NumJobStarts", 0) for job in (others, too_long)] == [0, 0]
+
+
+def test_only_what_all_access_points_need_is_asked_for_and_then_withdrawn(slurm, alice, stopped_cluster):
+    for misfit in ("request_cpus = 5", "request_memory = 1T", "request_gpus = 1", "+MaxRuntime = 14300",
+                   "requirements = TARGET.IsPilot =!= true", "hold = true"):
+        alice.submit(f"executable = /bin/true\n{misfit}\nqueue 8")
+    second = stopped_cluster.add_host("second", "SCHEDD")
+    here = submit_waiters(alice, 5)
+    submit_waiters(alice, 4, env=second.env)
+    eventually(lambda: status(alice, "-cpus", 4), {"pilots": [], "wanted": 3, "fitting_jobs": 9, "unfit_jobs": 40})
+    alice.env["SQUEUE_STATES"] = "RUNNING"
+    with pilots(alice, "-cpus", 4, "-with", "--partition=closed"):
+        eventually(lambda: slurm.queue("%C %m %l %T"), ["4 8G 4:00:00 PENDING"] * 3)
+        alice.run("condor_rm", here)
+        eventually(slurm.queue, submitted(alice)[:1])
+    assert slurm.queue() == [] and len(submitted(alice)) == 3
+
+
+def test_a_pilot_that_waits_too_long_is_replaced(slurm, alice):
+    submit_waiters(alice, 1)
+    with pilots(alice, "-wait", 1, "-with", "--partition=closed"):
+        eventually(lambda: len(submitted(alice)) > 1)
+    assert f"withdrew {submitted(alice)[0]}: its token would not last" in alice.read("said")
+    assert "before trying" not in alice.read("said")
+
+
+def test_the_next_run_takes_the_pilots_over(slurm, alice):
+    cluster = submit_waiters(alice, 3, "request_cpus = 5")
+    with pilots(alice, "-cpus", 5, "-max", 2) as first:
+        wait_started(alice, 1)
+        eventually(lambda: slurm.queue("%T"), ["PENDING", "RUNNING"])
+        first.kill()
+    with pilots(alice, "-cpus", 5, "-max", 2, "-json"):
+        eventually(lambda: alice.read("printed"))
+        assert finish(alice, cluster) == [(0, 1)] * 3
+        eventually(lambda: slurm.queue("%T"), ["RUNNING"])
+    assert "taken over: 2" in alice.read("said") and not submitted(alice)
+
+
+def test_a_draining_pilot_lets_its_job_finish(slurm, alice):
+    cluster = submit_waiters(alice, 1)
+    with pilots(alice, "-max", 1, "-cpus", 2, "-time", 1000, "-drain", 930):
+        wait_started(alice, 1)
+        (name,) = slurm.queue()
+        eventually(lambda: "draining" in alice.read(f"{name}.out"))
+        late = submit_waiters(alice, 1)
+        assert [pilot["state"] for pilot in status(alice)["pilots"]] == ["draining"]
+        assert finish(alice, cluster) == [(0, 1)]
+        assert name not in alice.wait_done(late)[0]["LastRemoteHost"]
+
+
+def test_a_job_that_outlasts_its_pilot_is_asked_to_stop_and_runs_again(slurm, alice):
+    alice.script("job.sh", f"""\
+        [ -e {alice.dir}/asked ] && exit 0
+        trap 'touch {alice.dir}/asked; exit 1' USR1
+        while :; do sleep 0.1; done
+        """)
+    cluster = alice.submit("executable = job.sh\nkill_sig = SIGUSR1\nlog = log\nqueue")
+    with pilots(alice, "-max", 1, "-time", 20):
+        (job,) = alice.wait_done(cluster)
+    assert job["ExitCode"] == 0 and job["NumJobStarts"] > 1
+    assert "The machine is shutting down" in alice.read("log")
+
+
+def test_the_jobs_of_a_cancelled_pilot_run_again(slurm, alice):
+    """Slurm signals every process, as at its time limit. It may come to a job first, so a failure waits a second."""
+    cluster = submit_waiters(alice, 3)
+    with pilots(alice, "-max", 1, "-cpus", 3):
+        wait_started(alice, 3)
+        slurm.run("scancel", "--user=alice")
+        wait_started(alice, 6)
+        assert finish(alice, cluster) == [(0, 2)] * 3
+
+        began = time.monotonic()
+        (failed,) = alice.wait_done(alice.submit("executable = /bin/false\nqueue"))
+        assert time.monotonic() - began >= 1
+    assert (failed["ExitCode"], failed["NumJobStarts"]) == (1, 1)
+    assert "Shadow exception" not in alice.read("log") and "before trying" not in alice.read("said")
+
+
+def test_one_pilot_finds_out_what_the_nodes_have(slurm, alice):
+    impossible = submit_waiters(alice, 5, "requirements = TARGET.HasUnicorn")
+    with pilots(alice, "-max", 3, "-idle", 10, settings="HasHorse = true\nSTARTD_ATTRS = HasHorse"):
+        eventually(lambda: "has left" in alice.read("said"))
+        assert len(submitted(alice)) == 1 and "fit no pilot: 5" in alice.read("said")
+        alice.run("condor_qedit", impossible, "Requirements", "TARGET.HasHorse =?= true")
+        wait_started(alice, 3)
+    assert "before trying" not in alice.read("said")
+
+
+@pytest.mark.parametrize("option, value, why", [("-with", "--partition=none", "nvalid partition"),
+                                                ("-programs", "/nowhere", "never joined the pool")])
+def test_failing_pilots_back_off(slurm, alice, option, value, why):
+    submit_waiters(alice, 3)
+    with pilots(alice, option, value):
+        eventually(lambda: re.findall(r"waiting (\d+) s", alice.read("said"))[:2], ["2", "4"])
+    assert why in alice.read("said")
+
+
+def test_a_pilot_offers_only_its_own_gpus(slurm, alice):
+    test_gpus.fake(alice, test_gpus.THREE)
+    alice.run("sbatch", "--gres=gpu:1", "--mem=1M", "--output=/dev/null", "--wrap=sleep 600")
+    eventually(lambda: slurm.queue("%T"), ["RUNNING"])
+    plain = submit_waiters(alice, 1)
+    cluster = submit_waiters(alice, 3, "request_gpus = 1\ngpus_minimum_capability = 7.0")
+    with pilots(alice, "-cpus", 3, "-gpus", 2):
+        wait_started(alice, 2)
+        running = alice.jobs(cluster, "-constraint", "JobStatus == 2")
+        assert sorted(job["AssignedGPUs"] for job in running) == [test_gpus.LARGE, test_gpus.HUGE]
+        eventually(lambda: status(alice, "-cpus", 3, "-gpus", 2)["fitting_jobs"], 1)
+    assert alice.jobs(plain)[0]["JobStatus"] == IDLE
+
+
+def test_pilots_from_a_tarball_serve_everyone_and_cannot_reach_the_key(slurm, alice, stopped_cluster):
+    alice.mkdir("kuntur-1/bin").joinpath("kuntur").symlink_to(alice.bin / "kuntur")
+    with tarfile.open(alice.path("it's packed.tar.gz"), "w:gz") as packed:
+        packed.add(alice.path("kuntur-1"), "kuntur-1")
+    with pilots(alice, "-everyone", "-programs", alice.path("it's packed.tar.gz")):
+        said = stopped_cluster.bob.output_of(f"id -un; ls {alice.dir}/scratch/*/bin; cat {alice.root}/passwords.d/POOL")
+    assert said[:2] == ["alice", "kuntur"] and "Permission denied" in said[2]
+
+
+def test_the_manager_decides_who_sends_pilots(cluster):
+    assert "PILOT_SENDERS" in cluster.bob.refused("kuntur", "pilots", "slurm")
+    assert "not root" in cluster.refused("kuntur", "pilots", "slurm")
+    assert "shorten -wait or -time" in cluster.alice.refused("kuntur", "pilots", "slurm", "-wait", "60d")
+    machine = cluster.run("condor_token_create", "-identity", "alice@localhost", "-authz", "ADVERTISE_STARTD").stdout
+    cluster.alice.write(".condor/tokens.d/machine", machine)
+    by_token = {"_CONDOR_SEC_CLIENT_AUTHENTICATION_METHODS": "IDTOKENS"}
+    assert "needs WRITE" in cluster.alice.refused("kuntur", "pilots", "slurm", env=by_token)
+
+
+def test_a_holder_of_the_key_does_not_serve_everyone(pool):
+    assert "signing key" in pool.refused("kuntur", "pilots", "slurm", "-everyone")
+
+
+def test_bad_options_are_refused(workspace):
+    assert "kuntur pilots slurm" in workspace.refused("kuntur", "pilots", "pbs")
+    for option, value in (("-time", "1:30"), ("-memory", "lots"), ("-drain", "5h"), ("-name", "a b"), ("-idle", 1),
+                          ("-gpus", "all"), ("-programs", "")):
+        assert option in workspace.refused("kuntur", "pilots", "slurm", option, value)

@@ -12,7 +12,9 @@ enum {
     OPTION_MAX = OPTION_FIRST_OWN,
     OPTION_CPUS,
     OPTION_MEMORY,
+    OPTION_GPUS,
     OPTION_TIME,
+    OPTION_WAIT,
     OPTION_IDLE,
     OPTION_DRAIN,
     OPTION_INTERVAL,
@@ -21,6 +23,9 @@ enum {
     OPTION_CONFIG,
     OPTION_WITH,
     OPTION_EVERYONE,
+    OPTION_PROGRAMS,
+    OPTION_STATUS,
+    OPTION_JSON,
     OPTION_INSIDE,
 };
 
@@ -37,28 +42,35 @@ static const char usage[] =
     "It runs until it is interrupted. A TIME is in seconds, or ends in s, m, h or d.\n\n"
     "Examples:\n"
     "  kuntur pilots slurm -max 20 -cpus 8 -memory 16G -time 12h\n"
-    "  kuntur pilots slurm -with --partition=short -with --account=physics";
+    "  kuntur pilots slurm -with --partition=short -with --account=physics\n"
+    "  kuntur pilots slurm -status";
 
 static const struct option_row options[] = {
     {"max", 3, OPTION_MAX, "N", "The most pilots, waiting and running (10)"},
     {"cpus", 2, OPTION_CPUS, "N", "Cores for each (1)"},
     {"memory", 2, OPTION_MEMORY, "SIZE", "Memory for each, in MiB or with a unit (2G a core)"},
+    {"gpus", 1, OPTION_GPUS, "N", "GPUs for each; it then takes only jobs that ask for one (0)"},
     {"time", 1, OPTION_TIME, "TIME", "Wall time for each (4h)"},
     {"idle", 2, OPTION_IDLE, "TIME", "How long one stays without a job (2m)"},
     {"drain", 1, OPTION_DRAIN, "TIME", "How long before its end one stops taking jobs (a tenth of -time)"},
+    {"wait", 2, OPTION_WAIT, "TIME", "How long one may wait in Slurm before it is replaced (1d)"},
     {"interval", 3, OPTION_INTERVAL, "TIME", "Between looks at the two queues (15s)"},
     {"name", 1, OPTION_NAME, "WORD", "Tells these pilots from your others (pilot)"},
-    {"manager", 3, OPTION_MANAGER, "HOST:PORT", "The manager, as the nodes reach it (COLLECTOR_HOST)"},
+    {"manager", 3, OPTION_MANAGER, "HOST:PORT", "The manager, as the nodes reach it (its own address)"},
     {"config", 2, OPTION_CONFIG, "FILE", "Further configuration for each pilot"},
-    {"with", 1, OPTION_WITH, "OPTION", "An option for sbatch; may be repeated"},
+    {"programs", 1, OPTION_PROGRAMS, "PATH",
+     "Kuntur's folder of programs, or its tarball, on the nodes (as here)"},
+    {"with", 2, OPTION_WITH, "OPTION", "An option for sbatch; may be repeated"},
     {"everyone", 2, OPTION_EVERYONE, "", "Run other users' jobs too, under your account"},
+    {"status", 1, OPTION_STATUS, "", "Show the pilots and the demand for them, and send none"},
+    {"json", 1, OPTION_JSON, "", "Print the status as JSON; while running, a line at each change"},
     {"inside", 6, OPTION_INSIDE, "", NULL},
     {0},
 };
 
 struct request {
     struct pilot_plan plan;
-    bool is_inside;
+    bool is_inside, only_shows;
 };
 
 static bool read_time(const struct option_use *use, int64_t *seconds, struct error *err)
@@ -102,6 +114,19 @@ static bool apply(void *context, const struct option_use *use, struct error *err
     case OPTION_EVERYONE:
         plan->serves_everyone = true;
         return true;
+    case OPTION_STATUS:
+        request->only_shows = true;
+        return true;
+    case OPTION_JSON:
+        plan->speaks_json = true;
+        return true;
+    case OPTION_PROGRAMS:
+        plan->programs = use->arguments[0];
+        return *plan->programs || error_set(err, ERROR_INVALID, "-programs needs a folder or a tarball");
+    case OPTION_GPUS:
+        return option_number(use, 0, &plan->size.gpus, err);
+    case OPTION_WAIT:
+        return read_time(use, &plan->wait_seconds, err);
     case OPTION_MAX:
         return option_number(use, 1, &plan->most, err);
     case OPTION_CPUS:
@@ -136,9 +161,8 @@ static bool apply(void *context, const struct option_use *use, struct error *err
     }
 }
 
-static bool act(struct request *request, struct error *err)
+static bool complete(struct pilot_plan *plan, struct error *err)
 {
-    struct pilot_plan *plan = &request->plan;
     size_t length = strspn(plan->name, "abcdefghijklmnopqrstuvwxyz0123456789");
     if (!plan->engine)
         return error_set(err, ERROR_INVALID, "say 'kuntur pilots slurm': -help lists the options");
@@ -149,14 +173,23 @@ static bool act(struct request *request, struct error *err)
         return error_set(err, ERROR_LIMIT, "-cpus can be %d at most", UINT16_MAX);
     plan->size.memory_mb = plan->size.memory_mb ?: plan->size.cpus * USUAL_MB_PER_CPU;
     plan->drain_seconds = plan->drain_seconds ?: plan->size.seconds / 10 ?: 1;
-    if (plan->drain_seconds + pilot_margin_seconds(plan->size.seconds) >= plan->size.seconds)
-        return error_set(err, ERROR_INVALID, "-drain leaves no time for jobs: shorten it, or raise -time");
+    return plan->drain_seconds + pilot_margin_seconds(plan->size.seconds) < plan->size.seconds ||
+           error_set(err, ERROR_INVALID, "-drain leaves no time for jobs: shorten it, or raise -time");
+}
+
+static bool act(struct request *request, struct error *err)
+{
+    struct pilot_plan *plan = &request->plan;
+    if (!complete(plan, err))
+        return false;
     if (!request->is_inside && plan->idle_seconds < 2 * plan->interval_seconds)
         return error_set(err, ERROR_INVALID,
                          "-idle must be at least twice -interval, or pilots leave unseen");
     if (geteuid() == 0)
         return error_set(err, ERROR_DENIED,
-                         "pilots are unprivileged: run this as the pool's account, not root");
+                         "pilots are unprivileged: run this as an ordinary user, not root");
+    if (request->only_shows)
+        return fleet_show(plan, err);
     sigset_t stops;
     (void)sigemptyset(&stops);
     (void)sigaddset(&stops, SIGTERM);
@@ -172,6 +205,7 @@ static int run(int argc, char **argv)
                                        .most = 10,
                                        .idle_seconds = 120,
                                        .interval_seconds = 15,
+                                       .wait_seconds = INT64_C(24) * 3600,
                                        .name = "pilot"}};
     struct error err;
     bool ok = options_parse(&parser, argc, argv, &request, &err) && act(&request, &err);

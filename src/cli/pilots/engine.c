@@ -11,29 +11,46 @@ enum {
     MAX_OUTPUT_BYTES = 256 << 20
 };
 
-bool engine_call(const struct strings *words, const char *input, struct buffer *output, struct error *err)
+/* In a session of its own, so that an interrupt at the terminal does not cut a submission short. */
+static bool run(char *const argv[], const int streams[3], int *status)
 {
-    const char *program = words->items[0];
-    AUTO_FD int in = memfd_create("input", MFD_CLOEXEC), out = memfd_create("output", MFD_CLOEXEC);
-    if (in < 0 || out < 0 || !fd_write_all(in, input, strlen(input)) || lseek(in, 0, SEEK_SET) < 0)
-        return error_from_errno(err, "cannot prepare to run %s", program);
-    char **argv = xreallocarray(NULL, words->count + 1, sizeof *argv);
-    memcpy(argv, words->items, words->count * sizeof *argv);
-    argv[words->count] = NULL;
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
     spawn_plan_session(&attributes);
     (void)posix_spawn_file_actions_init(&actions);
-    (void)posix_spawn_file_actions_adddup2(&actions, in, STDIN_FILENO);
-    (void)posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
+        (void)posix_spawn_file_actions_adddup2(&actions, streams[stream], stream);
     pid_t pid;
-    int status, failure = posix_spawnp(&pid, program, &actions, &attributes, argv, environ);
+    int failure = posix_spawnp(&pid, argv[0], &actions, &attributes, argv, environ);
     (void)posix_spawn_file_actions_destroy(&actions);
     (void)posix_spawnattr_destroy(&attributes);
-    free(argv);
     errno = failure;
-    if (failure || waitpid(pid, &status, 0) < 0 || lseek(out, 0, SEEK_SET) < 0)
+    return !failure && waitpid(pid, status, 0) == pid;
+}
+
+bool engine_call(const char *command, const struct strings *more, const char *input, struct strings *lines,
+                 struct error *err)
+{
+    AUTO_STRINGS struct strings words = {0};
+    strings_split(&words, command, " ");
+    for (size_t i = 0; more && i < more->count; i++)
+        strings_add(&words, more->items[i]);
+    VEC_PUSH(&words, NULL);
+    const char *program = words.items[0];
+    AUTO_FD int in = memfd_create("input", MFD_CLOEXEC), out = memfd_create("output", MFD_CLOEXEC),
+                complaints = memfd_create("complaints", MFD_CLOEXEC);
+    int status = 0;
+    if (in < 0 || out < 0 || complaints < 0 || (input && !fd_write_all(in, input, strlen(input))) ||
+        lseek(in, 0, SEEK_SET) < 0 || !run(words.items, (int[]){in, out, complaints}, &status) ||
+        lseek(status ? complaints : out, 0, SEEK_SET) < 0)
         return error_from_errno(err, "cannot run %s", program);
-    return status ? error_set(err, ERROR_UNAVAILABLE, "%s failed", program)
-                  : fd_read_all(out, program, MAX_OUTPUT_BYTES, output, err);
+    AUTO_BUFFER struct buffer said = {0};
+    if (!fd_read_all(status ? complaints : out, program, MAX_OUTPUT_BYTES, &said, err))
+        return false;
+    if (status)
+        return error_set(err, ERROR_UNAVAILABLE, "%s failed: %.1000s", program,
+                         said.size ? text_trim(said.data) : "it gave no reason");
+    if (lines)
+        strings_split(lines, buffer_text(&said), "\n");
+    return true;
 }

@@ -4,12 +4,13 @@
 #include "base/text.h"
 
 struct allocation {
-    int64_t cpus, memory_mb, seconds;
+    int64_t cpus, memory_mb, gpus, seconds;
 };
 
 struct engine_job {
     const char *id, *name;
     bool is_waiting;
+    int64_t submitted_at; /* on the wall clock */
 };
 
 typedef void engine_job_visitor(const struct engine_job *job, void *context);
@@ -23,11 +24,14 @@ struct engine {
     bool (*list)(engine_job_visitor *visit, void *context, struct error *err);
     /* Spares a job that has started meanwhile. */
     bool (*withdraw)(const char *id, struct error *err);
-    /* Inside a job: replaces what was asked for with what was given, as far as the engine tells. */
-    void (*measure)(struct allocation *size);
+    /* Inside a job: replaces the cores, memory and time that were asked for with what it has, as far as the
+     * engine tells, and lists the indexes of its GPUs. */
+    void (*measure)(struct allocation *size, struct strings *gpus);
 };
 
 extern const struct engine engine_slurm;
 
-/* Runs one of an engine's commands to its end, and appends what it prints. It shares our standard error. */
-bool engine_call(const struct strings *words, const char *input, struct buffer *output, struct error *err);
+/* Runs one of an engine's commands to its end. "command" is split at blanks, and the words of "more" are not.
+ * Appends the lines that it prints; its complaints go into the error. All three may be NULL. */
+bool engine_call(const char *command, const struct strings *more, const char *input, struct strings *lines,
+                 struct error *err);

@@ -1,48 +1,27 @@
-/* Keeps as many pilots in flight as the waiting jobs need. The engine's queue is the only lasting state. */
+/* Keeps as many pilots in flight as the waiting jobs need, and backs off from those that fail. */
 #include <inttypes.h>
 #include <sys/param.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "classad/eval.h"
-#include "cli/pilots/pilots.h"
-#include "client/client.h"
-#include "net/keyring.h"
-#include "net/trust.h"
+#include "cli/pilots/roster.h"
 
 enum {
-    NAME_DIGITS = 10,
-    QUEUE_WAIT_SECONDS = 24 * 3600,
-    MAX_PAUSE_SECONDS = 1800,
-    MAX_SETTINGS_BYTES = 512 << 10
-};
-
-struct pilot {
-    char *name, *id;
-    bool is_listed, is_waiting, is_in_pool, is_busy; /* at the last look */
-    bool has_worked;
-    const char *fault; /* what is held against it if it ends now; may be NULL */
+    MAX_PAUSE_SECONDS = 1800
 };
 
 struct fleet {
     const struct pilot_plan *plan;
-    const struct config *config;
-    char *prefix;
-    struct buffer settings; /* the user's, for each pilot */
-    VEC(struct pilot) pilots;
+    struct roster *roster;
     int64_t pause_seconds; /* 0 unless pilots are failing */
     int64_t resumes_at;
+    int64_t last_surplus;
+    bool had_unfit_jobs;
+    struct buffer last_report;
 };
 
-static struct pilot *find(const struct fleet *fleet, const char *name)
-{
-    VEC_FOREACH (pilot, &fleet->pilots)
-        if (text_equal(pilot->name, name))
-            return pilot;
-    return NULL;
-}
-
+/* Pilots that fail together count once. */
 static void back_off(struct fleet *fleet)
 {
     if (clock_steady_ms() < fleet->resumes_at)
@@ -53,217 +32,159 @@ static void back_off(struct fleet *fleet)
     log_warning("waiting %" PRId64 " s before trying one pilot", fleet->pause_seconds);
 }
 
-static bool issue_token(const struct fleet *fleet, const char *name, struct token *token, struct error *err)
+static void judge(struct fleet *fleet, struct pilot *pilot)
 {
-    AUTO_FREE char *identity = xasprintf(POOL_USER "@%s", name);
-    AUTO_FREE char *scope = scope_of_levels(PERMISSIONS_OF_MACHINE);
-    struct token_terms terms = {.identity = identity,
-                                .scope = scope,
-                                .machine = name,
-                                .expires_at =
-                                    clock_wall_seconds() + QUEUE_WAIT_SECONDS + fleet->plan->size.seconds};
-    return keyring_issue(fleet->config, terms, token, err) ||
-           error_prefix(err, "pilots are sent by the pool's account, on a host with the signing key");
-}
-
-static void add_command(struct buffer *script, const struct pilot_plan *plan)
-{
-    AUTO_FREE char *program = path_beside_program("kuntur");
-    buffer_add_text(script, "#!/bin/sh\nexec '");
-    for (const char *at = program; *at; at++)
-        if (*at == '\'')
-            buffer_add_text(script, "'\\''");
-        else
-            buffer_add_char(script, *at);
-    buffer_printf(script,
-                  "' pilots %s -inside -cpus %" PRId64 " -memory %" PRId64 " -time %" PRId64 " -idle %" PRId64
-                  " -drain %" PRId64,
-                  plan->engine->name, plan->size.cpus, plan->size.memory_mb, plan->size.seconds,
-                  plan->idle_seconds, plan->drain_seconds);
-    if (plan->serves_everyone)
-        buffer_add_text(script, " -everyone");
-}
-
-static bool launch(struct fleet *fleet, struct error *err)
-{
-    const struct pilot_plan *plan = fleet->plan;
-    char digits[NAME_DIGITS + 1];
-    if (!secret_draw_digits(digits, NAME_DIGITS, err))
-        return false;
-    AUTO_FREE char *name = xasprintf("%s%s", fleet->prefix, digits);
-    AUTO_TOKEN struct token token = {0};
-    if (!issue_token(fleet, name, &token, err))
-        return false;
-    AUTO_FREE char *secret = token_format(&token);
-    AUTO_BUFFER struct buffer script = {0};
-    add_command(&script, plan);
-    buffer_printf(&script, " <<'%s'\n%s\n", name, secret);
-    buffer_printf(&script, "COLLECTOR_HOST = %s\nTRUST_DOMAIN = %s\nUID_DOMAIN = %s\nNETWORK_HOSTNAME = %s\n",
-                  plan->manager ?: config_string(fleet->config, KNOB_COLLECTOR_HOST), token.issuer,
-                  config_string(fleet->config, KNOB_UID_DOMAIN), name);
-    buffer_printf(&script,
-                  "DAEMON_LIST = MASTER STARTD\nSHARED_PORT_PORT = 0\nUSER_CONFIG_FILE =\n"
-                  "STARTD_DETECT_GPUS = false\nSEC_PASSWORD_DIRECTORY = $(LOCAL_DIR)/passwords.d\n"
-                  "SEC_TOKEN_SYSTEM_DIRECTORY = $(LOCAL_DIR)/tokens.d\n%s\n%s\n",
-                  buffer_text(&fleet->settings), name);
-    if (!plan->engine->submit(name, &plan->size, &plan->engine_options, buffer_text(&script), err))
-        return false;
-    log_info("submitted %s", name);
-    VEC_PUSH(&fleet->pilots, (struct pilot){.name = xstrdup(name), .fault = "never joined the pool"});
-    return true;
-}
-
-static void note_job(const struct engine_job *job, void *context)
-{
-    struct fleet *fleet = context;
-    const char *digits = text_after(job->name, fleet->prefix);
-    if (!digits || strlen(digits) != NAME_DIGITS || strchr(digits, '-'))
-        return;
-    struct pilot *pilot = find(fleet, job->name);
-    if (!pilot) {
-        VEC_PUSH(&fleet->pilots, (struct pilot){.name = xstrdup(job->name)});
-        pilot = &fleet->pilots.items[fleet->pilots.count - 1];
-    }
-    pilot->id = pilot->id ?: xstrdup(job->id);
-    pilot->is_listed = true;
-    pilot->is_waiting = job->is_waiting;
-}
-
-static bool note_slot(struct classad *slot, void *fleet)
-{
-    struct pilot *pilot = find(fleet, classad_get_string(slot, ATTR("Machine"), ""));
-    if (pilot) {
-        pilot->is_in_pool = true;
-        pilot->is_busy |= text_equal(classad_get_string(slot, ATTR("State"), ""), "Claimed");
-    }
-    return true;
-}
-
-static bool list_pilots(struct fleet *fleet, struct error *err)
-{
-    VEC_FOREACH (pilot, &fleet->pilots)
-        pilot->is_listed = pilot->is_waiting = pilot->is_in_pool = pilot->is_busy = false;
-    return fleet->plan->engine->list(note_job, fleet, err);
-}
-
-static bool look(struct fleet *fleet, int64_t *demand, struct error *err)
-{
-    const struct msg_query query = {.source = QUERY_POOL,
-                                    .ad_type = "Machine",
-                                    .constraint = "IsPilot =?= true",
-                                    .projection = "Machine State"};
-    if (!list_pilots(fleet, err))
-        return false;
-    AUTO_CHANNEL struct channel *manager = client_open_manager(fleet->config, NULL, err);
-    return manager && client_query(manager, &query, note_slot, fleet, NULL, err) &&
-           demand_measure(fleet->config, fleet->plan, demand, err);
-}
-
-static void forget(struct fleet *fleet, size_t index)
-{
-    free(fleet->pilots.items[index].name);
-    free(fleet->pilots.items[index].id);
-    VEC_SWAP_REMOVE(&fleet->pilots, index);
-}
-
-static void judge(struct fleet *fleet, int64_t demand)
-{
-    for (size_t i = fleet->pilots.count; i--;) {
-        struct pilot *pilot = &fleet->pilots.items[i];
-        if (pilot->is_busy && !pilot->has_worked) {
-            pilot->has_worked = true;
-            fleet->pause_seconds = fleet->resumes_at = 0;
-        }
-        if (pilot->is_in_pool)
-            pilot->fault = demand && !pilot->has_worked ? "took none of the waiting jobs" : NULL;
-        if (pilot->is_listed)
-            continue;
-        if (pilot->fault) {
-            log_warning("%s %s: see %s.out", pilot->name, pilot->fault, pilot->name);
-            back_off(fleet);
-        } else {
-            log_info("%s has left", pilot->name);
-            fleet->pause_seconds = demand ? fleet->pause_seconds : 0;
-        }
-        forget(fleet, i);
-    }
-}
-
-static void withdraw(struct fleet *fleet, int64_t surplus)
-{
-    struct error err;
-    for (size_t i = fleet->pilots.count; i-- && surplus > 0;) {
-        struct pilot *pilot = &fleet->pilots.items[i];
-        if (!pilot->is_waiting)
-            continue;
-        surplus--;
+    bool is_wanted = fleet->roster->demand.pilots > 0;
+    if (!pilot->has_proved_itself && (pilot->claims || pilot->has_started_job)) {
+        pilot->has_proved_itself = true;
         pilot->fault = NULL;
-        if (fleet->plan->engine->withdraw(pilot->id, &err))
-            log_info("withdrew %s", pilot->name);
-        else
-            log_warning("%s", err.text);
+        fleet->pause_seconds = fleet->resumes_at = 0;
+    }
+    if (!pilot->has_proved_itself && (pilot->state == PILOT_IDLE || pilot->state == PILOT_DRAINING))
+        pilot->fault = is_wanted ? "took none of the waiting jobs" : NULL;
+    if (pilot->state != PILOT_GONE)
+        return;
+    if (pilot->fault) {
+        log_warning("%s %s: see %s.out", pilot->name, pilot->fault, pilot->name);
+        back_off(fleet);
+        return;
+    }
+    log_info("%s has left", pilot->name);
+    if (pilot->node && !is_wanted)
+        fleet->pause_seconds = fleet->resumes_at = 0;
+}
+
+static void withdraw(struct fleet *fleet, struct pilot *pilot, const char *why)
+{
+    struct error err;
+    if (!fleet->plan->engine->withdraw(pilot->id, &err)) {
+        log_warning("%s", err.text);
+        return;
+    }
+    log_info("withdrew %s: %s", pilot->name, why);
+    pilot->state = PILOT_LEAVING;
+    pilot->fault = NULL;
+}
+
+/* The newest go first, since the others are nearer to their turn. */
+static void withdraw_newest(struct fleet *fleet, int64_t count, const char *why)
+{
+    for (size_t i = fleet->roster->pilots.count; i-- && count > 0;) {
+        struct pilot *pilot = fleet->roster->pilots.items[i];
+        if (pilot->state == PILOT_WAITING) {
+            withdraw(fleet, pilot, why);
+            count--;
+        }
     }
 }
 
-static void steer(struct fleet *fleet, int64_t demand)
+static bool is_told_to_stop(const sigset_t *stops)
+{
+    sigset_t pending;
+    return sigpending(&pending) == 0 && sigandset(&pending, &pending, stops) == 0 && !sigisemptyset(&pending);
+}
+
+static void launch(struct fleet *fleet)
 {
     struct error err;
-    int64_t spare = 0;
-    judge(fleet, demand);
-    VEC_FOREACH (pilot, &fleet->pilots)
-        spare += !pilot->is_busy;
-    withdraw(fleet, spare - demand);
-    int64_t wanted = fleet->pause_seconds ? MIN(demand, 1) : demand;
-    for (; spare < wanted && (int64_t)fleet->pilots.count < fleet->plan->most &&
-           clock_steady_ms() >= fleet->resumes_at;
+    AUTO_FREE char *name = sender_launch(fleet->roster->sender, &err);
+    if (!name) {
+        log_warning("%s", err.text);
+        back_off(fleet);
+        return;
+    }
+    log_info("submitted %s", name);
+    roster_add(fleet->roster, name)->fault = "never joined the pool";
+}
+
+static void steer(struct fleet *fleet, const sigset_t *stops)
+{
+    struct roster *roster = fleet->roster;
+    int64_t spare = 0, demand = roster->demand.pilots;
+    VEC_FOREACH (each, &roster->pilots) {
+        struct pilot *pilot = *each;
+        judge(fleet, pilot);
+        if (pilot->state == PILOT_WAITING && pilot->submitted_at &&
+            clock_wall_seconds() - pilot->submitted_at > fleet->plan->wait_seconds)
+            withdraw(fleet, pilot, "its token would not last");
+        spare += pilot->state <= PILOT_IDLE;
+    }
+    roster_drop_gone(roster);
+    /* A place in the engine's queue is not given up for what one look has shown. */
+    withdraw_newest(fleet, MIN(spare - demand, fleet->last_surplus), "no job needs it");
+    fleet->last_surplus = spare - demand;
+    for (int64_t wanted = fleet->pause_seconds ? MIN(demand, 1) : demand;
+         spare < wanted && (int64_t)roster->pilots.count < fleet->plan->most &&
+         clock_steady_ms() >= fleet->resumes_at && !is_told_to_stop(stops);
          spare++)
-        if (!launch(fleet, &err)) {
-            log_warning("%s", err.text);
-            back_off(fleet);
-        }
+        launch(fleet);
 }
 
-static bool read_settings(struct fleet *fleet, struct error *err)
+static bool print(const struct buffer *text, struct error *err)
 {
-    const char *file = fleet->plan->config_file;
-    if (!file)
+    return fd_write_all(STDOUT_FILENO, text->data, text->size) ||
+           error_from_errno(err, "cannot write the output");
+}
+
+static bool report(struct fleet *fleet, struct error *err)
+{
+    int64_t unfit = fleet->roster->demand.unfit_jobs;
+    if (unfit && !fleet->had_unfit_jobs)
+        log_info("waiting jobs that fit no pilot: %" PRId64, unfit);
+    fleet->had_unfit_jobs = unfit;
+    if (!fleet->plan->speaks_json)
         return true;
-    AUTO_BUFFER struct buffer text = {0};
-    if (!file_read(file, MAX_SETTINGS_BYTES, &text, err))
-        return false;
-    buffer_add_text(&fleet->settings, text_after(buffer_text(&text), "\xEF\xBB\xBF") ?: buffer_text(&text));
-    CLEANUP(config_free) struct config *trial = config_parse("TOOL", buffer_text(&fleet->settings), err);
-    return trial || error_prefix(err, "in '%s'", file);
+    AUTO_BUFFER struct buffer last = fleet->last_report;
+    fleet->last_report = (struct buffer){0};
+    roster_print_json(fleet->roster, fleet->pause_seconds, &fleet->last_report);
+    return text_equal(buffer_text(&last), buffer_text(&fleet->last_report)) ||
+           print(&fleet->last_report, err);
 }
 
-static void keep(struct fleet *fleet, int64_t demand, const sigset_t *stops)
+/* Rides out a manager or an engine that is away. */
+static bool keep(struct fleet *fleet, const sigset_t *stops, struct error *err)
 {
-    struct error err;
-    steer(fleet, demand);
-    while (sigtimedwait(stops, NULL, &(struct timespec){.tv_sec = fleet->plan->interval_seconds}) < 0)
-        if (look(fleet, &demand, &err))
-            steer(fleet, demand);
+    for (bool has_looked = true;; has_looked = roster_look(fleet->roster, err)) {
+        if (has_looked)
+            steer(fleet, stops);
         else
-            log_warning("%s", err.text);
+            log_warning("%s", err->text);
+        if (has_looked && !report(fleet, err))
+            return false;
+        if (sigtimedwait(stops, NULL, &(struct timespec){.tv_sec = fleet->plan->interval_seconds}) > 0)
+            return true;
+    }
 }
 
 bool fleet_run(const struct pilot_plan *plan, const sigset_t *stops, struct error *err)
 {
-    CLEANUP(config_free) struct config *config = config_load("TOOL", err);
-    AUTO_FREE char *prefix = xasprintf("kuntur-%s-", plan->name);
-    AUTO_TOKEN struct token trial = {0};
-    struct fleet fleet = {.plan = plan, .config = config, .prefix = prefix};
-    int64_t demand = 0;
-    bool ok = config && read_settings(&fleet, err) && issue_token(&fleet, plan->name, &trial, err) &&
-              look(&fleet, &demand, err);
-    if (ok)
-        keep(&fleet, demand, stops);
-    ok = ok && list_pilots(&fleet, err);
-    if (ok)
-        withdraw(&fleet, INT64_MAX);
-    while (fleet.pilots.count)
-        forget(&fleet, 0);
-    VEC_RELEASE(&fleet.pilots);
-    buffer_release(&fleet.settings);
+    AUTO_SENDER struct sender sender = {0};
+    AUTO_ROSTER struct roster roster = {.sender = &sender};
+    if (!sender_init(&sender, plan, err) || !sender_check(&sender, err) || !roster_look(&roster, err))
+        return false;
+    if (roster.pilots.count)
+        log_info("pilots taken over: %zu", roster.pilots.count);
+    /* A reader of -json that has gone must not leave pilots waiting. */
+    (void)signal(SIGPIPE, SIG_IGN);
+    struct fleet fleet = {.plan = plan, .roster = &roster};
+    bool ok = keep(&fleet, stops, err);
+    buffer_release(&fleet.last_report);
+    if (!roster_list(&roster, err))
+        return false;
+    withdraw_newest(&fleet, INT64_MAX, "stopping");
     return ok;
+}
+
+bool fleet_show(const struct pilot_plan *plan, struct error *err)
+{
+    AUTO_SENDER struct sender sender = {0};
+    AUTO_ROSTER struct roster roster = {.sender = &sender, .only_shows = true};
+    AUTO_BUFFER struct buffer text = {0};
+    if (!sender_init(&sender, plan, err) || !roster_look(&roster, err))
+        return false;
+    if (plan->speaks_json)
+        roster_print_json(&roster, 0, &text);
+    else
+        roster_print(&roster, &text);
+    return print(&text, err);
 }

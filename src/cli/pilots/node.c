@@ -2,13 +2,14 @@
 #include <errno.h>
 #include <ftw.h>
 #include <inttypes.h>
-#include <spawn.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/spawn.h"
 #include "cli/pilots/pilots.h"
 #include "client/client.h"
 #include "net/role.h"
@@ -21,23 +22,52 @@ enum {
 
 /* On the wall clock. */
 struct timetable {
-    int64_t drains_at, ends_at;
+    int64_t started_at, drains_at, ends_at;
     int64_t kills_at; /* jobs that were asked to stop at the end have had their time */
 };
+
+/* With less time than was asked for, the drain shrinks in proportion. */
+static struct timetable timetable_for(const struct pilot_plan *plan, int64_t seconds)
+{
+    int64_t now = clock_wall_seconds(), margin = pilot_margin_seconds(seconds), end = now + seconds - margin;
+    return (struct timetable){.started_at = now,
+                              .drains_at = end - plan->drain_seconds * seconds / plan->size.seconds,
+                              .ends_at = end,
+                              .kills_at = end + margin / 2};
+}
 
 static void add_policy(struct buffer *text, const struct allocation *size, const struct timetable *times)
 {
     buffer_printf(text, "NUM_CPUS = %" PRId64 "\nMEMORY = %" PRId64 "\n", size->cpus, size->memory_mb);
-    buffer_printf(text, "PilotDrainsAt = %" PRId64 "\nPilotEndsAt = %" PRId64 "\n", times->drains_at,
-                  times->ends_at);
+    buffer_printf(text,
+                  "PilotStartedAt = %" PRId64 "\nPilotDrainsAt = %" PRId64 "\nPilotEndsAt = %" PRId64 "\n",
+                  times->started_at, times->drains_at, times->ends_at);
     buffer_printf(text, "SHUTDOWN_GRACEFUL_TIMEOUT = %" PRId64 "\nMachineMaxVacateTime = %" PRId64 "\n",
                   size->seconds, times->kills_at - times->ends_at);
     buffer_add_text(
         text, "IsPilot = true\n"
-              "STARTD_ATTRS = $(STARTD_ATTRS) IsPilot PilotDrainsAt PilotEndsAt\n"
-              "START = ($(START)) && time() < $(PilotDrainsAt) && " PILOT_JOB_SECONDS
-              " <= $(PilotEndsAt) - time()\n"
+              "STARTD_ATTRS = $(STARTD_ATTRS) IsPilot PilotStartedAt PilotDrainsAt PilotEndsAt\n"
               "MaxJobRetirementTime = $(PilotEndsAt) + $(MachineMaxVacateTime) - (MY.JobStart ?: time())\n");
+}
+
+/* The node's other GPUs may be visible, but are other jobs'. */
+static bool add_gpus(struct buffer *text, const struct pilot_plan *plan, const struct strings *gpus,
+                     struct error *err)
+{
+    if (!plan->size.gpus) {
+        buffer_add_text(text, "STARTD_DETECT_GPUS = false\n");
+        return true;
+    }
+    buffer_add_text(text, "STARTD_DETECT_GPUS = -properties $(GPU_DISCOVERY_EXTRA)");
+    VEC_FOREACH (gpu, gpus) {
+        if (!text_to_int(*gpu, &(int64_t){0}))
+            return error_set(err, ERROR_UNSUPPORTED,
+                             "a pilot takes only whole GPUs, by their index, not '%s'", *gpu);
+        buffer_printf(text, " -device %s", *gpu);
+    }
+    buffer_add_char(text, '\n');
+    return gpus->count ||
+           error_set(err, ERROR_NOT_FOUND, "%s has not said which GPUs are this job's", plan->engine->name);
 }
 
 static bool furnish(const struct pilot_plan *plan, const char *home, struct timetable *times,
@@ -48,62 +78,70 @@ static bool furnish(const struct pilot_plan *plan, const char *home, struct time
     if (!fd_read_all(STDIN_FILENO, "standard input", MAX_ORDERS_BYTES, &orders, err))
         return false;
     size_t length = strcspn(buffer_text(&orders), "\n");
-    AUTO_FREE char *line = xasprintf("%.*s", (int)length, buffer_text(&orders));
-    int64_t now = clock_wall_seconds();
-    if (!token_parse(line, &token, err) || !token_check_time(&token, now, err))
+    AUTO_FREE char *line = xstrndup(buffer_text(&orders), length);
+    if (!token_parse(line, &token, err) || !token_check_time(&token, clock_wall_seconds(), err))
         return false;
     struct allocation size = plan->size;
-    plan->engine->measure(&size);
-    if (size.seconds > token.expires_at - now)
-        size.seconds = token.expires_at - now;
-    times->ends_at = now + size.seconds - pilot_margin_seconds(size.seconds);
-    times->kills_at = times->ends_at + pilot_margin_seconds(size.seconds) / 2;
-    times->drains_at = times->ends_at - plan->drain_seconds;
-    buffer_printf(&text, "LOCAL_DIR = %s%s\n\n", home, buffer_text(&orders) + length);
+    AUTO_STRINGS struct strings gpus = {0};
+    plan->engine->measure(&size, &gpus);
+    size.seconds =
+        MAX(MIN(MIN(size.seconds, plan->size.seconds), token.expires_at - clock_wall_seconds()), 0);
+    *times = timetable_for(plan, size.seconds);
+    buffer_printf(&text, "LOCAL_DIR = %s%s\n", home, buffer_text(&orders) + length);
     add_policy(&text, &size, times);
-    if (!plan->serves_everyone)
-        buffer_add_text(&text, "START = ($(START)) && TARGET.Owner =?= \"$(USERNAME)\"\n");
     AUTO_FREE char *tokens = path_join(home, "tokens.d"), *token_file = path_join(tokens, "pool");
     AUTO_FREE char *config_file = path_join(home, "config");
     (void)setenv("CONDOR_CONFIG", config_file, 1);
     log_info("%" PRId64 " cores and %" PRId64 " MiB for %" PRId64 " s, in %s", size.cpus, size.memory_mb,
              size.seconds, home);
-    return directory_make(tokens, 0700, err) && file_replace(token_file, bytes_of_text(line), 0600, err) &&
+    return add_gpus(&text, plan, &gpus, err) && directory_make(tokens, 0700, err) &&
+           file_replace(token_file, bytes_of_text(line), 0600, err) &&
            file_replace(config_file, buffer_bytes(&text), 0600, err);
 }
 
-static bool note_claim(struct classad *slot, void *is_busy)
+struct activity {
+    int64_t claims, starts;
+};
+
+static bool note_slot(struct classad *slot, void *context)
 {
-    (void)slot;
-    *(bool *)is_busy = true;
+    struct activity *activity = context;
+    activity->claims += pilot_slot_claims(slot);
+    activity->starts = classad_get_int(slot, ATTR("JobStarts"), 0);
     return true;
 }
 
-static bool has_claim(const struct config *config)
+/* Whether it has a job, or has had one since the last call. */
+static bool is_in_use(const struct config *config, struct activity *last)
 {
     struct error err;
-    bool is_busy = false;
+    struct activity now = {0};
     const struct msg_query query = {.source = QUERY_POOL,
                                     .ad_type = "Machine",
-                                    .constraint = "State == \"Claimed\"",
-                                    .projection = "Name"};
+                                    .constraint = PILOT_SLOTS,
+                                    .projection = "NumDynamicSlots State JobStarts"};
     AUTO_CHANNEL struct channel *execute = channel_open(config, NULL, ROLE_EXECUTE, &err);
-    return execute && client_query(execute, &query, note_claim, &is_busy, NULL, &err) && is_busy;
+    if (!execute || !client_query(execute, &query, note_slot, &now, NULL, &err))
+        return false;
+    bool has_started_more = now.starts != last->starts;
+    *last = now;
+    return now.claims || has_started_more;
 }
 
 /* SIGTERM lets the master's jobs finish, and SIGQUIT does not. Returns how the master ended. */
 static int supervise(pid_t master, const struct pilot_plan *plan, const struct config *config,
                      const struct timetable *times, const sigset_t *stops)
 {
+    struct activity activity = {0};
     int64_t busy_at = clock_steady_ms();
     int status = 0, sent = 0;
     while (waitpid(master, &status, WNOHANG) == 0) {
         bool is_stopped = sigtimedwait(stops, NULL, &(struct timespec){.tv_sec = 1}) > 0;
-        int64_t now = clock_wall_seconds();
-        if (!sent && !is_stopped && has_claim(config))
+        if (!sent && !is_stopped && is_in_use(config, &activity))
             busy_at = clock_steady_ms();
+        int64_t now = clock_wall_seconds();
         bool is_idle = (clock_steady_ms() - busy_at) / 1000 >= plan->idle_seconds;
-        if (sent != SIGQUIT && (is_stopped || now >= times->kills_at)) {
+        if (sent != SIGQUIT && (is_stopped || now > times->kills_at)) {
             log_info("leaving at once: %s", is_stopped ? "told to stop" : "time is up");
             (void)kill(master, sent = SIGQUIT);
         } else if (!sent && (is_idle || now >= times->drains_at)) {
@@ -137,8 +175,13 @@ static bool serve(const struct pilot_plan *plan, const struct timetable *times, 
     char *name = (char *)role_names(ROLE_MASTER)->program;
     AUTO_FREE char *path = path_beside_program(name);
     pid_t master;
-    errno = posix_spawn(&master, path, NULL, NULL, (char *[]){name, MASTER_FOREGROUND_OPTION, NULL}, environ);
-    if (errno)
+    posix_spawnattr_t attributes;
+    spawn_plan_session(&attributes);
+    int failure = posix_spawn(&master, path, NULL, &attributes,
+                              (char *[]){name, MASTER_FOREGROUND_OPTION, NULL}, environ);
+    (void)posix_spawnattr_destroy(&attributes);
+    errno = failure;
+    if (failure)
         return error_from_errno(err, "cannot run '%s'", path);
     return supervise(master, plan, config, times, stops) == 0 ||
            error_set(err, ERROR_SYSTEM, "the pilot's master failed");

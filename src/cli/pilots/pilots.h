@@ -3,21 +3,17 @@
 
 #include <signal.h>
 
+#include "classad/eval.h"
 #include "cli/pilots/engine.h"
-#include "config/config.h"
-
-/* The seconds that a job says it needs at most, as a slot's policy reads them. */
-#define PILOT_JOB_SECONDS \
-    "(TARGET.AllowedExecuteDuration ?: TARGET.AllowedJobDuration ?: TARGET.MaxRuntime ?: 0)"
 
 struct pilot_plan {
     const struct engine *engine;
     struct allocation size;
-    int64_t most, idle_seconds, drain_seconds, interval_seconds;
+    int64_t most, idle_seconds, drain_seconds, interval_seconds, wait_seconds;
     const char *name;
-    const char *manager, *config_file; /* may be NULL */
+    const char *manager, *config_file, *programs; /* may be NULL */
     struct strings engine_options;
-    bool serves_everyone; /* jobs run as the sender, and so can read what it can: perhaps the signing key */
+    bool serves_everyone, speaks_json;
 };
 
 /* The end of an allocation is kept free of jobs, to clean up in. */
@@ -26,12 +22,19 @@ static inline int64_t pilot_margin_seconds(int64_t seconds)
     return seconds < 600 ? seconds / 10 : 60;
 }
 
+/* A pilot is known by its slots that are not dynamic. */
+#define PILOT_SLOTS "IsPilot =?= true && DynamicSlot =!= true"
+
+static inline int64_t pilot_slot_claims(const struct classad *slot)
+{
+    return classad_get_int(slot, ATTR("NumDynamicSlots"), 0) +
+           text_equal(classad_get_string(slot, ATTR("State"), ""), "Claimed");
+}
+
 /* Keeps pilots in flight until one of the signals, which must be blocked, arrives. */
 bool fleet_run(const struct pilot_plan *plan, const sigset_t *stops, struct error *err);
-
-/* How many pilots the access point's waiting jobs would fill. */
-bool demand_measure(const struct config *config, const struct pilot_plan *plan, int64_t *pilots,
-                    struct error *err);
+/* Prints the pilots and the demand, and changes nothing. */
+bool fleet_show(const struct pilot_plan *plan, struct error *err);
 
 /* Is one pilot. Standard input has its token on the first line, and then its configuration. */
 bool node_run(const struct pilot_plan *plan, const sigset_t *stops, struct error *err);

@@ -8,58 +8,73 @@
 static bool submit(const char *name, const struct allocation *size, const struct strings *options,
                    const char *script, struct error *err)
 {
-    AUTO_STRINGS struct strings words = {0};
-    AUTO_BUFFER struct buffer said = {0};
-    AUTO_FREE char *command = xasprintf("sbatch --nodes=1 --ntasks=1 --no-requeue --output=%%x.out "
-                                        "--cpus-per-task=%" PRId64 " --mem=%" PRId64 "M --time=0:%" PRId64,
-                                        size->cpus, size->memory_mb, size->seconds);
-    AUTO_FREE char *naming = xasprintf("--job-name=%s", name);
-    strings_split(&words, command, " ");
-    VEC_FOREACH (option, options)
-        strings_add(&words, *option);
-    strings_add(&words, naming);
-    return engine_call(&words, script, &said, err);
+    AUTO_BUFFER struct buffer command = {0};
+    buffer_printf(&command, "sbatch --nodes=1 --ntasks=1 --no-requeue --job-name=%s --output=%%x.out", name);
+    buffer_printf(&command, " --cpus-per-task=%" PRId64 " --mem=%" PRId64 "M --time=0:%" PRId64, size->cpus,
+                  size->memory_mb, size->seconds);
+    if (size->gpus)
+        buffer_printf(&command, " --gres=gpu:%" PRId64, size->gpus);
+    return engine_call(buffer_text(&command), options, script, NULL, err);
+}
+
+/* A user's own filters would hide pilots, and so lift the cap. */
+static bool ask_queue(const char *arguments, struct strings *lines, struct error *err)
+{
+    static const char *const filters[] = {"SQUEUE_ACCOUNT",   "SQUEUE_LICENSES", "SQUEUE_NAMES",
+                                          "SQUEUE_PARTITION", "SQUEUE_QOS",      "SQUEUE_STATES"};
+    for (size_t i = 0; i < COUNT_OF(filters); i++)
+        (void)unsetenv(filters[i]);
+    (void)setenv("SLURM_TIME_FORMAT", "%s", 1);
+    AUTO_FREE char *command = xasprintf("squeue --noheader --all --user=%u %s", getuid(), arguments);
+    return engine_call(command, NULL, NULL, lines, err);
+}
+
+static int64_t number_in(const char *text)
+{
+    int64_t value;
+    return text && text_to_int(text, &value) && value > 0 ? value : 0;
 }
 
 static bool list(engine_job_visitor *visit, void *context, struct error *err)
 {
-    AUTO_STRINGS struct strings words = {0}, lines = {0};
-    AUTO_BUFFER struct buffer said = {0};
-    AUTO_FREE char *command = xasprintf("squeue --noheader --all --user=%u --format=%%i|%%T|%%j", getuid());
-    strings_split(&words, command, " ");
-    if (!engine_call(&words, "", &said, err))
+    AUTO_STRINGS struct strings lines = {0};
+    if (!ask_queue("--format=%i|%T|%V|%j", &lines, err))
         return false;
-    strings_split(&lines, buffer_text(&said), "\n");
     VEC_FOREACH (line, &lines) {
         char *name = *line;
-        const char *id = strsep(&name, "|"), *state = strsep(&name, "|");
+        const char *id = strsep(&name, "|"), *state = strsep(&name, "|"), *submitted = strsep(&name, "|");
         if (name)
-            visit(&(struct engine_job){id, name, text_equal(state, "PENDING")}, context);
+            visit(&(struct engine_job){id, name, text_equal(state, "PENDING"), number_in(submitted)},
+                  context);
     }
     return true;
 }
 
 static bool withdraw(const char *id, struct error *err)
 {
-    AUTO_STRINGS struct strings words = {0};
-    AUTO_BUFFER struct buffer said = {0};
-    strings_split(&words, "scancel --state=PENDING", " ");
-    strings_add(&words, id);
-    return engine_call(&words, "", &said, err);
+    AUTO_FREE char *command = xasprintf("scancel --state=PENDING %s", id);
+    return engine_call(command, NULL, NULL, NULL, err);
 }
 
-static int64_t variable(const char *name)
+/* Only since 23.02 does the environment tell. */
+static int64_t end_time(void)
 {
-    int64_t value;
-    return text_to_int(getenv(name) ?: "", &value) && value > 0 ? value : 0;
+    int64_t told = number_in(getenv("SLURM_JOB_END_TIME"));
+    AUTO_STRINGS struct strings lines = {0};
+    AUTO_FREE char *arguments = xasprintf("--format=%%e --jobs=%" PRId64, number_in(getenv("SLURM_JOB_ID")));
+    return !told && ask_queue(arguments, &lines, &(struct error){0}) && lines.count
+               ? number_in(lines.items[0])
+               : told;
 }
 
-static void measure(struct allocation *size)
+static void measure(struct allocation *size, struct strings *gpus)
 {
-    int64_t end = variable("SLURM_JOB_END_TIME");
-    size->cpus = variable("SLURM_CPUS_ON_NODE") ?: size->cpus;
-    size->memory_mb = variable("SLURM_MEM_PER_NODE") ?: size->memory_mb;
+    int64_t end = end_time();
+    size->cpus = number_in(getenv("SLURM_CPUS_ON_NODE")) ?: size->cpus;
+    size->memory_mb = number_in(getenv("SLURM_MEM_PER_NODE")) ?: size->memory_mb;
     size->seconds = end ? end - clock_wall_seconds() : size->seconds;
+    if (getenv("SLURM_JOB_GPUS"))
+        strings_split(gpus, getenv("CUDA_VISIBLE_DEVICES") ?: "", ",");
 }
 
 const struct engine engine_slurm = {"slurm", submit, list, withdraw, measure};
