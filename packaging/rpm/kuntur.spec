@@ -74,16 +74,16 @@ install -d %{buildroot}%{_sysconfdir}/%{name}
 %check
 test "$(%{buildroot}%{_bindir}/kuntur eval -quiet '6 * 7')" = 42
 
-# No file belongs to the account, so it can be made from the installed description.
 %post
+# No file belongs to the account, so it can be made from the installed description.
 systemd-sysusers %{name}.conf || :
 %systemd_post kuntur.service
 
 %preun
 %systemd_preun kuntur.service kuntur-jobs.service
 
-# Jobs are in kuntur-jobs.service, and run on.
 %postun
+# Jobs are in kuntur-jobs.service, and run on.
 %systemd_postun_with_restart kuntur.service
 
 %files
