@@ -142,22 +142,13 @@ static void split_items(const char *text, struct strings *items)
     strings_split(items, copy, "\n");
 }
 
-static int64_t evaluate_setting(const struct config *config, const char *name)
-{
-    const char *text = config_lookup(config, name);
-    struct error err;
-    AUTO_EXPR struct expr *expr = text ? expr_parse(text, CLASSAD_OLD, &err) : NULL;
-    CLEANUP(evaluator_free) struct evaluator *evaluator = evaluator_new();
-    return expr ? value_to_int(eval_expr(evaluator, expr, NULL, NULL), 0) : 0;
-}
-
 static bool add_type(struct slot_types *types, const struct config *config, const struct inventory *inventory,
                      int number, int64_t count, struct error *err)
 {
     AUTO_FREE char *knob = xasprintf("SLOT_TYPE_%d", number), *flag = xasprintf("%s_PARTITIONABLE", knob);
     struct want *wants = xcalloc(inventory->count, sizeof *wants);
-    VEC_PUSH(types,
-             (struct slot_type){number, count, evaluate_setting(config, flag) != 0, wants, inventory->count});
+    bool is_partitionable = config_lookup_number(config, flag, KNOB_TYPE_BOOL, 0) > 0;
+    VEC_PUSH(types, (struct slot_type){number, count, is_partitionable, wants, inventory->count});
     AUTO_STRINGS struct strings items = {0};
     split_items(config_lookup(config, knob) ?: "", &items);
     VEC_FOREACH (item, &items) {
@@ -180,7 +171,8 @@ static bool read_types(struct slot_types *types, const struct config *config,
     config_names(config, prefix, &knobs);
     int64_t total = 0;
     VEC_FOREACH (knob, &knobs) {
-        int64_t number = 0, count = MIN(evaluate_setting(config, *knob), MOST_SLOTS + 1);
+        double wanted = config_lookup_number(config, *knob, KNOB_TYPE_REAL, 0);
+        int64_t number = 0, count = wanted >= 1 ? (int64_t)MIN(wanted, MOST_SLOTS + 1) : 0;
         if (!text_to_int(*knob + strlen(prefix), &number) || number < 1 || number > MOST_SLOTS || count < 1)
             continue;
         total += count;
