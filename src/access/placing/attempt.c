@@ -306,7 +306,7 @@ bool attempt_restore(struct access *access, struct job *job, struct bytes stored
     attempt.stopping = unpack_uint(&in);
     attempt.stop_mode = (enum stop_mode)unpack_uint(&in);
     attempt.abandoned = unpack_uint(&in);
-    attempt.checkpoints = unpacker_has_more(&in) ? unpack_int(&in) : 0;
+    attempt.checkpoints = unpack_int(&in);
     if (in.failed)
         return error_set(err, ERROR_INVALID, "its attempt is damaged");
     job->attempt = xmemdup(&attempt, sizeof attempt);
