@@ -240,6 +240,21 @@ def test_pilots_from_a_tarball_serve_everyone_and_cannot_reach_the_key(slurm, al
     assert said[:2] == ["alice", "kuntur"] and "Permission denied" in said[2]
 
 
+def test_a_token_is_enough_to_send_pilots_and_they_can_be_revoked_together(slurm, alice, stopped_cluster):
+    submit_waiters(alice, 1)
+    alice.write(".condor/tokens.d/own", alice.run("condor_token_fetch").stdout)
+    alice.env["CONDOR_CONFIG"] = alice.write("login.conf", f"""\
+        COLLECTOR_HOST = {stopped_cluster.address()}
+        LOCAL_DIR = {alice.dir}/none
+        DAEMON_LIST = MASTER
+        """)
+    with pilots(alice):
+        wait_started(alice, 1)
+    stopped_cluster.main.configure('SEC_TOKEN_REVOCATION_EXPR = sub == "condor@alice.pilots"')
+    stopped_cluster.run("condor_reconfig")
+    eventually(stopped_cluster.slots, [])
+
+
 def test_the_manager_decides_who_sends_pilots(cluster):
     assert "PILOT_SENDERS" in cluster.bob.refused("kuntur", "pilots", "slurm")
     assert "not root" in cluster.refused("kuntur", "pilots", "slurm")
