@@ -1,4 +1,6 @@
-/* A connection has four events. "turn" does all that follows from a conn_ call, so callbacks and freeing
+/* A connection's traffic, and its end.
+ *
+ * It has four events. "turn" does all that follows from a conn_ call, so callbacks and freeing
  * happen only at the top of the stack: activated, it runs at the end of this turn of the loop, and as a timer
  * of zero it runs after the other connections have had theirs. The kernel hears of a change only when a write
  * blocks. */
@@ -12,9 +14,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "net/conn_setup.h"
+#include "net/conn_state.h"
 #include "net/errand.h"
-#include "net/keyring.h"
 #include "net/trust.h"
 
 enum {
@@ -25,74 +26,15 @@ enum {
     MEMBER_MAX_BACKLOG = 64 * MESSAGE_MAX_BYTES,
 };
 
-#define THIS_HOST "this host"
-
-enum conn_state {
-    CONN_LOOKING_UP, /* "readable" waits for an errand */
-    CONN_SHAKING,
-    CONN_PROVED, /* on_open is due */
-    CONN_OPEN,
-    CONN_ENDING, /* only writes what is left */
-};
-
-struct conn {
-    struct event_base *loop;
-    const struct conn_handler *handler; /* NULL once its owner has let go */
-    void *context;
-    struct conn_owner listener; /* as it was given, for a connection that opens anew */
-    enum conn_state state;
-    struct wire wire;
-    struct handshake *handshake;
-    int errand_fd;
-    struct peer peer; /* owns its strings, but for those of the token */
-    const struct gate *gate;
-    struct token token;   /* a caller's */
-    struct strings hosts; /* a remote peer's address and names */
-    struct lobby *lobby;  /* while it waits there */
-    TAILQ_ENTRY(conn) in_lobby;
-    struct pacer *pacer; /* if it is one of a crowd; "readable" is off while it waits there */
-    struct paced reading;
-    struct event *readable, *writable, *turn, *clock;
-    struct error *failure; /* to be reported by the next turn */
-    bool is_accepted, is_vouched_for, is_paused, is_blocked;
-    bool has_sent;   /* since on_drained */
-    bool has_spoken; /* since the last beat, which makes the next needless */
-    bool has_more;   /* messages were left for a later turn */
-    bool turn_is_due;
-    bool yields;       /* what is sent now waits for the next turn of the loop */
-    bool cannot_write; /* the reason will come from reading, after the peer's last words */
-    int64_t beat_ms, silence_ms, silence_limit_ms;
-};
-
 static void on_readable(int fd, short what, void *context);
 static void on_turn(int fd, short what, void *context);
 static void on_clock(int fd, short what, void *context);
-static void await_errand(struct conn *conn, int fd, const struct error *err);
-static bool reopen_for(struct conn *conn, const struct msg_vouch *vouch, struct error *err);
-
-static void leave_lobby(struct conn *conn)
-{
-    if (!conn->lobby)
-        return;
-    TAILQ_REMOVE(&conn->lobby->waiting, conn, in_lobby);
-    TAKE(conn->lobby)->count--;
-}
-
-static void forget_peer(struct conn *conn)
-{
-    token_release(&conn->token);
-    strings_release(&conn->hosts);
-    free((char *)conn->peer.user);
-    free((char *)conn->peer.domain);
-    free((char *)conn->peer.address);
-    free((char *)conn->peer.invitation);
-}
 
 static void conn_free(struct conn *conn)
 {
-    leave_lobby(conn);
+    conn_leave_lobby(conn);
     pacer_withdraw(conn->pacer, &conn->reading);
-    forget_peer(conn);
+    conn_forget_peer(conn);
     struct event *events[] = {conn->readable, conn->writable, conn->turn, conn->clock};
     for (size_t i = 0; i < COUNT_OF(events); i++)
         if (events[i])
@@ -104,7 +46,7 @@ static void conn_free(struct conn *conn)
     free(conn);
 }
 
-static void request_turn(struct conn *conn)
+void conn_request_turn(struct conn *conn)
 {
     if (conn->turn_is_due)
         return;
@@ -115,7 +57,7 @@ static void request_turn(struct conn *conn)
         event_active(conn->turn, EV_TIMEOUT, 0);
 }
 
-static void set_clock(struct conn *conn, int64_t ms)
+void conn_set_clock(struct conn *conn, int64_t ms)
 {
     if (!conn->clock)
         conn->clock = evtimer_new(conn->loop, on_clock, conn);
@@ -123,35 +65,35 @@ static void set_clock(struct conn *conn, int64_t ms)
     event_add(conn->clock, &after);
 }
 
-static void watch(struct conn *conn, int fd)
+void conn_watch(struct conn *conn, int fd)
 {
     conn->readable = event_new(conn->loop, fd, EV_READ | EV_PERSIST, on_readable, conn);
     if (!conn->is_paused || conn->state < CONN_OPEN)
         event_add(conn->readable, NULL);
 }
 
-static void fail_later(struct conn *conn, const struct error *why)
+void conn_fail_later(struct conn *conn, const struct error *why)
 {
     if (!conn->failure)
         conn->failure = xmemdup(why, sizeof *why);
-    request_turn(conn);
+    conn_request_turn(conn);
 }
 
 static void start_ending(struct conn *conn)
 {
     conn->state = CONN_ENDING;
-    leave_lobby(conn);
+    conn_leave_lobby(conn);
     pacer_withdraw(conn->pacer, &conn->reading);
     if (conn->readable)
         event_del(conn->readable);
     if (!conn->wire.tls)
         buffer_release(&conn->wire.unsealed);
-    set_clock(conn, LINGER_MS);
-    request_turn(conn);
+    conn_set_clock(conn, LINGER_MS);
+    conn_request_turn(conn);
 }
 
 /* The owner of an accepted connection has not heard of it before it is open. */
-static void end(struct conn *conn, const struct error *why)
+void conn_end(struct conn *conn, const struct error *why)
 {
     bool is_known = !conn->is_accepted || conn->state == CONN_OPEN;
     const struct conn_handler *handler = TAKE(conn->handler);
@@ -202,7 +144,7 @@ static bool dispatch(struct conn *conn, struct bytes encoded, struct error *err)
     if (type == MSG_HEARTBEAT)
         conn->silence_limit_ms = heartbeat_silence_limit_ms(&message.heartbeat);
     else if (type == MSG_VOUCH && conn->is_accepted && conn->gate)
-        accepted = reopen_for(conn, &message.vouch, err);
+        accepted = conn_reopen_for(conn, &message.vouch, err);
     else if (!is_answered_for_owner(conn, &message))
         accepted = conn->handler->on_message(conn, &message, conn->context, err);
     (void)attr_ration(was_rationed);
@@ -245,7 +187,7 @@ static void deliver(struct conn *conn)
         if (err.kind == ERROR_DENIED && conn->is_accepted)
             log_warning("%s: %s", conn->peer.address, err.text);
         conn_send(conn, MSG_FAILURE_OF(&err));
-        end(conn, &err);
+        conn_end(conn, &err);
     }
     wire_trim(&conn->wire);
 }
@@ -255,34 +197,15 @@ static void beat(struct conn *conn)
     struct error ignored;
     if (!conn->is_blocked && !conn->has_spoken) {
         (void)wire_put(&conn->wire, MSG(heartbeat, .interval_ms = (uint64_t)conn->beat_ms), -1, &ignored);
-        request_turn(conn);
+        conn_request_turn(conn);
     }
     conn->has_spoken = false;
-    set_clock(conn, conn->beat_ms);
-}
-
-/* A daemon that we called has proved that it can check our token, and so holds the signing key. What is left
- * to decide is whether it may hand out our slots. */
-static unsigned judge(const struct conn *conn)
-{
-    if (!conn->gate || (!conn->is_accepted && conn->peer.is_local))
-        return conn->peer.permissions;
-    unsigned granted = gate_permissions(conn->gate, &conn->peer, &conn->hosts);
-    return conn->is_accepted ? granted : granted | (PERMISSIONS_ALL & ~PERMISSION_BIT(NEGOTIATOR));
-}
-
-static void dismiss(struct conn *conn, const struct error *why)
-{
-    log_warning("ending the connection with %s@%s at %s: %s", conn->peer.user, conn->peer.domain,
-                conn->peer.address, why->text);
-    conn_send(conn, MSG_FAILURE_OF(why));
-    fail_later(conn, why);
-    conn->peer.permissions = PERMISSION_BIT(NONE);
+    conn_set_clock(conn, conn->beat_ms);
 }
 
 static void become_open(struct conn *conn)
 {
-    conn->peer.permissions = judge(conn);
+    conn->peer.permissions = conn_judge(conn);
     conn->state = CONN_OPEN;
     if (!(conn->peer.permissions & PERMISSION_BIT(ADVERTISE)) && !conn->reading.is_waiting)
         conn->pacer = NULL;
@@ -296,84 +219,6 @@ static void become_open(struct conn *conn)
         conn->handler->on_open(conn, conn->context);
     if (!conn->handler)
         start_ending(conn);
-}
-
-static void name_by_token(struct conn *conn, const char *invitation)
-{
-    conn->peer.invitation = invitation ? xstrdup(invitation) : NULL;
-    conn->peer.user = xstrdup(invitation ? "invited" : conn->token.user);
-    conn->peer.scope = conn->token.scope;
-    conn->peer.machine = conn->token.machine;
-}
-
-static void place_peer(struct conn *conn, const char *address)
-{
-    conn->peer.is_pools_own = !conn->is_accepted || conn->token.holds_key;
-    conn->peer.domain = xstrdup(conn->token.has_domain ? conn->token.domain
-                                                       : config_string(*conn->gate->config, KNOB_UID_DOMAIN));
-    conn->state = CONN_PROVED;
-
-    const struct strings *candidates = rules_host_names(conn->gate->rules);
-    strings_add(&conn->hosts, address);
-    if (candidates->count) {
-        struct error err;
-        event_free(TAKE(conn->readable));
-        await_errand(conn, errand_name_host(address, candidates, &err), &err);
-    }
-}
-
-static void know_peer(struct conn *conn)
-{
-    if (conn->is_accepted) {
-        conn->token = handshake_take_token(conn->handshake);
-        name_by_token(conn, handshake_invitation(conn->handshake));
-    }
-    handshake_free(TAKE(conn->handshake));
-    leave_lobby(conn);
-    AUTO_FREE char *address = address_of_peer(conn->wire.fd);
-    place_peer(conn, address);
-}
-
-static int64_t beat_interval_ms(const struct config *config)
-{
-    return 1000 * MIN(MAX(config_int(config, KNOB_NETWORK_HEARTBEAT_INTERVAL), 1), 3600);
-}
-
-/* To its owner, the gateway's connection ends and the caller's begins, so nothing of the first carries over.
- */
-static bool reopen_for(struct conn *conn, const struct msg_vouch *vouch, struct error *err)
-{
-    const struct config *config = *conn->gate->config;
-    AUTO_TOKEN struct token token = {0};
-    if (!gate_check_vouch(conn->gate, &conn->peer, vouch, &token, err))
-        return false;
-    error_set(err, ERROR_UNAVAILABLE, "it speaks for another now");
-    conn->handler->on_close(conn, err, conn->context);
-    conn->handler = conn->listener.handler;
-    conn->context = conn->listener.context;
-    AUTO_FREE char *address = xstrdup(*vouch->address ? vouch->address : conn->peer.address);
-    forget_peer(conn);
-    conn->is_vouched_for = true;
-    conn->wire.accepts_fds = false;
-    conn->state = CONN_PROVED;
-    if (token.claims) {
-        conn->token = token;
-        token = (struct token){0};
-        conn->peer = (struct peer){.address = xstrdup(address), .uid = (uid_t)-1};
-        conn->beat_ms = beat_interval_ms(config);
-        set_clock(conn, HANDSHAKE_TIMEOUT_MS);
-        name_by_token(conn, NULL);
-        place_peer(conn, address);
-    } else {
-        conn->peer = (struct peer){.user = xstrdup(vouch->account),
-                                   .domain = xstrdup(config_string(config, KNOB_UID_DOMAIN)),
-                                   .address = xstrdup(THIS_HOST),
-                                   .is_local = true,
-                                   .is_pools_own = !vouch->uid || vouch->uid == conn->gate->pool_uid,
-                                   .uid = (uid_t)vouch->uid};
-    }
-    conn->has_more = conn->state == CONN_PROVED;
-    return true;
 }
 
 static bool finish_errand(struct conn *conn, struct error *err)
@@ -390,10 +235,10 @@ static bool finish_errand(struct conn *conn, struct error *err)
     } else {
         conn->wire.fd = result.fd;
         conn->state = CONN_SHAKING;
-        set_clock(conn, HANDSHAKE_TIMEOUT_MS);
+        conn_set_clock(conn, HANDSHAKE_TIMEOUT_MS);
     }
     free(result.names);
-    watch(conn, conn->wire.fd);
+    conn_watch(conn, conn->wire.fd);
     return true;
 }
 
@@ -409,7 +254,7 @@ static bool receive(struct conn *conn, struct error *err)
     if (!handshake_step(conn->handshake, err))
         return false;
     if (conn->wire.tls)
-        know_peer(conn);
+        conn_know_peer(conn);
     return true;
 }
 
@@ -419,11 +264,11 @@ static void read_input(struct conn *conn)
     if (conn->has_more || conn->state == CONN_PROVED)
         return; /* a turn is due, which comes first */
     if (!receive(conn, &err))
-        end(conn, &err);
+        conn_end(conn, &err);
     if (conn->state == CONN_OPEN)
         deliver(conn);
     if (conn->state != CONN_OPEN || conn->has_more)
-        request_turn(conn);
+        conn_request_turn(conn);
 }
 
 static void read_when_paced(void *context)
@@ -455,7 +300,7 @@ static void on_turn(int fd, short what, void *context)
     event_del(conn->turn);
     conn->turn_is_due = true; /* what the callbacks send now leaves below */
     if (conn->failure && conn->state != CONN_ENDING)
-        end(conn, conn->failure);
+        conn_end(conn, conn->failure);
     if (conn->state == CONN_PROVED) {
         become_open(conn);
         conn->has_more = true;
@@ -472,7 +317,7 @@ static void on_turn(int fd, short what, void *context)
             conn->handler->on_drained(conn, conn->context);
     }
     if (conn->state != CONN_ENDING && (conn->has_more || conn->failure))
-        request_turn(conn);
+        conn_request_turn(conn);
     conn->yields = false;
     wire_trim(&conn->wire);
 }
@@ -488,7 +333,7 @@ static void on_clock(int fd, short what, void *context)
     }
     struct error err;
     if (conn->state == CONN_OPEN && conn->token.claims && !gate_check_token(conn->gate, &conn->token, &err)) {
-        dismiss(conn, &err);
+        conn_dismiss(conn, &err);
         return;
     }
     conn->silence_ms = conn->is_paused || conn->reading.is_waiting ? 0 : conn->silence_ms + conn->beat_ms;
@@ -504,10 +349,10 @@ static void on_clock(int fd, short what, void *context)
     }
     err.os_errno = ETIMEDOUT;
     wire_drop_output(&conn->wire);
-    end(conn, &err);
+    conn_end(conn, &err);
 }
 
-static struct conn *conn_new(const struct conn_owner *owner, int fd, bool is_remote)
+struct conn *conn_new(const struct conn_owner *owner, int fd, bool is_remote)
 {
     struct conn *conn = NEW(struct conn);
     *conn = (struct conn){
@@ -518,102 +363,20 @@ static struct conn *conn_new(const struct conn_owner *owner, int fd, bool is_rem
         .listener = *owner,
         .wire = wire_of(fd, is_remote),
         .errand_fd = -1,
+        .reading = {.work = read_when_paced, .context = conn},
         .turn = evtimer_new(owner->loop, on_turn, conn),
     };
     return conn;
 }
 
-static void await_errand(struct conn *conn, int fd, const struct error *err)
+void conn_await_errand(struct conn *conn, int fd, const struct error *err)
 {
     conn->state = CONN_LOOKING_UP;
     conn->errand_fd = fd;
     if (fd >= 0)
-        watch(conn, fd);
+        conn_watch(conn, fd);
     else
-        fail_later(conn, err);
-}
-
-struct conn *conn_new_local(const struct conn_owner *owner, int fd, const struct peer *peer, bool is_accepted)
-{
-    struct conn *conn = conn_new(owner, fd, false);
-    conn->is_accepted = is_accepted;
-    conn->wire.accepts_fds = peer->permissions & PERMISSION_BIT(DAEMON);
-    conn->peer = *peer;
-    conn->peer.domain = xstrdup(peer->domain);
-    conn->peer.address = xstrdup(THIS_HOST);
-    conn->peer.is_local = true;
-    if (!peer->user) {
-        struct error err;
-        await_errand(conn, errand_name_user(peer->uid, &err), &err);
-        return conn;
-    }
-    conn->peer.user = xstrdup(peer->user);
-    conn->state = CONN_PROVED;
-    watch(conn, fd);
-    request_turn(conn);
-    return conn;
-}
-
-struct conn *conn_adopt(struct event_base *loop, int fd, const struct conn_handler *handler, void *context)
-{
-    struct peer peer = {.user = "", .domain = "", .uid = geteuid(), .permissions = PERMISSIONS_ALL};
-    return conn_new_local(&(struct conn_owner){loop, handler, .context = context}, fd, &peer, false);
-}
-
-static struct conn *conn_new_remote(const struct conn_owner *owner, int fd,
-                                    const struct credentials *credentials)
-{
-    struct conn *conn = conn_new(owner, fd, true);
-    conn->peer.uid = (uid_t)-1;
-    conn->beat_ms = beat_interval_ms(*credentials->config);
-    return conn;
-}
-
-struct conn *conn_new_calling(const struct conn_owner *owner, const struct address *address, enum role role,
-                              const struct credentials *credentials)
-{
-    struct conn *conn = conn_new_remote(owner, -1, credentials);
-    struct error err;
-    conn->peer.address = address_format(address);
-    conn->peer.user = xstrdup(credentials->user);
-    conn->handshake = handshake_call(&conn->wire, role, credentials);
-    conn->silence_limit_ms = HANDSHAKE_TIMEOUT_MS; /* until the first heartbeat, which is due at once */
-    await_errand(conn, errand_connect(address, &err), &err);
-    return conn;
-}
-
-void conn_new_answering(const struct conn_owner *owner, int fd, struct lobby *lobby,
-                        const struct credentials *credentials)
-{
-    if (lobby->count >= lobby->limit) {
-        struct error err;
-        error_set(&err, ERROR_LIMIT, "it is the slowest of %zu callers who have not authenticated",
-                  lobby->count);
-        end(TAILQ_FIRST(&lobby->waiting), &err);
-    }
-    struct conn *conn = conn_new_remote(owner, fd, credentials);
-    conn->lobby = lobby;
-    conn->pacer = lobby->pacer;
-    conn->reading = (struct paced){.work = read_when_paced, .context = conn};
-    lobby->count++;
-    TAILQ_INSERT_TAIL(&lobby->waiting, conn, in_lobby);
-    conn->is_accepted = true;
-    conn->peer.address = address_of_peer(fd);
-    conn->handshake = handshake_answer(&conn->wire, conn->gate->role, credentials);
-    conn->state = CONN_SHAKING;
-    set_clock(conn, HANDSHAKE_TIMEOUT_MS);
-    watch(conn, fd);
-    request_turn(conn);
-}
-
-/* It yields, so that an owner who dials again from on_close cannot hold the loop. */
-struct conn *conn_new_failed(const struct conn_owner *owner, const struct error *why)
-{
-    struct conn *conn = conn_new(owner, -1, false);
-    conn->peer.address = xstrdup(THIS_HOST);
-    conn->yields = true;
-    fail_later(conn, why);
-    return conn;
+        conn_fail_later(conn, err);
 }
 
 void conn_set_handler(struct conn *conn, const struct conn_handler *handler, void *context)
@@ -635,13 +398,13 @@ void conn_send_with_fd(struct conn *conn, const struct message *message, int fd)
         return;
     }
     if (!wire_put(&conn->wire, message, fd, &err)) {
-        fail_later(conn, &err);
+        conn_fail_later(conn, &err);
         (void)wire_put(&conn->wire, MSG_FAILURE_OF(&err), -1, &err);
     }
     conn->has_sent = true;
     conn->has_spoken = conn->state == CONN_OPEN;
     if (!conn->is_blocked)
-        request_turn(conn);
+        conn_request_turn(conn);
 }
 
 void conn_send(struct conn *conn, const struct message *message)
@@ -668,7 +431,7 @@ void conn_pause(struct conn *conn, bool paused)
     } else if (changes) {
         event_add(conn->readable, NULL);
         conn->has_more = true;
-        request_turn(conn);
+        conn_request_turn(conn);
     }
 }
 
@@ -688,11 +451,6 @@ int conn_detach(struct conn *conn)
     return fcntl(conn->wire.fd, F_DUPFD_CLOEXEC, 0);
 }
 
-struct conn_list {
-    struct conn **items;
-    size_t count, capacity;
-};
-
 static int collect(const struct event_base *loop, const struct event *event, void *list)
 {
     (void)loop;
@@ -710,52 +468,17 @@ static int collect(const struct event_base *loop, const struct event *event, voi
     return 0;
 }
 
-/* The key may have been removed or replaced. */
-static bool check_token_again(const struct conn *conn, struct error *err)
-{
-    AUTO_TOKEN struct token again = {0};
-    struct bytes claims = {conn->token.claims, strlen(conn->token.claims)};
-    if (!keyring_complete(*conn->gate->config, claims, &again, err) ||
-        !gate_check_token(conn->gate, &again, err))
-        return false;
-    return memcmp(&again.signature, &conn->token.signature, sizeof again.signature) == 0 ||
-           error_set(err, ERROR_DENIED, "the key that signed the token has been replaced");
-}
-
-static bool review(struct conn *conn, bool names_changed, struct error *err)
-{
-    if (conn->token.claims && !check_token_again(conn, err))
-        return false;
-    if (names_changed && !conn->peer.is_local)
-        return error_set(err, ERROR_UNAVAILABLE, "ALLOW_* or DENY_* names further hosts now; connect again");
-    if (conn->state != CONN_OPEN)
-        return true;
-    unsigned held = judge(conn);
-    if (conn->peer.permissions & ~held)
-        return error_set(err, ERROR_DENIED, "ALLOW_* or DENY_* has changed, and taken a permission away");
-    conn->peer.permissions = held;
-    return true;
-}
-
-void conn_review_all(struct event_base *loop, bool names_changed)
+struct conn_list conn_list_all(struct event_base *loop)
 {
     struct conn_list list = {0};
     (void)event_base_foreach_event(loop, collect, &list);
-    VEC_FOREACH (each, &list) {
-        struct conn *conn = *each;
-        struct error err;
-        if (conn->gate && conn->peer.domain && conn->peer.user && conn->state != CONN_ENDING &&
-            !conn->failure && !review(conn, names_changed, &err))
-            dismiss(conn, &err);
-    }
-    VEC_RELEASE(&list);
+    return list;
 }
 
 bool conn_any_sending(struct event_base *loop)
 {
-    struct conn_list list = {0};
+    struct conn_list list = conn_list_all(loop);
     bool sending = false;
-    (void)event_base_foreach_event(loop, collect, &list);
     VEC_FOREACH (conn, &list)
         sending = sending || ((*conn)->state >= CONN_PROVED && conn_backlog(*conn));
     VEC_RELEASE(&list);
@@ -764,8 +487,7 @@ bool conn_any_sending(struct event_base *loop)
 
 void conn_free_all(struct event_base *loop)
 {
-    struct conn_list list = {0};
-    (void)event_base_foreach_event(loop, collect, &list);
+    struct conn_list list = conn_list_all(loop);
     VEC_FOREACH (conn, &list)
         conn_free(*conn);
     VEC_RELEASE(&list);
