@@ -72,10 +72,7 @@ void books_close(struct books *books)
 {
     if (!books)
         return;
-    for (size_t book = 0; book < BOOK_COUNT; book++)
-        for (size_t verb = 0; verb < VERB_COUNT; verb++)
-            sqlite3_finalize(books->statements[book][verb]);
-    sqlite3_close(books->db);
+    database_close(books->db);
     free(books);
 }
 
@@ -101,8 +98,7 @@ bool books_commit(struct books *books, struct bytes batch, struct error *err)
         good = apply(books, &in, err);
     if (good && database_run(books->db, "COMMIT", err))
         return true;
-    if (!sqlite3_get_autocommit(books->db))
-        (void)database_run(books->db, "ROLLBACK", &(struct error){0});
+    (void)database_roll_back(books->db, &(struct error){0});
     return false;
 }
 

@@ -72,6 +72,11 @@ bool database_run(sqlite3 *db, const char *sql, struct error *err)
     return sqlite3_exec(db, sql, NULL, NULL, NULL) == SQLITE_OK || database_error(db, err);
 }
 
+bool database_roll_back(sqlite3 *db, struct error *err)
+{
+    return sqlite3_get_autocommit(db) || database_run(db, "ROLLBACK", err);
+}
+
 sqlite3_stmt *database_prepare(sqlite3 *db, const char *sql, struct error *err)
 {
     sqlite3_stmt *statement = NULL;
@@ -176,6 +181,13 @@ sqlite3 *database_open_for_writing(const char *path, struct error *err)
 sqlite3 *database_open_for_reading(const char *path, struct error *err)
 {
     return open_with(path, SQLITE_OPEN_READONLY, err);
+}
+
+void database_close(sqlite3 *db)
+{
+    for (sqlite3_stmt *statement; db && (statement = sqlite3_next_stmt(db, NULL));)
+        sqlite3_finalize(statement);
+    sqlite3_close(db);
 }
 
 struct bytes column_bytes(sqlite3_stmt *statement, int column)

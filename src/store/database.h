@@ -10,6 +10,8 @@ sqlite3 *database_open_with_schema(const char *path, const char *schema, int ver
 /* The queue's, which is brought up to the present format. */
 sqlite3 *database_open_for_writing(const char *path, struct error *err);
 sqlite3 *database_open_for_reading(const char *path, struct error *err);
+/* Also finalizes the statements that were prepared on it. Accepts NULL. */
+void database_close(sqlite3 *db);
 
 /* Returns false, with the connection's last error. A full disk is ERROR_UNAVAILABLE. */
 bool database_error(sqlite3 *db, struct error *err);
@@ -27,6 +29,8 @@ int64_t database_marked_cluster(const char *path);
 void database_mark_cluster(int mark_fd, int64_t cluster);
 
 bool database_run(sqlite3 *db, const char *sql, struct error *err);
+/* After a failure in a transaction, which SQLite may have ended by itself. */
+bool database_roll_back(sqlite3 *db, struct error *err);
 sqlite3_stmt *database_prepare(sqlite3 *db, const char *sql, struct error *err);
 DEFINE_CLEANUP(sqlite3 *, sqlite3_close)
 DEFINE_CLEANUP(sqlite3_stmt *, sqlite3_finalize)

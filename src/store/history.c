@@ -64,9 +64,7 @@ void history_close(struct history *history)
 {
     if (!history)
         return;
-    for (size_t i = 0; i < QUERY_COUNT; i++)
-        sqlite3_finalize(history->statements[i]);
-    sqlite3_close(history->db);
+    database_close(history->db);
     free(history);
 }
 

@@ -217,9 +217,7 @@ void store_close(struct store *store)
 {
     if (!store)
         return;
-    for (size_t i = 0; i < CHANGE_COUNT; i++)
-        sqlite3_finalize(store->statements[i]);
-    sqlite3_close(store->db);
+    database_close(store->db);
     fd_release(&store->mark_fd);
     free(store);
 }
@@ -298,8 +296,7 @@ bool store_commit(struct store *store, struct bytes batch, struct error *err)
         mark(store, store->last_cluster);
         return true;
     }
-    if (!sqlite3_get_autocommit(store->db))
-        (void)database_run(store->db, "ROLLBACK", err);
+    (void)database_roll_back(store->db, err);
     if (err->kind == ERROR_UNAVAILABLE)
         store_checkpoint(store); /* so that the next try can reuse the log's space */
     return false;
