@@ -1,21 +1,10 @@
 /* Any text as a submit file, with its jobs then held against a machine. */
 #include <stdio.h>
 
+#include "sink.h"
 #include "submit/fit.h"
-#include "submit/submit.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
-static bool reserve(void *context, struct submit_reservation *reservation, struct error *err)
-{
-    *reservation = (struct submit_reservation){.cluster = 1, .owner = "ana", .max_jobs = 20};
-    return true;
-}
-
-static bool take_cluster(void *context, struct classad *ad, struct error *err)
-{
-    return true;
-}
 
 static bool take_job(void *context, struct classad *ad, struct error *err)
 {
@@ -33,16 +22,16 @@ static bool reaches_out(const char *text)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static struct config *config;
+    static FILE *input;
+    if (!input)
+        input = freopen("/dev/null", "r", stdin);
     struct error err;
-    if (!config && freopen("/dev/null", "r", stdin))
-        config = config_parse("SUBMIT", "FILESYSTEM_DOMAIN = here", &err);
     AUTO_FREE char *text = xasprintf("%.*s", (int)size, size ? (const char *)data : "");
     if (reaches_out(text))
         return -1;
 
     CLEANUP(fit_free) struct fit *fit = fit_new(1);
-    const struct submit_options options = {.config = config,
+    const struct submit_options options = {.config = shared_config(),
                                            .directory = "/proc/sys/kernel/random",
                                            .environment = (char *[]){"A=1", "B=x y", NULL},
                                            .allow_missing_features = true,
