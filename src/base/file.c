@@ -1,7 +1,9 @@
 #include "base/file.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fts.h>
 #include <libgen.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -20,6 +22,13 @@ void fd_raise_limit(void)
         limit.rlim_cur = limit.rlim_max;
         (void)setrlimit(RLIMIT_NOFILE, &limit);
     }
+}
+
+size_t fd_limit(void)
+{
+    struct rlimit limit = {0};
+    (void)getrlimit(RLIMIT_NOFILE, &limit); /* it fails only on bad arguments */
+    return limit.rlim_cur;
 }
 
 bool fd_write_all(int fd, const void *data, size_t size)
@@ -90,6 +99,35 @@ bool directory_make(const char *path, mode_t mode, struct error *err)
             return true;
     }
     return error_from_errno(err, "cannot create directory '%s'", path);
+}
+
+bool directory_list(const char *path, struct strings *names)
+{
+    DIR *directory = opendir(path);
+    if (!directory)
+        return false;
+    for (const struct dirent *entry; (errno = 0, entry = readdir(directory));)
+        if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
+            strings_add(names, entry->d_name);
+    int failure = errno;
+    (void)closedir(directory);
+    strings_sort(names);
+    errno = failure;
+    return !failure;
+}
+
+bool directory_remove(const char *path)
+{
+    FTS *walk = fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_NOCHDIR | FTS_XDEV, NULL);
+    if (!walk)
+        return false;
+    int failure = 0;
+    for (const FTSENT *entry; (entry = fts_read(walk));)
+        if (entry->fts_info != FTS_D && remove(entry->fts_path) < 0 && errno != ENOENT && !failure)
+            failure = errno;
+    (void)fts_close(walk);
+    errno = failure;
+    return !failure;
 }
 
 char *path_join(const char *directory, const char *name)

@@ -6,6 +6,10 @@
 
 #include "base/buffer.h"
 
+struct strings;
+
+#define NULL_FILE "/dev/null"
+
 static inline void fd_release(int *fd)
 {
     if (*fd >= 0)
@@ -23,6 +27,8 @@ static inline int fd_take(int *fd)
 
 /* Lets this process have as many descriptors as its hard limit allows. */
 void fd_raise_limit(void);
+/* How many it may have now. */
+size_t fd_limit(void);
 
 /* Sets errno on failure. */
 bool fd_write_all(int fd, const void *data, size_t size);
@@ -36,6 +42,10 @@ bool file_replace(const char *path, struct bytes contents, mode_t mode, struct e
 
 /* Like "mkdir -p": missing parents get mode 0755. */
 bool directory_make(const char *path, mode_t mode, struct error *err);
+/* Fills an empty list with the names there, sorted, without "." and "..". Sets errno on failure. */
+bool directory_list(const char *path, struct strings *names);
+/* Like "rm -rf --one-file-system": it goes on past a failure. Sets errno to that of the first. */
+bool directory_remove(const char *path);
 
 /* "name" itself if it is absolute. The caller owns the result. */
 char *path_join(const char *directory, const char *name) NEVER_NULL;

@@ -177,3 +177,10 @@ void strmap_release(struct strmap *map)
 {
     release(&map->table);
 }
+
+void strmap_release_with_values(struct strmap *map)
+{
+    for (size_t i = 0; i < map->table.capacity; i++)
+        free(map->table.slots[i].value);
+    release(&map->table);
+}

@@ -37,6 +37,8 @@ void *strmap_remove(struct strmap *map, const char *key);
 /* "key" may be NULL. */
 void *strmap_next(const struct strmap *map, size_t *at, const char **key);
 void strmap_release(struct strmap *map);
+/* For a map that owns its values, each of which is one allocation. */
+void strmap_release_with_values(struct strmap *map);
 
 #define MAP_COUNT(map) ((map)->table.count)
 

@@ -15,6 +15,14 @@ const char *text_after_nocase(const char *text, const char *prefix)
     return strncasecmp(text, prefix, length) == 0 ? text + length : NULL;
 }
 
+struct bytes text_part(const char *text, int64_t offset, int64_t length)
+{
+    int64_t size = (int64_t)strlen(text);
+    offset = offset < 0 ? MAX(size + offset, 0) : MIN(offset, size);
+    length = length < 0 ? MAX(size - offset + length, 0) : MIN(length, size - offset);
+    return (struct bytes){text + offset, (size_t)length};
+}
+
 char *text_trim(char *text)
 {
     while (isspace((unsigned char)*text))
@@ -48,6 +56,12 @@ void text_make_printable(char *text)
             *text = ' ';
 }
 
+void text_make_lower(char *text)
+{
+    for (; *text; text++)
+        *text = (char)tolower((unsigned char)*text);
+}
+
 static size_t control_length(const unsigned char *text, size_t size)
 {
     if (*text < 0x80)
@@ -78,6 +92,17 @@ bool text_to_int(const char *text, int64_t *value)
         return false;
     *value = parsed;
     return true;
+}
+
+bool text_to_bool(const char *text, bool *value)
+{
+    static const char *const words[] = {"false", "true", "no", "yes", "f", "t"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (text_equal_nocase(text, words[i])) {
+            *value = i % 2;
+            return true;
+        }
+    return false;
 }
 
 static bool same_letter(char a, char b)

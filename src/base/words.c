@@ -2,11 +2,9 @@
 
 #include "base/map.h"
 
-#define BLANKS " \t\r\n"
-
 void words_parse_plain(const char *text, struct strings *words)
 {
-    strings_split(words, text, BLANKS);
+    strings_split(words, text, WHITE_SPACE);
 }
 
 /* Reads from after an opening quote. Returns what follows the closing one, or NULL if there is none. */
@@ -24,9 +22,9 @@ static const char *read_quoted(const char *text, struct buffer *word)
 bool words_parse_quoted(const char *text, struct strings *words, struct error *err)
 {
     AUTO_BUFFER struct buffer word = {0};
-    while (*(text += strspn(text, BLANKS))) {
+    while (*(text += strspn(text, WHITE_SPACE))) {
         buffer_truncate(&word, 0);
-        while (*text && !strchr(BLANKS, *text)) {
+        while (*text && !strchr(WHITE_SPACE, *text)) {
             const char *start = text++;
             if (*start != '\'')
                 buffer_add_char(&word, *start);
@@ -46,7 +44,7 @@ static void print_word(const char *word, struct buffer *out)
     if (!*word)
         buffer_add_text(out, "''");
     for (bool quoting = false;; word++) {
-        bool special = *word && strchr(BLANKS "'", *word);
+        bool special = *word && strchr(WHITE_SPACE "'", *word);
         if (special != quoting)
             buffer_add_char(out, '\'');
         quoting = special;
@@ -80,7 +78,7 @@ static bool parse_separated(const char *text, char separator, struct strings *en
     AUTO_FREE char *copy = xstrdup(text);
     char *rest = copy;
     for (char *entry; (entry = strsep(&rest, separators));) {
-        entry += strspn(entry, BLANKS);
+        entry += strspn(entry, WHITE_SPACE);
         if (*entry && !add_variable(entry, environment, err))
             return false;
     }
@@ -94,7 +92,7 @@ bool environment_parse_plain(const char *text, struct strings *environment, stru
 
 bool environment_parse_delimited(const char *text, struct strings *environment, struct error *err)
 {
-    text += strspn(text, BLANKS);
+    text += strspn(text, WHITE_SPACE);
     if (*text == '"')
         return environment_parse_setting(text, environment, err);
     return strspn(text, "!#$%&*+,-/:<>?@^`|~\x1F") ? parse_separated(text, *text, environment, err)
@@ -119,7 +117,7 @@ static char *inside_quotes(const char *text)
     if (length < 2 || text[0] != '"' || text[length - 1] != '"')
         return NULL;
     struct buffer inner = {0};
-    for (size_t i = 1; i < length - 1; i += text[i] == '"' ? 2 : 1)
+    for (size_t i = 1; i < length - 1; i += text[i] == '"' && text[i + 1] == '"' ? 2 : 1)
         buffer_add_char(&inner, text[i]);
     return buffer_take(&inner);
 }
@@ -169,4 +167,20 @@ void environment_merge_repeats(struct strings *environment)
     }
     environment->count = kept;
     strmap_release(&places);
+}
+
+static int by_variable(const void *left, const void *right)
+{
+    const char *a = *(char *const *)left, *b = *(char *const *)right;
+    size_t a_size = strcspn(a, "="), b_size = strcspn(b, "=");
+    int order = memcmp(a, b, MIN(a_size, b_size));
+    return order ? order : (a_size > b_size) - (a_size < b_size);
+}
+
+void environment_sort(struct strings *environment)
+{
+    if (environment->count < 2)
+        return;
+    environment_merge_repeats(environment);
+    qsort(environment->items, environment->count, sizeof *environment->items, by_variable);
 }

@@ -25,3 +25,5 @@ void words_print_setting(const struct strings *words, struct buffer *out);
 bool environment_parse_delimited(const char *text, struct strings *environment, struct error *err);
 /* Leaves each name once, in its first place and with its last value. */
 void environment_merge_repeats(struct strings *environment);
+/* The same, and then in order of name. */
+void environment_sort(struct strings *environment);

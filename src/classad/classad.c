@@ -132,7 +132,7 @@ struct definition definition_of_string(attr_id attr, struct bytes text)
 struct definition definition_of_value(attr_id attr, struct value value)
 {
     if (value.type == VALUE_STRING)
-        return definition_of_string(attr, (struct bytes){value.string, strlen(value.string)});
+        return definition_of_string(attr, bytes_of_text(value.string));
     return (struct definition){.attr = attr, .type = (uint8_t)value.type, .bits = value.integer};
 }
 

@@ -8,13 +8,11 @@
 #include "classad/formats.h"
 #include "classad/lexer.h"
 
-#define BLANKS " \t\r"
-
 static struct bytes without_bom(struct bytes text)
 {
-    static const char bom[] = {'\xef', '\xbb', '\xbf'};
-    if (text.size >= sizeof bom && memcmp(text.data, bom, sizeof bom) == 0)
-        return (struct bytes){text.data + sizeof bom, text.size - sizeof bom};
+    const size_t size = strlen(BYTE_ORDER_MARK);
+    if (text.size >= size && memcmp(text.data, BYTE_ORDER_MARK, size) == 0)
+        return (struct bytes){text.data + size, text.size - size};
     return text;
 }
 
@@ -23,7 +21,7 @@ enum classad_format classad_guess_format(struct bytes text)
     char first[2] = {0};
     text = without_bom(text);
     for (size_t i = 0, found = 0; i < text.size && found < sizeof first; i++)
-        if (!strchr(BLANKS "\n", text.data[i]))
+        if (!strchr(WHITE_SPACE, text.data[i]))
             first[found++] = text.data[i];
     switch (first[0]) {
     case '<':

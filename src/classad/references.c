@@ -49,7 +49,7 @@ static bool visit_qualified(struct search *search, const struct node *base, cons
         reference.attr = step->attr;
         reference.keyword = step->keyword;
     } else if (step->op == OP_SUBSCRIPT && step->kind == VALUE_STRING) {
-        reference.attr = attr_of(step->string);
+        reference.attr = attr_intern(step->string, strlen(step->string));
     } else {
         return false;
     }

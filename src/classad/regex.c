@@ -130,7 +130,7 @@ static bool add_replacement(const char *replacement, const char *subject, const 
 struct value regex_rewrite(struct evaluator *evaluator, const struct regex *regex, const char *subject,
                            const char *replacement, unsigned how)
 {
-    struct bytes text = {subject, strlen(subject)};
+    struct bytes text = bytes_of_text(subject);
     struct buffer *out = evaluator_begin_string(evaluator);
     const PCRE2_SIZE *spans = pcre2_get_ovector_pointer(evaluator->regexes->groups);
     size_t done = 0;

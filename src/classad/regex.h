@@ -1,4 +1,5 @@
-/* regex.h: PCRE2 patterns, kept compiled in the evaluator and matched within its budget. Private. */
+/* regex.h: PCRE2 patterns, kept compiled in the evaluator and matched within its budget.
+ * Private to this folder. */
 #pragma once
 
 #include "classad/evaluator.h"

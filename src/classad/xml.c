@@ -5,8 +5,6 @@
 #include "classad/formats.h"
 #include "classad/times.h"
 
-#define BLANKS " \t\r\n"
-
 enum {
     INDENT = 4
 };
@@ -130,7 +128,7 @@ struct tag {
 static void skip_comments(struct ad_input *input)
 {
     for (;;) {
-        input->cursor += strspn(input->cursor, BLANKS);
+        input->cursor += strspn(input->cursor, WHITE_SPACE);
         const char *end = text_after(input->cursor, "<!--") ? strstr(input->cursor, "-->") : NULL;
         if (!end)
             return;
@@ -158,7 +156,7 @@ static bool read_tag(struct ad_input *input, struct tag *tag)
     const char *at = input->cursor;
     if (*at++ != '<')
         return error_set(input->err, ERROR_INVALID, "bad XML: expected a tag");
-    size_t length = (*at == '/') + strcspn(at + (*at == '/'), BLANKS "/>");
+    size_t length = (*at == '/') + strcspn(at + (*at == '/'), WHITE_SPACE "/>");
     *tag = (struct tag){.attribute = {"", 0}};
     if (length < sizeof tag->name)
         memcpy(tag->name, at, length);
@@ -166,7 +164,7 @@ static bool read_tag(struct ad_input *input, struct tag *tag)
     const char *close = *at == '"' || *at == '\'' ? strchr(at + 1, *at) : NULL;
     if (close) {
         tag->attribute = (struct bytes){at + 1, (size_t)(close - at - 1)};
-        at = close + 1 + strspn(close + 1, BLANKS);
+        at = close + 1 + strspn(close + 1, WHITE_SPACE);
     }
     tag->is_empty = *at == '/';
     if (at[tag->is_empty] != '>')

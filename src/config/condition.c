@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "base/version.h"
-#include "config/expansion.h"
+#include "config/macro.h"
 #include "config/template.h"
 
 char *after_word(char *text, const char *word)
@@ -16,7 +16,7 @@ char *after_word(char *text, const char *word)
 
 static bool read_truth(const char *text, bool *truth)
 {
-    if (macro_word_to_bool(text, truth))
+    if (text_to_bool(text, truth))
         return true;
     char *end = NULL;
     *truth = strtod(text, &end) != 0;

@@ -64,8 +64,7 @@ struct config *config_copy(const struct config *config, struct error *err)
 void knob_value_release(struct knob_value *value)
 {
     free(value->text);
-    if (value->expr)
-        expr_unref(value->expr);
+    expr_unref(value->expr);
     *value = (struct knob_value){0};
 }
 
@@ -75,10 +74,7 @@ void config_free(struct config *config)
         return;
     for (size_t i = 0; i < KNOB_COUNT; i++)
         knob_value_release(&config->cache->knobs[i]);
-    char *text = NULL;
-    for (size_t at = 0; (text = strmap_next(&config->cache->lookups, &at, NULL));)
-        free(text);
-    strmap_release(&config->cache->lookups);
+    strmap_release_with_values(&config->cache->lookups);
     free(config->cache);
     macros_free(config->macros);
     detector_release(&config->detector);
@@ -114,7 +110,7 @@ static bool read_size(const char *text, struct knob_value *value)
 static bool read_number(struct macros *macros, enum knob_type type, struct knob_value *value,
                         struct error *err)
 {
-    bool truth = false, is_word = type == KNOB_TYPE_BOOL && macro_word_to_bool(value->text, &truth);
+    bool truth = false, is_word = type == KNOB_TYPE_BOOL && text_to_bool(value->text, &truth);
     value->integer = truth;
     if (is_word || text_to_int(value->text, &value->integer)) {
         value->real = (double)value->integer;

@@ -9,7 +9,7 @@
 #include <sys/utsname.h>
 
 #include "base/file.h"
-#include "config/expansion.h"
+#include "config/macro.h"
 
 enum {
     SMALL_FILE_BYTES = 64 * 1024
@@ -34,7 +34,7 @@ static bool setting_is(struct detector *detector, const char *name, bool wanted)
 {
     AUTO_FREE char *text = setting(detector, name);
     bool value = false;
-    return macro_word_to_bool(text_trim(text), &value) && value == wanted;
+    return text_to_bool(text_trim(text), &value) && value == wanted;
 }
 
 static void add_uname(struct detector *detector, int offset, struct buffer *out)
@@ -269,7 +269,6 @@ const char *detector_lookup(struct detector *detector, const char *name)
 void detector_forget(struct detector *detector)
 {
     strmap_release(&detector->known);
-    detector->known = (struct strmap){0};
 }
 
 void detector_release(struct detector *detector)

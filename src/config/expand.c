@@ -91,7 +91,7 @@ static bool add_value(struct expansion *expansion, const char *name, struct macr
     }
     struct expansion_frame frame = {macro ? macro->name : name, macro, expansion->frame};
     expansion->frame = &frame;
-    bool expanded = expansion_add_text(expansion, (struct bytes){value, strlen(value)}, out);
+    bool expanded = expansion_add_text(expansion, bytes_of_text(value), out);
     expansion->frame = frame.outer;
     return expanded;
 }
@@ -193,8 +193,7 @@ bool macros_expand(struct macros *macros, const char *text, struct buffer *out, 
                    struct error *err)
 {
     struct expansion expansion = {.macros = macros, .err = err};
-    return finish(&expansion, expansion_add_text(&expansion, (struct bytes){text, strlen(text)}, out),
-                  varies);
+    return finish(&expansion, expansion_add_text(&expansion, bytes_of_text(text), out), varies);
 }
 
 bool macros_expand_name(struct macros *macros, const char *name, struct buffer *out, bool *varies,

@@ -43,7 +43,3 @@ bool macro_function_call(struct expansion *expansion, struct bytes name, char *a
 
 const struct macro_scope *macros_scope(const struct macros *macros);
 struct evaluator *macros_evaluator(struct macros *macros);
-const struct classad *macros_ad(const struct macros *macros);
-
-/* Reads true, false, yes, no, t and f in any letter case. */
-bool macro_word_to_bool(const char *word, bool *value);

@@ -42,8 +42,7 @@ struct evaluated {
 static void evaluated_release(struct evaluated *evaluated)
 {
     buffer_release(&evaluated->text);
-    if (evaluated->expr)
-        expr_unref(evaluated->expr);
+    expr_unref(evaluated->expr);
 }
 #define AUTO_EVALUATED __attribute__((cleanup(evaluated_release)))
 
@@ -59,7 +58,7 @@ static bool evaluate(struct call *call, const char *argument, struct evaluated *
     result->expr = expr_parse(result->text.data, CLASSAD_OLD, call->expansion->err);
     if (result->expr) {
         struct evaluator *evaluator = macros_evaluator(call->expansion->macros);
-        result->value = eval_expr(evaluator, result->expr, macros_ad(call->expansion->macros), NULL);
+        result->value = eval_expr(evaluator, result->expr, macros_scope(call->expansion->macros)->ad, NULL);
         call->expansion->varies |= evaluator_was_volatile(evaluator);
     }
     return true;
@@ -188,7 +187,7 @@ static bool call_env(struct call *call)
         return expansion_fail(call->expansion, "$ENV() cannot be used here, where there is no environment");
     const char *value = getenv(text_trim(strsep(&call->rest, ":")));
     if (value)
-        return expansion_add_text(call->expansion, (struct bytes){value, strlen(value)}, call->out);
+        return expansion_add_text(call->expansion, bytes_of_text(value), call->out);
     buffer_add_text(call->out, call->rest ? call->rest : "UNDEFINED");
     return true;
 }
@@ -200,10 +199,8 @@ static bool call_substr(struct call *call)
     if (!expansion_add_name(call->expansion, take_argument(call), &text) || !take_integer(call, &start) ||
         (call->rest && !take_integer(call, &length)))
         return false;
-    int64_t size = (int64_t)text.size;
-    start = start < 0 ? MAX(size + start, 0) : MIN(start, size);
-    length = length < 0 ? MAX(size - start + length, 0) : MIN(length, size - start);
-    buffer_add(call->out, buffer_text(&text) + start, (size_t)length);
+    struct bytes part = text_part(buffer_text(&text), start, length);
+    buffer_add(call->out, part.data, part.size);
     return true;
 }
 
@@ -279,12 +276,6 @@ static char *resolve_path(struct call *call, const char *argument)
     return quoted ? xstrndup(text.data + 1, text.size - 2) : buffer_take(&text);
 }
 
-static const char *file_name_of(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 static size_t count_letter(const char *letters, char letter)
 {
     size_t count = 0;
@@ -303,7 +294,7 @@ static void add_path_parts(const char *path, const char *letters, struct buffer 
         buffer_add_text(out, path);
         return;
     }
-    const char *file = file_name_of(path), *dot = strrchr(file, '.');
+    const char *file = basename(path), *dot = strrchr(file, '.');
     if (!dot || dot == file)
         dot = strchr(file, '\0');
     if (directory) {
@@ -363,7 +354,7 @@ static bool call_basename(struct call *call)
     AUTO_FREE char *path = resolve_path(call, take_argument(call));
     if (!path)
         return false;
-    const char *file = file_name_of(path), *suffix = call->rest ? text_trim(call->rest) : "";
+    const char *file = basename(path), *suffix = call->rest ? text_trim(call->rest) : "";
     size_t length = strlen(file), cut = strlen(suffix);
     buffer_add(call->out, file,
                cut <= length && text_equal_nocase(file + length - cut, suffix) ? length - cut : length);

@@ -1,7 +1,6 @@
 /* Where a configuration comes from, and in what order. */
 #define PCRE2_CODE_UNIT_WIDTH 8
 
-#include <dirent.h>
 #include <errno.h>
 #include <libgen.h>
 #include <pcre2.h>
@@ -37,8 +36,7 @@ static bool read_source(struct config *config, struct source *source, struct err
 static bool read_text(struct config *config, const char *name, const char *text, struct error *err)
 {
     AUTO_SOURCE struct source source = {0};
-    return source_from_text(&source, name, (struct bytes){text, strlen(text)}, err) &&
-           read_source(config, &source, err);
+    return source_from_text(&source, name, bytes_of_text(text), err) && read_source(config, &source, err);
 }
 
 static bool is_command(const char *name)
@@ -69,26 +67,13 @@ static bool blame_knob(const struct config *config, enum knob_id id, struct erro
     return error_prefix(err, "%s: %s", origin, knob_get(id)->name);
 }
 
-static int compare_names(const struct dirent **a, const struct dirent **b)
-{
-    return strcmp((*a)->d_name, (*b)->d_name);
-}
-
 static bool list_directory(const struct config *config, const char *directory, struct strings *names,
                            struct error *err)
 {
-    struct dirent **entries = NULL;
-    int count = scandir(directory, &entries, NULL, compare_names);
-    if (count < 0 && errno != ENOENT) {
-        error_from_errno(err, "cannot read '%s'", directory);
-        return blame_knob(config, KNOB_LOCAL_CONFIG_DIR, err);
-    }
-    for (int i = 0; i < count; i++) {
-        strings_add(names, entries[i]->d_name);
-        free(entries[i]);
-    }
-    free(entries);
-    return true;
+    if (directory_list(directory, names) || errno == ENOENT)
+        return true;
+    error_from_errno(err, "cannot read '%s'", directory);
+    return blame_knob(config, KNOB_LOCAL_CONFIG_DIR, err);
 }
 
 static bool read_directory(struct config *config, const char *directory, struct error *err)

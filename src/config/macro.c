@@ -36,17 +36,6 @@ bool macro_name_is_valid(const char *name)
     return at != name && !*at;
 }
 
-bool macro_word_to_bool(const char *word, bool *value)
-{
-    static const char *const words[] = {"false", "true", "no", "yes", "f", "t"};
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (text_equal_nocase(word, words[i])) {
-            *value = i % 2;
-            return true;
-        }
-    return false;
-}
-
 struct macros *macros_new(const struct macro_scope *scope)
 {
     struct macros *macros = NEW(struct macros);
@@ -79,8 +68,7 @@ void macros_free(struct macros *macros)
     strmap_release(&macros->by_name);
     strings_release(&macros->prefixes);
     strings_release(&macros->sources);
-    if (macros->evaluator)
-        evaluator_free(macros->evaluator);
+    evaluator_free(macros->evaluator);
     free(macros);
 }
 
@@ -248,7 +236,7 @@ bool macros_set(struct macros *macros, const char *name, const char *value, stru
     const char *addition = addition_to(macros, name, value);
     const char *text = addition ? addition : value;
     AUTO_BUFFER struct buffer resolved = {0};
-    if (!add_resolved(&assignment, (struct bytes){text, strlen(text)}, &resolved))
+    if (!add_resolved(&assignment, bytes_of_text(text), &resolved))
         return false;
     const struct entry *former = strmap_get(&macros->by_name, name);
     if (resolved.size + (addition ? former->value.size : 0) > MACRO_MAX_BYTES)
@@ -261,9 +249,4 @@ bool macros_set(struct macros *macros, const char *name, const char *value, stru
     entry->macro.value = entry->value.data;
     entry->macro.live = false;
     return true;
-}
-
-const struct classad *macros_ad(const struct macros *macros)
-{
-    return macros->scope.ad;
 }

@@ -3,7 +3,6 @@
 #include <fnmatch.h>
 
 #include "base/pack.h"
-#include "config/expansion.h"
 #include "config/loaded.h"
 #include "config/macro.h"
 
@@ -49,7 +48,7 @@ static void find_secrets(const struct config *config, struct strings *secrets)
         const char *forms[] = {macro->value, is_secret(macro) ? value_of(config, macro->name) : NULL};
         for (size_t i = 0; forms[1] && i < COUNT_OF(forms); i++) {
             bool truth = false;
-            if (strlen(forms[i]) >= SHORTEST_SECRET && !macro_word_to_bool(forms[i], &truth))
+            if (strlen(forms[i]) >= SHORTEST_SECRET && !text_to_bool(forms[i], &truth))
                 strings_add(secrets, forms[i]);
         }
     }

@@ -30,8 +30,7 @@ static bool accept_text(struct source *source, const char *name, struct error *e
     if (carriage_return && carriage_return[1] && !strchr(text, '\n'))
         return error_set(err, ERROR_INVALID, "the lines of '%s' end in CR alone: save it with LF or CRLF",
                          name);
-    if (text_after(text, "\xef\xbb\xbf"))
-        source->next = 3;
+    source->next = (size_t)(text_without_mark(text) - text);
     return true;
 }
 
@@ -48,22 +47,6 @@ bool source_from_file(struct source *source, const char *path, struct error *err
     const char *name = "standard input";
     return fd_read_all(STDIN_FILENO, name, SOURCE_MAX_BYTES, &source->text, err) &&
            accept_text(source, name, err);
-}
-
-/* Blanks separate words, unless the whole is in double quotes, which asks for the quoted syntax. */
-static bool split_command(const char *command, struct strings *words, struct error *err)
-{
-    AUTO_FREE char *copy = xstrdup(command);
-    char *text = text_trim(copy);
-    size_t length = strlen(text);
-    if (length < 2 || *text != '"' || text[length - 1] != '"') {
-        words_parse_plain(text, words);
-        return true;
-    }
-    AUTO_BUFFER struct buffer inner = {0};
-    for (size_t i = 1; i < length - 1; i += text[i] == '"' && text[i + 1] == '"' ? 2 : 1)
-        buffer_add_char(&inner, text[i]);
-    return words_parse_quoted(buffer_text(&inner), words, err);
 }
 
 /* Returns the reading end of the program's standard output, or -1 with errno set. */
@@ -87,7 +70,8 @@ static int start_program(char **argv, pid_t *pid)
 bool source_from_command(struct source *source, const char *command, struct error *err)
 {
     AUTO_STRINGS struct strings words = {0};
-    if (!split_command(command, &words, err))
+    AUTO_FREE char *copy = xstrdup(command);
+    if (!words_parse_setting(text_trim(copy), &words, err))
         return false;
     if (!words.count)
         return error_set(err, ERROR_INVALID, "the command to run is empty");

@@ -23,7 +23,7 @@ static bool read_inline(const struct dag_description *description, const char *t
                         struct error *err)
 {
     AUTO_SOURCE struct source source = {.lines_read = description->line - 1};
-    return source_from_text(&source, description->file, (struct bytes){text, strlen(text)}, err) &&
+    return source_from_text(&source, description->file, bytes_of_text(text), err) &&
            submit_read(submit, &source, err);
 }
 

@@ -81,9 +81,9 @@ bool log_scanner_next(struct log_scanner *scanner, struct log_record *record, bo
                              LOG_RECORD_MAX_BYTES);
         if (!newline)
             return true;
-        const char *line = text + scanner->line_start,
-                   *after_mark = *line == '\xef' ? text_after(line, "\xef\xbb\xbf") : NULL;
-        line = after_mark ? after_mark : line;
+        const char *line = text + scanner->line_start;
+        if (*line == *BYTE_ORDER_MARK)
+            line = text_without_mark(line);
         scanner->line_start = scanner->searched;
         if (read_header(line, record)) {
             scanner->record_start = (size_t)(line - text);

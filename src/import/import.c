@@ -2,17 +2,12 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
 #include "net/local.h"
 #include "service/service.h"
 #include "store/database.h"
-
-enum {
-    WALK_DESCRIPTORS = 8
-};
 
 /* The queue comes last, so that no job is ever in place without its files. */
 static const struct part {
@@ -107,12 +102,6 @@ static bool stage_and_publish(struct import *import, struct error *err)
     return publish(import, &staged, err);
 }
 
-static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *place)
-{
-    (void)st, (void)type, (void)place;
-    return remove(path);
-}
-
 static bool check_places(const struct import *import, const struct config *config, struct error *err)
 {
     pid_t running = local_lock_holder(config, ROLE_MASTER) ?: local_lock_holder(config, ROLE_ACCESS) ?: local_lock_holder(config, ROLE_MANAGER);
@@ -141,7 +130,7 @@ bool import_site(struct import *import, const struct config *config, struct erro
     (void)umask(S_IWGRP | S_IWOTH);
     import->stage = stage;
     bool is_done = stage_and_publish(import, err);
-    (void)nftw(stage, remove_entry, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    (void)directory_remove(stage);
     import->stage = NULL;
     strings_sort(&import->losses);
     return is_done;

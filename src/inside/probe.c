@@ -1,6 +1,5 @@
 #include "inside/probe.h"
 
-#include <ftw.h>
 #include <stdio.h>
 
 #include "base/file.h"
@@ -13,7 +12,6 @@
 
 enum {
     EMPTY_ARCHIVE_BYTES = 1024,
-    OPEN_DIRECTORIES = 16
 };
 
 static bool make_directory_image(const char *image, struct error *err)
@@ -105,16 +103,9 @@ static bool examine(struct container_plan *plan, const char *directory, struct e
     return true;
 }
 
-static int remove_entry(const char *path, const struct stat *file, int type, struct FTW *place)
-{
-    (void)file, (void)type, (void)place;
-    (void)remove(path);
-    return 0;
-}
-
 static void remove_tree(const char *directory)
 {
-    (void)nftw(directory, remove_entry, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    (void)directory_remove(directory);
 }
 
 int probe_main(struct container_plan *plan, const char *directory)

@@ -1,8 +1,7 @@
 #include "net/handshake.h"
 
-#include <sys/resource.h>
-
 #include "base/clock.h"
+#include "base/file.h"
 #include "net/keyring.h"
 #include "net/role.h"
 #include "protocol/transfer_ticket.h"
@@ -28,9 +27,7 @@ struct handshake {
 
 size_t handshake_stranger_limit(void)
 {
-    struct rlimit descriptors = {.rlim_cur = RLIM_INFINITY};
-    (void)getrlimit(RLIMIT_NOFILE, &descriptors);
-    return MIN(MAX_STRANGERS, descriptors.rlim_cur / 4);
+    return MIN(MAX_STRANGERS, fd_limit() / 4);
 }
 
 void preamble_put(struct wire *wire, enum role role, const char *identity)

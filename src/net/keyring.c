@@ -1,6 +1,5 @@
 #include "net/keyring.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <libgen.h>
@@ -115,7 +114,7 @@ static bool visit_file(const char *path, token_visitor *visit, void *context)
     if (!file_read(path, MAX_TOKEN_FILE_BYTES, &text, &fault))
         return visit(path, NULL, &fault, context);
     AUTO_STRINGS struct strings lines = {0};
-    strings_split(&lines, text_after(buffer_text(&text), "\xEF\xBB\xBF") ?: buffer_text(&text), "\r\n");
+    strings_split(&lines, text_without_mark(buffer_text(&text)), "\r\n");
     VEC_FOREACH (line, &lines) {
         AUTO_TOKEN struct token token = {0};
         if (**line == '#')
@@ -127,20 +126,15 @@ static bool visit_file(const char *path, token_visitor *visit, void *context)
     return true;
 }
 
-static int is_token_file(const struct dirent *entry)
-{
-    return entry->d_name[0] != '.' && entry->d_name[strlen(entry->d_name) - 1] != '~';
-}
-
 void keyring_visit(const char *directory, token_visitor *visit, void *context)
 {
-    AUTO_FREE struct dirent **entries = NULL;
-    int count = scandir(directory, &entries, is_token_file, alphasort);
-    bool goes_on = true;
-    for (int i = 0; i < count; i++) {
-        AUTO_FREE char *path = path_join(directory, entries[i]->d_name);
-        goes_on = goes_on && visit_file(path, visit, context);
-        free(entries[i]);
+    AUTO_STRINGS struct strings names = {0};
+    (void)directory_list(directory, &names);
+    VEC_FOREACH (name, &names) {
+        bool is_hidden_or_backup = **name == '.' || (*name)[strlen(*name) - 1] == '~';
+        AUTO_FREE char *path = path_join(directory, *name);
+        if (!is_hidden_or_backup && !visit_file(path, visit, context))
+            return;
     }
 }
 

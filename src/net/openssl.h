@@ -1,4 +1,4 @@
-/* openssl.h: the system's OpenSSL, loaded when first needed. Private to this folder and cedar.
+/* openssl.h: the system's OpenSSL, loaded when first needed.
  *
  * Linking it would double the time that a command takes to start, and a command that talks to its own host
  * uses none of it.

@@ -144,8 +144,7 @@ bool token_parse(const char *text, struct token *token, struct error *err)
 {
     const char *dot = strrchr(text, '.');
     AUTO_BUFFER struct buffer signature = {0};
-    if (!dot || !decode((struct bytes){dot + 1, strlen(dot + 1)}, &signature) ||
-        signature.size != SECRET_BYTES)
+    if (!dot || !decode(bytes_of_text(dot + 1), &signature) || signature.size != SECRET_BYTES)
         return error_set(err, ERROR_INVALID, "this is not a token, or it is cut short");
     if (!token_parse_claims((struct bytes){text, (size_t)(dot - text)}, token, err))
         return false;
@@ -219,7 +218,7 @@ void token_describe(const struct token *token, struct buffer *out)
     buffer_add_text(out, "Header: ");
     (void)decode((struct bytes){token->claims, first}, out);
     buffer_add_text(out, " Payload: ");
-    (void)decode((struct bytes){token->claims + first + 1, strlen(token->claims + first + 1)}, out);
+    (void)decode(bytes_of_text(token->claims + first + 1), out);
 }
 
 struct classad *token_ad(const struct token *token)

@@ -2,7 +2,6 @@
 
 #include <event2/event.h>
 #include <sys/queue.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 
 #include "base/clock.h"
@@ -171,14 +170,10 @@ static void on_accept(int fd, void *context)
 
 static void *start(struct service *service, struct error *err)
 {
-    struct rlimit descriptors;
-    if (getrlimit(RLIMIT_NOFILE, &descriptors) < 0) {
-        error_from_errno(err, "cannot learn the limit on descriptors");
-        return NULL;
-    }
+    (void)err;
     struct port *port = NEW(struct port);
     port->service = service;
-    port->max_callers = MIN(MAX_CALLERS, descriptors.rlim_cur / 2);
+    port->max_callers = MIN(MAX_CALLERS, fd_limit() / 2);
     TAILQ_INIT(&port->callers);
     port->acceptor = acceptor_new(service->loop, SERVICE_PORT_FD, on_accept, port);
     return port;

@@ -45,7 +45,7 @@ static void forget_parent(struct row_writer *writer)
 {
     classad_unref(TAKE(writer->parent));
     references_release(&writer->reach);
-    writer->reach = (struct references){0};
+
     writer->parent_sent = false;
 }
 

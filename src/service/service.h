@@ -8,9 +8,8 @@ struct service {
     struct event_base *loop;
     const struct config *config; /* replaced on reconfiguration: keep nothing that is borrowed from it */
     struct net *net;
-    const char *name;    /* in the pool: <SUBSYS>_NAME, or the host's full name */
-    const char *version; /* for CondorVersion */
-    int64_t started_at;  /* on the wall clock */
+    const char *name;   /* in the pool: <SUBSYS>_NAME, or the host's full name */
+    int64_t started_at; /* on the wall clock */
     enum role role;
     struct conn *master; /* for this layer's own use; NULL in the master itself */
     int exit_status;     /* -1 until service_exit */

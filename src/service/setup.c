@@ -128,7 +128,7 @@ bool service_begin(struct service *service, enum role role, struct config *confi
 {
     *service = (struct service){
         .config = config,
-        .version = CONDOR_VERSION_STRING,
+
         .started_at = clock_wall_seconds(),
         .role = role,
         .exit_status = -1,
@@ -234,7 +234,7 @@ void service_describe(const struct service *service, const char *ad_type, struct
     classad_set_string(ad, ATTR("Machine"), config_string(service->config, KNOB_FULL_HOSTNAME));
     classad_set_string(ad, ATTR("MyType"), ad_type);
     classad_set_string(ad, ATTR("MyAddress"), net_address(service->net));
-    classad_set_string(ad, ATTR("CondorVersion"), service->version);
+    classad_set_string(ad, ATTR("CondorVersion"), CONDOR_VERSION_STRING);
     classad_set_string(ad, ATTR("CondorPlatform"), CONDOR_PLATFORM_STRING);
     classad_set_int(ad, ATTR("DaemonStartTime"), service->started_at);
 }

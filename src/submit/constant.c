@@ -25,13 +25,8 @@ bool constant_int(const char *text, int64_t *value)
 
 bool constant_bool(const char *text, bool *value)
 {
-    static const char *const words[] = {"false", "true", "no", "yes", "f", "t"};
-    for (size_t i = 0; i < COUNT_OF(words); i++) {
-        if (text_equal_nocase(text, words[i])) {
-            *value = i % 2;
-            return true;
-        }
-    }
+    if (text_to_bool(text, value))
+        return true;
     struct value result = evaluate(text);
     *value = value_to_bool(result, *value);
     return result.type != VALUE_ERROR;

@@ -16,7 +16,7 @@ static void forget_expressions(struct draft *draft)
     for (size_t at = 0; (expr = strmap_next(&draft->expressions, &at, NULL));)
         expr_unref(expr);
     strmap_release(&draft->expressions);
-    draft->expressions = (struct strmap){0};
+
     draft->expression_bytes = 0;
 }
 
@@ -106,31 +106,33 @@ char *draft_unquoted(const char *text)
                                                                   : xstrdup(text);
 }
 
-static void describe(const struct draft *draft, const struct setting *setting, const char *format,
-                     va_list args, struct buffer *out)
+/* The caller owns the result. */
+static char *describe(const struct draft *draft, const struct setting *setting, const char *format,
+                      va_list args)
 {
+    struct buffer out = {0};
     const struct macro *macro = setting ? setting->chosen : NULL;
     AUTO_FREE char *place = macro_origin_text(macro && !macro->live ? macro->origin : draft->statement);
-    buffer_printf(out, "%s: ", place);
+    buffer_printf(&out, "%s: ", place);
     if (macro) {
         const char *attribute = text_after_nocase(macro->name, "MY.");
-        buffer_printf(out, "%s%.*s = %.*s%s: ", attribute ? "+" : "", SHOWN_BYTES,
+        buffer_printf(&out, "%s%.*s = %.*s%s: ", attribute ? "+" : "", SHOWN_BYTES,
                       attribute ? attribute : macro->name, SHOWN_BYTES, setting->text,
                       strlen(setting->text) > SHOWN_BYTES ? "..." : "");
     }
-    buffer_vprintf(out, format, args);
+    buffer_vprintf(&out, format, args);
+    return buffer_take(&out);
 }
 
 void draft_fail_at(struct draft *draft, const struct setting *setting, const char *format, ...)
 {
     if (draft->failed)
         return;
-    AUTO_BUFFER struct buffer text = {0};
     va_list args;
     va_start(args, format);
-    describe(draft, setting, format, args, &text);
+    AUTO_FREE char *text = describe(draft, setting, format, args);
     va_end(args);
-    error_fill(&draft->error, ERROR_INVALID, "%s", buffer_text(&text));
+    error_fill(&draft->error, ERROR_INVALID, "%s", text);
     draft->failed = true;
 }
 
@@ -138,16 +140,15 @@ void draft_warn_at(struct draft *draft, struct setting *setting, const char *for
 {
     if (draft->failed || setting->warnings == MOST_WARNINGS)
         return;
-    AUTO_BUFFER struct buffer text = {0};
     va_list args;
     va_start(args, format);
-    describe(draft, setting, format, args, &text);
+    AUTO_FREE char *text = describe(draft, setting, format, args);
     va_end(args);
-    if (strings_contain(draft->warnings, buffer_text(&text)))
+    if (strings_contain(draft->warnings, text))
         return;
-    if (++setting->warnings == MOST_WARNINGS)
-        buffer_add_text(&text, " (further warnings about this command are left out)");
-    VEC_PUSH(draft->warnings, buffer_take(&text));
+    bool is_last = ++setting->warnings == MOST_WARNINGS;
+    VEC_PUSH(draft->warnings,
+             xasprintf("%s%s", text, is_last ? " (further warnings about this command are left out)" : ""));
 }
 
 static void report_missing(struct draft *draft, enum submit_command_id command,

@@ -1,7 +1,5 @@
 #include "submit/factory.h"
 
-#include <ctype.h>
-
 #include "classad/eval.h"
 #include "submit/rules/rules.h"
 
@@ -100,18 +98,10 @@ void factory_free(struct factory *factory)
     free(factory);
 }
 
-static bool is_identifier(const char *name)
-{
-    const char *end = name;
-    while (isalnum((unsigned char)*end) || *end == '_')
-        end++;
-    return end > name && !*end && !isdigit((unsigned char)*name);
-}
-
 static bool is_custom_resource(const char *resource)
 {
     static const char *const others[] = {"cpus", "cpu", "gpu", "memory", "disk", "gpu_memory", "gpus_memory"};
-    if (!resource || strlen(resource) < 2 || *resource == '_' || !is_identifier(resource))
+    if (!resource || strlen(resource) < 2 || *resource == '_' || !text_is_name(resource))
         return false;
     for (size_t i = 0; i < COUNT_OF(others); i++)
         if (text_equal_nocase(resource, others[i]))
@@ -128,7 +118,7 @@ const char *custom_resource_of(const char *name)
 static void add_custom(struct factory *factory, struct macro *macro, const char *name, bool is_request)
 {
     struct draft *draft = &factory->draft;
-    attr_id attr = is_identifier(name) ? attr_of(name) : 0;
+    attr_id attr = text_is_name(name) ? attr_of(name) : 0;
     if (!attr) {
         draft_fail_at(
             draft, &(struct setting){.chosen = macro, .text = macro->value},

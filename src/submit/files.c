@@ -14,19 +14,10 @@ enum {
     INTERPRETER_LINE_BYTES = 256,
 };
 
-static void forget(struct strmap *known)
-{
-    struct file_facts *facts;
-    for (size_t at = 0; (facts = strmap_next(known, &at, NULL));)
-        free(facts);
-    strmap_release(known);
-    *known = (struct strmap){0};
-}
-
 void files_release(struct files *files)
 {
-    forget(&files->readable);
-    forget(&files->writable);
+    strmap_release_with_values(&files->readable);
+    strmap_release_with_values(&files->writable);
 }
 
 static int64_t kib_of(const struct stat *status)
@@ -69,7 +60,7 @@ static struct file_facts *recall(struct files *files, struct strmap *known, cons
     if (facts)
         return facts;
     if (MAP_COUNT(known) >= MOST_REMEMBERED)
-        forget(known);
+        strmap_release_with_values(known);
     facts = NEW(struct file_facts);
     *facts = look_as_owner(files, path, rights);
     strmap_put(known, path, facts);

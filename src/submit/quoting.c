@@ -2,8 +2,6 @@
 
 #include <ctype.h>
 
-#define BLANKS " \t\r\n"
-
 bool quoting_unwrap(const char *text, struct buffer *out, struct error *err)
 {
     for (const char *quote; (quote = strchr(++text, '"')); text = quote + 1) {
@@ -37,7 +35,7 @@ bool quoting_unescape(const char *text, struct buffer *out, struct error *err)
 /* Reads a word as a shell would, but a quote left open runs to the end, unless it is an apostrophe. */
 static const char *read_loosely(const char *text, struct buffer *word)
 {
-    while (*text && !strchr(BLANKS, *text)) {
+    while (*text && !strchr(WHITE_SPACE, *text)) {
         char c = *text++;
         bool is_apostrophe = c == '\'' && word->size && isalpha((unsigned char)text[-2]);
         if (c == '\\' && *text == '"') {
@@ -55,7 +53,7 @@ static const char *read_loosely(const char *text, struct buffer *word)
 
 static void print_readably(const char *word, struct buffer *out)
 {
-    const char *quote = !*word || strpbrk(word, BLANKS "'") ? "'" : "";
+    const char *quote = !*word || strpbrk(word, WHITE_SPACE "'") ? "'" : "";
     buffer_add_text(out, quote);
     for (; *word; word++) {
         if (*word == '"' || *word == '\'')
@@ -71,7 +69,7 @@ static char *copy_inside(const char *text)
     if (!quoting_is_quoted(text))
         return xstrdup(text);
     const char *second = strchr(text + 1, '"');
-    if (second && second[1] && strchr(BLANKS, second[1]))
+    if (second && second[1] && strchr(WHITE_SPACE, second[1]))
         return xstrdup(text);
     return xstrndup(text + 1, strlen(text + 1) - (second && strchr(text, '\0')[-1] == '"'));
 }
@@ -82,7 +80,7 @@ void quoting_correct(const char *text, struct buffer *out)
     AUTO_BUFFER struct buffer word = {0};
     buffer_add_char(out, '"');
     const char *gap = "";
-    for (text = inside; *(text += strspn(text, BLANKS)); gap = " ") {
+    for (text = inside; *(text += strspn(text, WHITE_SPACE)); gap = " ") {
         buffer_truncate(&word, 0);
         text = read_loosely(text, &word);
         buffer_add_text(out, gap);

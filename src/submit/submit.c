@@ -232,8 +232,7 @@ static bool read_appended(struct submit *submit, struct error *err)
     submit->appending = true;
     for (size_t i = 0; appended && i < appended->count; i++) {
         AUTO_SOURCE struct source source = {0};
-        if (!source_from_text(&source, "-append",
-                              (struct bytes){appended->items[i], strlen(appended->items[i])}, err) ||
+        if (!source_from_text(&source, "-append", bytes_of_text(appended->items[i]), err) ||
             !submit_read(submit, &source, err))
             return keep_place(submit, err);
     }

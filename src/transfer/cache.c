@@ -6,7 +6,6 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/queue.h>
-#include <sys/resource.h>
 #include <sys/statvfs.h>
 
 #include "base/clock.h"
@@ -45,9 +44,7 @@ struct cache {
 struct cache *cache_new(void)
 {
     struct cache *cache = NEW(struct cache);
-    struct rlimit descriptors = {0};
-    (void)getrlimit(RLIMIT_NOFILE, &descriptors);
-    cache->most_entries = MIN(descriptors.rlim_cur / SHARE_OF_DESCRIPTORS, MOST_ENTRIES);
+    cache->most_entries = MIN(fd_limit() / SHARE_OF_DESCRIPTORS, MOST_ENTRIES);
     pthread_mutex_init(&cache->mutex, NULL);
     pthread_condattr_t steady;
     pthread_condattr_init(&steady);

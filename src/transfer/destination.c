@@ -56,18 +56,12 @@ static bool follow_links(struct destination *destination)
     return false;
 }
 
-static bool lies_below(const char *path, const char *directory)
-{
-    const char *rest = text_after(path, directory);
-    return rest && (*rest == '/' || text_equal(directory, "/"));
-}
-
 static bool stays_below(const struct destination *target, const char *root)
 {
     AUTO_FREE char *parent = target->exists ? NULL : destination_parent(target->path);
     AUTO_FREE char *real = realpath(parent ? parent : target->path, NULL);
     AUTO_FREE char *real_root = realpath(root, NULL);
-    return real && real_root && (lies_below(real, real_root) || text_equal(real, real_root));
+    return real && real_root && (text_equal(real_root, "/") || path_is_within(real, real_root));
 }
 
 static bool follow_link_below(struct destination *link, const char *root)

@@ -2,6 +2,7 @@
  * the job, and the agents, which move its files, all go by this. Nothing here touches a file. */
 #pragma once
 
+#include "base/file.h"
 #include "classad/classad.h"
 
 /* The system's own names in a sandbox. */
@@ -12,8 +13,6 @@
 #define SANDBOX_STDERR "_condor_stderr"
 /* What a spooled job's event log is called as it is fetched. */
 #define SPOOLED_EVENTS ".condor_events"
-
-#define NULL_FILE "/dev/null"
 
 /* One of the job's four files. */
 struct layout_file {

@@ -1,7 +1,6 @@
 /* listing.c: walking the sources of a transfer. */
 #include "transfer/listing.h"
 
-#include <dirent.h>
 #include <errno.h>
 
 #include "base/file.h"
@@ -59,15 +58,8 @@ static bool add_entry(struct walk *walk, const char *path, const char *name, con
 static struct strings read_directory(struct walk *walk, const char *path)
 {
     struct strings names = {0};
-    DIR *directory = opendir(path);
-    for (const struct dirent *entry; directory && (errno = 0, entry = readdir(directory));)
-        if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
-            strings_add(&names, entry->d_name);
-    if (errno)
+    if (!directory_list(path, &names))
         note_errno(walk, errno, path);
-    if (directory)
-        (void)closedir(directory);
-    strings_sort(&names);
     return names;
 }
 

@@ -227,10 +227,7 @@ void plan_free(struct plan *plan)
     VEC_RELEASE(&plan->urls);
     free(plan->plugins);
     free(plan->home);
-    char *path;
-    for (size_t at = 0; (path = strmap_next(&plan->destinations, &at, NULL));)
-        free(path);
-    strmap_release(&plan->destinations);
+    strmap_release_with_values(&plan->destinations);
     strmap_release(&plan->listed);
     strings_release(&plan->logs);
     free(plan->executable);

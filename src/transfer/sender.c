@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 
 enum {
@@ -69,21 +70,14 @@ static int open_entry(struct transfer *transfer, const struct listing_entry *ent
     return -1;
 }
 
-static int64_t milliseconds_of(struct timespec time)
-{
-    return (int64_t)time.tv_sec * 1000 + time.tv_nsec / 1000000;
-}
-
 /* Returns false if the file could still change and keep this version. */
 static bool read_version(const struct stat *st, char version[VERSION_BYTES])
 {
     (void)snprintf(version, VERSION_BYTES, "%jx %jx %jx %jx.%lx %jx.%lx", (uintmax_t)st->st_dev,
                    (uintmax_t)st->st_ino, (uintmax_t)st->st_size, (uintmax_t)st->st_mtim.tv_sec,
                    st->st_mtim.tv_nsec, (uintmax_t)st->st_ctim.tv_sec, st->st_ctim.tv_nsec);
-    struct timespec now;
-    (void)clock_gettime(CLOCK_REALTIME, &now);
-    return milliseconds_of(now) - milliseconds_of(st->st_ctim) >
-           (st->st_ctim.tv_nsec ? SETTLED_MS : SETTLED_COARSELY_MS);
+    int64_t changed_ms = (int64_t)st->st_ctim.tv_sec * 1000 + st->st_ctim.tv_nsec / 1000000;
+    return clock_wall_ms() - changed_ms > (st->st_ctim.tv_nsec ? SETTLED_MS : SETTLED_COARSELY_MS);
 }
 
 static bool is_worth_offering(const struct sender *sender, const struct listing_entry *entry)

@@ -1,10 +1,9 @@
 /* shelf.c: no file on a shelf is ever written again, so jobs may share one by a hard link. */
 #include "transfer/shelf.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
+#include <fts.h>
 #include <stdio.h>
 
 #include "base/file.h"
@@ -12,10 +11,6 @@
 #include "transfer/disk.h"
 #include "transfer/folder.h"
 #include "transfer/syncs.h"
-
-enum {
-    WALK_DESCRIPTORS = 8
-};
 
 #define LOG_SUFFIX ".log"
 
@@ -36,24 +31,10 @@ bool shelf_prepare_spool(const char *spool, struct error *err)
                      "the spool '%s' is not its user's alone; an administrator must remove it", spool);
 }
 
-/* Sets errno on failure. A directory that is missing is empty. */
-static bool list_names(const char *path, struct strings *names)
-{
-    DIR *directory = opendir(path);
-    if (!directory)
-        return errno == ENOENT;
-    for (const struct dirent *entry; (errno = 0, entry = readdir(directory));)
-        strings_add(names, entry->d_name);
-    int failure = errno;
-    (void)closedir(directory);
-    errno = failure;
-    return !failure;
-}
-
 void shelf_list_jobs(const char *spool, struct buffer *keys)
 {
     AUTO_STRINGS struct strings names = {0};
-    (void)list_names(spool, &names);
+    (void)directory_list(spool, &names);
     VEC_FOREACH (name, &names) {
         char *suffix = strstr(*name, LOG_SUFFIX);
         if (suffix)
@@ -74,16 +55,9 @@ char *shelf_log_path(const char *spool, struct job_id job)
     return xasprintf("%s/" JOB_ID_FORMAT LOG_SUFFIX, spool, JOB_ID_ARGS(job));
 }
 
-static int remove_entry(const char *path, const struct stat *st, int type, struct FTW *place)
-{
-    (void)st, (void)type, (void)place;
-    return remove(path) < 0 && errno != ENOENT ? -1 : 0;
-}
-
 static bool remove_tree(const char *path, struct error *err)
 {
-    return nftw(path, remove_entry, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) == 0 ||
-           errno == ENOENT || error_from_errno(err, "cannot remove '%s'", path);
+    return directory_remove(path) || error_from_errno(err, "cannot remove '%s'", path);
 }
 
 bool shelf_drop_job(const char *spool, struct job_id job, struct error *err)
@@ -104,7 +78,7 @@ static int64_t number_in(const char *name, const char *shelf)
 static bool find_newest(const char *directory, const char *shelf, struct strings *names, int64_t *newest,
                         struct error *err)
 {
-    if (!list_names(directory, names))
+    if (!directory_list(directory, names) && errno != ENOENT)
         return error_from_errno(err, "cannot read '%s'", directory);
     *newest = 0;
     VEC_FOREACH (name, names)
@@ -213,16 +187,6 @@ struct sink *shelf_draft_sink(struct shelf_draft *draft)
     return &draft->folder.sink;
 }
 
-/* nftw passes no context. */
-static _Thread_local struct strings *walked_paths;
-
-static int note_entry(const char *path, const struct stat *st, int type, struct FTW *place)
-{
-    (void)st, (void)type, (void)place;
-    strings_add(walked_paths, path);
-    return 0;
-}
-
 static bool sync_entry(void *paths, size_t number, struct error *err)
 {
     const char *path = ((const struct strings *)paths)->items[number];
@@ -233,12 +197,21 @@ static bool sync_entry(void *paths, size_t number, struct error *err)
 
 bool shelf_draft_sync(struct shelf_draft *draft, struct error *err)
 {
+    FTS *walk = fts_open((char *[]){draft->path, NULL}, FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+    if (!walk)
+        return error_from_errno(err, "cannot write '%s'", draft->path);
     AUTO_STRINGS struct strings paths = {0};
-    walked_paths = &paths;
-    int walked = nftw(draft->path, note_entry, WALK_DESCRIPTORS, FTW_DEPTH | FTW_PHYS);
-    walked_paths = NULL;
-    return walked == 0 ? syncs_overlap(paths.count, sync_entry, &paths, err)
-                       : error_from_errno(err, "cannot write '%s'", draft->path);
+    int failure = 0;
+    for (const FTSENT *entry; !failure && (errno = 0, entry = fts_read(walk));) {
+        failure = entry->fts_errno;
+        if (entry->fts_info != FTS_D)
+            strings_add(&paths, entry->fts_path);
+    }
+    failure = failure ?: errno;
+    (void)fts_close(walk);
+    errno = failure;
+    return failure ? error_from_errno(err, "cannot write '%s'", draft->path)
+                   : syncs_overlap(paths.count, sync_entry, &paths, err);
 }
 
 bool shelf_draft_publish(struct shelf_draft *draft, struct error *err)

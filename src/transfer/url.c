@@ -6,8 +6,6 @@
 #include "base/file.h"
 #include "base/text.h"
 
-#define BLANKS " \t\r\n"
-
 bool url_is(const char *place)
 {
     const char *end = place;
@@ -21,8 +19,7 @@ char *url_method(const char *url)
     size_t length = strcspn(url, ":");
     const char *plus = memrchr(url, '+', length), *start = plus ? plus + 1 : url;
     char *method = xstrndup(start, (size_t)(url + length - start));
-    for (char *c = method; *c; c++)
-        *c = (char)tolower((unsigned char)*c);
+    text_make_lower(method);
     return method;
 }
 
@@ -76,7 +73,7 @@ void url_redact(const char *text, struct buffer *out)
     for (const char *mark; (mark = strstr(text, "://"));) {
         const char *start = mark + strlen("://");
         buffer_add(out, text, (size_t)(start - text));
-        size_t length = strcspn(start, BLANKS);
+        size_t length = strcspn(start, WHITE_SPACE);
         const char *end = start + length;
         /* People write passwords without encoding them, so any '@' before the query may end one. */
         const char *query = memchr(start, '?', length);

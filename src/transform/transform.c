@@ -1,8 +1,6 @@
 /* transform.c: a transform is read afresh for each ad, since its macros may draw on the ad. */
 #include "transform/transform.h"
 
-#include <ctype.h>
-
 #include "base/job.h"
 #include "classad/print.h"
 #include "classad/references.h"
@@ -78,10 +76,7 @@ static bool evaluate(struct application *application, const char *text, const st
 
 static attr_id name_attribute(struct application *application, const char *name, struct error *err)
 {
-    const char *end = name;
-    while (isalnum((unsigned char)*end) || *end == '_')
-        end++;
-    attr_id attr = *end || isdigit((unsigned char)*name) ? 0 : attr_of(name);
+    attr_id attr = text_is_name(name) ? attr_of(name) : 0;
     if (attr)
         attr_set_add(&application->trace->attrs, attr);
     else
@@ -134,9 +129,9 @@ static bool do_evalmacro(struct application *application, const char *name, cons
                       (struct macro_origin){"EVALMACRO", 0}, err);
 }
 
-/* The name that the pattern, if it matches, makes of this one; otherwise NULL. */
-static char *rewrite_name(struct evaluator *evaluator, const char *pattern, const char *name,
-                          const char *replacement)
+/* The name that the pattern makes of this one; undefined if it does not match, and an error if it is bad. */
+static struct value rewrite_name(struct evaluator *evaluator, const char *pattern, const char *name,
+                                 const char *replacement)
 {
     AUTO_AD struct classad *arguments = classad_new(NULL);
     classad_set_string(arguments, ATTR("Pattern"), pattern);
@@ -145,8 +140,7 @@ static char *rewrite_name(struct evaluator *evaluator, const char *pattern, cons
     AUTO_EXPR struct expr *expr =
         expr_parse("regexp(Pattern, Name, \"i\") ? regexps(Pattern, Name, Replacement, \"i\") : undefined",
                    CLASSAD_OLD, &(struct error){0});
-    struct value value = eval_expr(evaluator, expr, arguments, NULL);
-    return value.type == VALUE_STRING ? xstrdup(value.string) : NULL;
+    return eval_expr(evaluator, expr, arguments, NULL);
 }
 
 static bool move_one(struct application *application, attr_id from, const char *to, bool keeps,
@@ -172,13 +166,16 @@ static bool move(struct application *application, const char *from, const char *
         return attr && move_one(application, attr, to, keeps, err);
     }
     AUTO_FREE char *pattern = xstrndup(from + 1, (size_t)(end - from - 1));
+    if (rewrite_name(application->evaluator, pattern, "", "").type == VALUE_ERROR)
+        return error_set(err, ERROR_INVALID, "the pattern is not a regular expression");
     if (!strings_contain(&application->trace->patterns, pattern))
         strings_add(&application->trace->patterns, pattern);
     AUTO_AD struct classad *before = classad_flat_copy(application->ad);
     attr_id attr = 0;
     for (size_t at = 0; (attr = classad_next(before, &at));) {
-        AUTO_FREE char *name = rewrite_name(application->evaluator, pattern, attr_name(attr), to ?: "");
-        if (name && !move_one(application, attr, to ? name : NULL, keeps, err))
+        struct value name = rewrite_name(application->evaluator, pattern, attr_name(attr), to ?: "");
+
+        if (name.type == VALUE_STRING && !move_one(application, attr, to ? name.string : NULL, keeps, err))
             return false;
     }
     return true;
@@ -278,8 +275,7 @@ bool transform_apply(const struct transform *transform, const struct macros *sit
     bool wanted = false;
     bool is_done =
         is_wanted(transform, &application, &wanted, err) &&
-        (!wanted || (source_from_text(&source, transform->name,
-                                      (struct bytes){transform->text, strlen(transform->text)}, err) &&
+        (!wanted || (source_from_text(&source, transform->name, bytes_of_text(transform->text), err) &&
                      statements_read(&reader, &source, err)));
     macros_free(application.macros);
     strings_release(&application.lent);
@@ -316,7 +312,7 @@ struct transform *transform_new(const char *name, const char *text, struct error
 {
     CLEANUP(transform_free) struct transform *transform = NEW(struct transform);
     transform->name = xstrdup(name);
-    transform->is_old_form = text[strspn(text, " \t\r\n")] == '[';
+    transform->is_old_form = text[strspn(text, WHITE_SPACE)] == '[';
     AUTO_BUFFER struct buffer statements = {0};
     if (!transform->is_old_form) {
         buffer_add_text(&statements, text);
@@ -350,10 +346,9 @@ void transform_free(struct transform *transform)
 bool transform_trace_covers(const struct transform_trace *trace, struct evaluator *evaluator, attr_id attr)
 {
     bool is_covered = trace->is_open || attr_set_contains(&trace->attrs, attr);
-    for (size_t i = 0; i < trace->patterns.count && !is_covered; i++) {
-        AUTO_FREE char *name = rewrite_name(evaluator, trace->patterns.items[i], attr_name(attr), "");
-        is_covered = name;
-    }
+    for (size_t i = 0; i < trace->patterns.count && !is_covered; i++)
+        is_covered =
+            rewrite_name(evaluator, trace->patterns.items[i], attr_name(attr), "").type == VALUE_STRING;
     return is_covered;
 }
 

@@ -9,9 +9,9 @@ SCRIPT = Path(__file__).resolve().parents[2] / "scripts" / "check-includes"
 TREE = {
     "docs/architecture.md": "# A\n## Source\n| `low` | x |\n| `left`, `right` | y |\n",
     "src/low/open.h": "/* open.h: for all. */\n",
-    "src/low/own.h": "/* own.h: Private to this\n * folder and right. */\n",
+    "src/low/own.h": "/* own.h: Private to this\n * folder. */\n",
     "src/left/left.h": '#include <sys/stat.h>\n#include "low/open.h"\n',
-    "src/right/right.h": '#include "low/own.h"\n',
+    "src/right/right.h": "",
 }
 
 

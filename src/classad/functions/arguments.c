@@ -48,7 +48,7 @@ BODY(list_to_args)
     for (size_t i = 0; i < list->count; i++) {
         struct value word = evaluate_item(call->evaluator, list, i);
         if (word.type != VALUE_STRING || !spend_on_words(call->evaluator, word.string) ||
-            (version_of(call) == VERSION_PLAIN && strpbrk(word.string, " \t\r\n")))
+            (version_of(call) == VERSION_PLAIN && strpbrk(word.string, WHITE_SPACE)))
             return ERROR_VALUE;
         strings_add(&words, word.string);
     }
@@ -58,19 +58,9 @@ BODY(list_to_args)
     return evaluator_end_string(call->evaluator);
 }
 
-static int by_variable(const void *left, const void *right)
-{
-    const char *a = *(char *const *)left, *b = *(char *const *)right;
-    size_t a_size = strcspn(a, "="), b_size = strcspn(b, "=");
-    int order = memcmp(a, b, MIN(a_size, b_size));
-    return order ? order : (a_size > b_size) - (a_size < b_size);
-}
-
 static struct value environment_value(struct evaluator *evaluator, struct strings *environment)
 {
-    environment_merge_repeats(environment);
-    if (environment->count)
-        qsort(environment->items, environment->count, sizeof *environment->items, by_variable);
+    environment_sort(environment);
     return quoted(evaluator, environment);
 }
 

@@ -1,6 +1,7 @@
 /* Functions on strings. They count bytes, and know only ASCII's letter case. */
 #include <ctype.h>
 
+#include "base/text.h"
 #include "classad/function.h"
 #include "classad/operators.h"
 
@@ -67,15 +68,10 @@ BODY(change_case)
     return string_value(changed);
 }
 
-/* A negative offset counts from the end, and a negative length leaves that many off the end. */
 BODY(substr)
 {
-    const char *text = call->args[0].string;
-    int64_t size = (int64_t)strlen(text), offset = call->args[1].integer;
-    offset = offset < 0 ? MAX(size + offset, 0) : MIN(offset, size);
-    int64_t rest = size - offset, length = call->count > 2 ? call->args[2].integer : rest;
-    length = length < 0 ? MAX(rest + length, 0) : MIN(length, rest);
-    return evaluator_string(call->evaluator, (struct bytes){text + offset, (size_t)length});
+    int64_t length = call->count > 2 ? call->args[2].integer : INT64_MAX;
+    return evaluator_string(call->evaluator, text_part(call->args[0].string, call->args[1].integer, length));
 }
 
 BODY(strcmp)

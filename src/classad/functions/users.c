@@ -36,14 +36,12 @@ static void user_map_free(struct user_map *map)
 {
     if (!map)
         return;
-    struct rule *rule = NULL;
-    for (size_t at = 0; (rule = strmap_next(&map->names, &at, NULL));)
-        free(rule);
+
     VEC_FOREACH (pattern, &map->patterns) {
         free((*pattern)->pattern);
         free(*pattern);
     }
-    strmap_release(&map->names);
+    strmap_release_with_values(&map->names);
     VEC_RELEASE(&map->patterns);
     free(map);
 }
@@ -104,7 +102,7 @@ static bool add_rule(struct user_map *map, struct evaluator *checker, const char
 static bool add_rules(struct user_map *map, char *text, const char *source, struct error *err)
 {
     CLEANUP(evaluator_free) struct evaluator *checker = evaluator_new();
-    text += text_after(text, "\xef\xbb\xbf") ? 3 : 0;
+    text += text_without_mark(text) - text;
     for (size_t line = 1; text; line++) {
         const char *rule = text_trim(strsep(&text, "\n"));
         if (*rule && *rule != '#' && !add_rule(map, checker, rule, line, err))

@@ -1,6 +1,5 @@
 /* One pilot: runs a master in a scratch directory, and tells it when to leave. */
 #include <errno.h>
-#include <ftw.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/param.h>
@@ -17,7 +16,6 @@
 
 enum {
     MAX_ORDERS_BYTES = 1 << 20,
-    OPEN_DIRECTORIES = 16
 };
 
 /* On the wall clock. */
@@ -197,13 +195,6 @@ static void show_log(const char *home, const char *name)
         (void)fprintf(stderr, "--- %s\n%s", name, buffer_text(&text));
 }
 
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
-{
-    (void)status, (void)kind, (void)place;
-    (void)remove(path);
-    return 0;
-}
-
 bool node_run(const struct pilot_plan *plan, const sigset_t *stops, struct error *err)
 {
     AUTO_FREE char *home = path_join(getenv("TMPDIR") ?: "/tmp", "kuntur-pilot-XXXXXX");
@@ -213,6 +204,6 @@ bool node_run(const struct pilot_plan *plan, const sigset_t *stops, struct error
     bool ok = furnish(plan, home, &times, err) && serve(plan, &times, stops, err);
     show_log(home, "MasterLog");
     show_log(home, "StartLog");
-    (void)nftw(home, remove_entry, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    (void)directory_remove(home);
     return ok;
 }

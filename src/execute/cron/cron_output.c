@@ -47,7 +47,7 @@ static bool read_line(struct cron_output *output, struct error *err)
         return error_set(err, ERROR_LIMIT, "it is longer than %d bytes", CRON_LONGEST_LINE);
     if (strlen(line) != output->line.size)
         return error_set(err, ERROR_INVALID, "it holds a NUL byte");
-    line = text_trim(line + (text_after(line, "\xEF\xBB\xBF") ? 3 : 0));
+    line = text_trim(line + (text_without_mark(line) - line));
     if (*line == '-')
         take_separator(output, line + 1);
     return !*line || *line == '-' || *line == '#' || take_attribute(output, line, err);

@@ -5,7 +5,6 @@
 
 #include "base/words.h"
 #include "classad/eval.h"
-#include "config/expansion.h"
 
 enum {
     MISSED_PERIODS = 3,
@@ -18,7 +17,7 @@ static const double default_load = 0.01;
 static double number_of(const char *text)
 {
     bool truth = false;
-    if (macro_word_to_bool(text, &truth))
+    if (text_to_bool(text, &truth))
         return truth;
     struct error err;
     AUTO_EXPR struct expr *expr = expr_parse(text, CLASSAD_OLD, &err);

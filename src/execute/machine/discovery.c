@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/words.h"
-#include "config/expansion.h"
 #include "execute/cron/cron_process.h"
 
 struct search {
@@ -85,7 +84,7 @@ static bool detects_gpus(const struct config *config)
 {
     const char *arguments = config_string(config, KNOB_STARTD_DETECT_GPUS);
     bool truth = true;
-    return *arguments && !text_equal(arguments, "0") && (!macro_word_to_bool(arguments, &truth) || truth);
+    return *arguments && !text_equal(arguments, "0") && (!text_to_bool(arguments, &truth) || truth);
 }
 
 bool discovery_run(struct inventory *inventory, const struct config *config, struct error *err)

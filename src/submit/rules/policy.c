@@ -138,8 +138,7 @@ void rule_concurrency(struct draft *draft)
     if (draft_text(draft, CMD_concurrency_limits_expr))
         draft_fail(draft, CMD_concurrency_limits, "concurrency_limits_expr is set too: keep one of them");
     AUTO_FREE char *lower = xstrdup(text);
-    for (char *c = lower; *c; c++)
-        *c = (char)tolower((unsigned char)*c);
+    text_make_lower(lower);
     AUTO_STRINGS struct strings limits = {0};
     AUTO_BUFFER struct buffer list = {0};
     strings_split(&limits, lower, LIST_SEPARATORS);

@@ -22,12 +22,17 @@ enum submit_feature_id universe_of(struct draft *draft)
     return (enum submit_feature_id)universe;
 }
 
-const char *image_to_transfer(struct draft *draft)
+char *image_to_transfer(struct draft *draft)
 {
-    const char *image = draft_text(draft, CMD_container_image);
-    bool is_on_machine = !image || text_after(image, "docker://") || text_after(image, "oras://") ||
-                         text_after(image, "/cvmfs") || !draft_bool(draft, CMD_transfer_container, true);
-    return is_on_machine ? NULL : image;
+    const char *given = draft_text(draft, CMD_container_image);
+    AUTO_FREE char *image = given ? draft_unquoted(given) : NULL;
+    if (!image || text_after(image, "docker://") || text_after(image, "oras://") ||
+        text_after(image, "/cvmfs") || !draft_bool(draft, CMD_transfer_container, true))
+        return NULL;
+    /* With a final slash, only a directory's contents would travel. */
+    for (size_t length = strlen(image); length && image[length - 1] == '/';)
+        image[--length] = '\0';
+    return TAKE(image);
 }
 
 static void set_container_image(struct draft *draft, const char *given)
@@ -39,13 +44,10 @@ static void set_container_image(struct draft *draft, const char *given)
                    : extension && text_equal(extension, ".sif") ? ATTR("WantSIF")
                                                                 : ATTR("WantSandboxImage"),
                    true);
-    bool travels = image_to_transfer(draft);
-    if (travels) {
+    AUTO_FREE char *sent = image_to_transfer(draft);
+    if (sent)
         draft_set_string(draft, ATTR("ContainerImageFullPath"), image);
-        for (size_t length = strlen(image); length && image[length - 1] == '/';)
-            image[--length] = '\0';
-    }
-    draft_set_string(draft, ATTR("ContainerImage"), travels ? basename(image) : image);
+    draft_set_string(draft, ATTR("ContainerImage"), sent ? basename(sent) : image);
 }
 
 static void set_container(struct draft *draft, bool is_docker)

@@ -16,7 +16,7 @@ struct conditions {
 bool requirements_read(attr_id attr)
 {
     const char *name = attr_name(attr);
-    return (text_after_nocase(name, "Request") || text_after_nocase(name, "Require"));
+    return text_after_nocase(name, "Request") || text_after_nocase(name, "Require");
 }
 
 static bool is_vanilla(enum submit_feature_id universe)

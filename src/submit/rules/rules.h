@@ -14,8 +14,8 @@ void rule_universe(struct draft *draft);
 void rule_directory(struct draft *draft);
 void rule_executable(struct draft *draft);
 enum submit_feature_id universe_of(struct draft *draft);
-/* The image's file or URL if it travels with the job, or else NULL. */
-const char *image_to_transfer(struct draft *draft);
+/* The image's file or URL if it travels with the job, or else NULL. The caller owns the result. */
+char *image_to_transfer(struct draft *draft);
 
 /* words.c */
 void rule_arguments(struct draft *draft);

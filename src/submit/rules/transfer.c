@@ -8,8 +8,6 @@
 #include "submit/rules/rules.h"
 #include "submit/size.h"
 
-#define NULL_FILE "/dev/null"
-
 enum {
     WHEN_ON_EXIT,
     WHEN_ON_EXIT_OR_EVICT,
@@ -222,13 +220,10 @@ void rule_input_files(struct draft *draft)
     for (size_t i = 0, checked = 0; i < COUNT_OF(input_lists); i++)
         for (add_list(draft, input_lists[i], &names); checked < names.count; checked++)
             check_input(draft, input_lists[i], names.items[checked]);
-    const char *image = image_to_transfer(draft);
+    AUTO_FREE char *image = image_to_transfer(draft);
     if (image) {
         check_input(draft, CMD_container_image, image);
         strings_add(&names, image);
-        /* With a final slash, only the directory's contents would travel. */
-        for (char *name = names.items[names.count - 1]; *name && name[strlen(name) - 1] == '/';)
-            name[strlen(name) - 1] = '\0';
     }
     add_proxy(draft, &names);
     if (names.count)
@@ -285,7 +280,8 @@ void rule_url_methods(struct draft *draft)
         CMD_transfer_output_remaps, CMD_output_destination, CMD_executable, CMD_input, CMD_output, CMD_error};
     for (size_t i = 0; i < COUNT_OF(places); i++)
         add_url_methods(draft, places[i], &methods);
-    if (image_to_transfer(draft))
+    AUTO_FREE char *image = image_to_transfer(draft);
+    if (image)
         add_url_methods(draft, CMD_container_image, &methods);
     if (methods.count)
         set_list(draft, ATTR("WantTransferPluginMethods"), &methods);

@@ -81,14 +81,6 @@ static void import_environment(struct draft *draft, struct strings *environment)
     }
 }
 
-static int compare_names(const void *a, const void *b)
-{
-    const char *first = *(char *const *)a, *second = *(char *const *)b;
-    size_t length = strcspn(first, "="), other = strcspn(second, "=");
-    int order = memcmp(first, second, MIN(length, other));
-    return order ? order : (length > other) - (length < other);
-}
-
 void rule_environment(struct draft *draft)
 {
     AUTO_STRINGS struct strings environment = {0};
@@ -103,9 +95,6 @@ void rule_environment(struct draft *draft)
                          environment_parse_quoted(buffer_text(&draft->scratch), &environment, &err))) {
         refuse_quoting(draft, CMD_environment, text, &err);
     }
-    if (environment.count > 1) {
-        environment_merge_repeats(&environment);
-        qsort(environment.items, environment.count, sizeof *environment.items, compare_names);
-    }
+    environment_sort(&environment);
     set_words(draft, ATTR("Environment"), &environment);
 }

@@ -1,6 +1,7 @@
 /* Whatever parses as quoted words prints as text that parses to as many. */
 #include <assert.h>
 
+#include "base/job.h"
 #include "base/words.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -10,7 +11,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct error err;
     (void)environment_parse_plain(text, &environment, &err);
     (void)environment_parse_quoted(text, &environment, &err);
-    environment_merge_repeats(&environment);
+    (void)environment_parse_delimited(text, &environment, &err);
+    environment_sort(&environment);
+    (void)words_parse_setting(text, &environment, &err);
+    (void)job_id_parse(text, &(struct job_id){0});
     if (!words_parse_quoted(text, &words, &err))
         return 0;
     AUTO_BUFFER struct buffer printed = {0};

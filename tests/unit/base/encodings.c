@@ -90,6 +90,16 @@ static void a_swap_is_one_mistake(void **state)
     assert_int_equal(text_distance("", "abc"), 3);
 }
 
+static void a_lone_quote_in_a_setting_loses_nothing(void **state)
+{
+    (void)state;
+    AUTO_STRINGS struct strings words = {0};
+    assert_true(words_parse_setting("\"a\"b c\"\"d\"", &words, &(struct error){0}));
+    assert_int_equal(words.count, 2);
+    assert_string_equal(words.items[0], "a\"b");
+    assert_string_equal(words.items[1], "c\"d");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -99,6 +109,7 @@ int main(void)
         cmocka_unit_test(the_last_value_of_a_variable_wins),
         cmocka_unit_test(job_ids_are_digits_only),
         cmocka_unit_test(a_swap_is_one_mistake),
+        cmocka_unit_test(a_lone_quote_in_a_setting_loses_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

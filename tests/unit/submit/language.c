@@ -232,6 +232,14 @@ static void rows_decide_support(void **state)
     refuse("universe = vm\nqueue", "the vm universe is not supported");
 }
 
+static void an_image_may_be_in_quotes(void **state)
+{
+    (void)state;
+    expect("container_image = \"docker://a/b:1\"\nqueue", "ContainerImage", "<docker://a/b:1>");
+    expect("container_image = \"/dev/pts/\"\nqueue", "ContainerImage", "<pts>");
+    expect("container_image = \"/dev/pts/\"\nqueue", "TransferInput", "</dev/pts>");
+}
+
 static void templates(void **state)
 {
     expect_with("SUBMIT_TEMPLATE_Big = request_cpus = $(1)", "use template : Big(8)\nqueue", "RequestCpus",
@@ -268,6 +276,7 @@ int main(void)
         cmocka_unit_test(typos),
         cmocka_unit_test(files),
         cmocka_unit_test(rows_decide_support),
+        cmocka_unit_test(an_image_may_be_in_quotes),
         cmocka_unit_test(templates),
         cmocka_unit_test(timing_and_retries),
     };

@@ -52,6 +52,7 @@ static void statements_change_the_ad(void **state)
          "]",
          "[A = 1; C = 0]", "A = Old + 1;B = 2;Old = 1;"},
         {"SET A 1\nSETT A 2", "[]", "T, line 2: 'SETT' is not a transform's command"},
+        {"DELETE /^Secret(/", "[Secret = 1]", "T, line 1: DELETE /^Secret(/: the pattern is not a regular"},
         {"SET 1x 2", "[]", "T, line 1: SET 1x: '1x' cannot be the name of an attribute"},
         {"include : /etc/passwd", "[]", "T, line 1: 'include : /etc/passwd' cannot be used here"},
     };
