@@ -212,10 +212,10 @@ bool dag_print_parents(const struct dag *dag, uint32_t node, size_t limit, struc
     return true;
 }
 
-void dag_visit_vars(const struct dag *dag, const struct dag_node *node,
-                    void (*visit)(const struct dag_var *var, void *context), void *context)
+void dag_visit_vars(const struct dag_node *node, void (*visit)(const struct dag_var *var, void *context),
+                    void *context)
 {
-    (void)dag;
+
     VEC(const struct dag_var *) latest_first = {0};
     struct strmap names = {.ignore_case = true};
     for (const struct dag_var_link *own = node->vars, *shared = node->shared_vars; own || shared;) {

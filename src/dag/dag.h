@@ -31,6 +31,11 @@ enum script_kind {
     SCRIPT_KIND_COUNT
 };
 
+static inline const char *script_kind_name(enum script_kind kind)
+{
+    return kind == SCRIPT_PRE ? "PRE" : kind == SCRIPT_POST ? "POST" : "HOLD";
+}
+
 /* A line of a DAG file. */
 struct dag_place {
     const char *file;
@@ -172,8 +177,8 @@ uint32_t *dag_levels(const struct dag *dag) NEVER_NULL;
 bool dag_print_parents(const struct dag *dag, uint32_t node, size_t limit, struct buffer *out);
 
 /* In the order in which they apply, those of ALL_NODES included. Of several with one name, only the last. */
-void dag_visit_vars(const struct dag *dag, const struct dag_node *node,
-                    void (*visit)(const struct dag_var *var, void *context), void *context);
+void dag_visit_vars(const struct dag_node *node, void (*visit)(const struct dag_var *var, void *context),
+                    void *context);
 
 /* The shape is the nodes' names, kinds, is_noop and is_done, the dependencies, and nothing else. It is
  * stored, so its form only grows at the end. */

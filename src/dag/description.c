@@ -12,10 +12,10 @@ static void add_var(const struct dag_var *var, void *context)
     VEC_PUSH(gathering->settings, (struct submit_setting){var->name, var->value, is_late});
 }
 
-void description_add_vars(const struct dag *dag, const struct dag_node *node, const struct config *config,
+void description_add_vars(const struct dag_node *node, const struct config *config,
                           struct submit_settings *settings)
 {
-    dag_visit_vars(dag, node, add_var,
+    dag_visit_vars(node, add_var,
                    &(struct gathering){settings, config_bool(config, KNOB_DAGMAN_DEFAULT_APPEND_VARS)});
 }
 

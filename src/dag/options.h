@@ -74,16 +74,23 @@ struct dag_settings *dag_settings_load(const struct dag_options *options, struct
 void dag_settings_free(struct dag_settings *settings);
 DEFINE_CLEANUP(struct dag_settings *, dag_settings_free)
 
+/* What is wanted, within the administrator's ceiling. */
+int64_t dag_throttle_allowed(const struct dag_settings *settings, enum dag_throttle throttle, int64_t wanted);
+
 /* As the user named it, for showing. The caller owns the result. */
 char *dag_debug_log_name(const struct dag_options *options);
 
 /* The caller owns the result. */
 char *dag_rescue_path(const struct dag_settings *settings, int64_t number);
+/* 0 unless the file is one of this DAG's numbered ones. */
+int64_t dag_rescue_number(const struct dag_settings *settings, const char *file);
 /* DAGMAN_MAX_RESCUE_NUM, within its bounds. */
 int64_t dag_rescue_limit(const struct dag_settings *settings);
 /* The highest number in use up to that limit, or 0. */
 int64_t dag_last_rescue(const struct dag_settings *settings);
-/* Adds ".old" to the names of the rescue files with higher numbers. */
+/* Adds ".old" to the name of a file, if there is one. */
+bool dag_set_aside(const char *path, struct error *err);
+/* The same for the rescue files with higher numbers. */
 bool dag_retire_rescues(const struct dag_settings *settings, int64_t after, struct error *err);
 
 /* Checks the files of earlier runs, clears them if forced, and writes FILE.condor.sub. */

@@ -36,6 +36,11 @@ enum {
     RETURN_UNKNOWN = INT32_MIN /* of a job that has not ended */
 };
 
+static inline bool return_is_signal(int32_t value)
+{
+    return value < 0 && value > RETURN_NOT_SUBMITTED;
+}
+
 struct job_counts {
     int64_t submitted, idle, running, held, succeeded, failed; /* a held job is not also idle */
 };

@@ -87,17 +87,23 @@ static bool add_own_config(struct dag_settings *settings, struct error *err)
     return true;
 }
 
+int64_t dag_throttle_allowed(const struct dag_settings *settings, enum dag_throttle throttle, int64_t wanted)
+{
+    int64_t ceiling = settings->ceilings[throttle];
+    return ceiling && (!wanted || wanted > ceiling) ? ceiling : wanted;
+}
+
 static void set_throttles(struct dag_settings *settings, const struct dag_options *options)
 {
-    for (size_t i = 0; i < THROTTLE_COUNT; i++) {
+    for (enum dag_throttle i = 0; i < THROTTLE_COUNT; i++) {
         const struct dag_number *option = &options->throttles[i];
         int64_t wanted = option->is_given ? option->value : config_int(settings->config, throttle_knobs[i]);
-        int64_t ceiling = settings->ceilings[i];
-        settings->throttles[i] = ceiling && (!wanted || wanted > ceiling) ? ceiling : wanted;
+        settings->throttles[i] = dag_throttle_allowed(settings, i, wanted);
         if (settings->throttles[i] != wanted)
             VEC_PUSH(&settings->warnings,
                      xasprintf("the DAG asks for %s = %lld, but gets this host's limit of %lld",
-                               knob_get(throttle_knobs[i])->name, (long long)wanted, (long long)ceiling));
+                               knob_get(throttle_knobs[i])->name, (long long)wanted,
+                               (long long)settings->ceilings[i]));
     }
 }
 
@@ -252,6 +258,16 @@ char *dag_rescue_path(const struct dag_settings *settings, int64_t number)
     return xasprintf("%s.rescue%03lld", settings->rescue_stem, (long long)number);
 }
 
+int64_t dag_rescue_number(const struct dag_settings *settings, const char *file)
+{
+    const char *digits = text_after(strrchr(file, '.') ?: "", ".rescue");
+    int64_t number = 0;
+    if (!digits || !text_to_int(digits, &number) || number <= 0)
+        return 0;
+    AUTO_FREE char *path = dag_rescue_path(settings, number);
+    return is_same_file(file, path) ? number : 0;
+}
+
 int64_t dag_rescue_limit(const struct dag_settings *settings)
 {
     return MIN(config_int(settings->config, KNOB_DAGMAN_MAX_RESCUE_NUM), HIGHEST_RESCUE);
@@ -267,12 +283,19 @@ int64_t dag_last_rescue(const struct dag_settings *settings)
     return 0;
 }
 
+bool dag_set_aside(const char *path, struct error *err)
+{
+    AUTO_FREE char *old = xasprintf("%s.old", path);
+    return rename(path, old) == 0 || errno == ENOENT ||
+           error_from_errno(err, "cannot rename '%s' to '%s'", path, old);
+}
+
 bool dag_retire_rescues(const struct dag_settings *settings, int64_t after, struct error *err)
 {
     for (int64_t number = dag_last_rescue(settings); number > after; number--) {
-        AUTO_FREE char *path = dag_rescue_path(settings, number), *retired = xasprintf("%s.old", path);
-        if (rename(path, retired) < 0 && errno != ENOENT)
-            return error_from_errno(err, "cannot rename '%s' to '%s'", path, retired);
+        AUTO_FREE char *path = dag_rescue_path(settings, number);
+        if (!dag_set_aside(path, err))
+            return false;
     }
     return true;
 }

@@ -27,11 +27,11 @@ void dag_ad_take(struct engine *engine, struct classad *job)
 {
     classad_unref(engine->job);
     engine->job = classad_ref(job);
-    for (size_t i = 0; i < THROTTLE_COUNT; i++) {
+    for (enum dag_throttle i = 0; i < THROTTLE_COUNT; i++) {
         attr_id attr = attr_of(throttle_attrs[i]);
-        int64_t stated = classad_get_int(job, attr, -1), ceiling = engine->settings->ceilings[i];
+        int64_t stated = classad_get_int(job, attr, -1);
         int64_t wanted = stated < 0 ? engine->settings->throttles[i] : stated;
-        engine->throttles[i] = ceiling && (!wanted || wanted > ceiling) ? ceiling : wanted;
+        engine->throttles[i] = dag_throttle_allowed(engine->settings, i, wanted);
         if (engine->throttles[i] != stated)
             classad_set_int(edits_of(engine), attr, engine->throttles[i]);
     }

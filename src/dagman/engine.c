@@ -336,8 +336,7 @@ static void release(struct process *process)
     ledger_release(&engine->ledger);
     link_close(engine->link);
     dag_progress_free(engine->progress);
-    if (engine->dag)
-        dag_free(engine->dag);
+    dag_free(engine->dag);
     VEC_RELEASE(&engine->starting);
     VEC_RELEASE(&engine->removals);
     free(engine->run.rescue_file);

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "dag/node_jobs.h"
 #include "dagman/rescue.h"
-#include "dagman/script_process.h"
 
 enum {
     EVENT_BYTES_AT_ONCE = 1 << 20,

@@ -39,10 +39,8 @@ void link_close(struct link *link)
     if (!link)
         return;
     submission_free(link->submission);
-    if (link->requests)
-        channel_close(link->requests);
-    if (link->news)
-        channel_close(link->news);
+    channel_close(link->requests);
+    channel_close(link->news);
     classad_unref(link->job);
     free(link);
 }

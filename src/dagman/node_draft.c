@@ -92,7 +92,7 @@ static void gather_settings(struct drafting *drafting)
         set(drafting, "log", "", true);
     if (engine->settings->suppresses_notification)
         set(drafting, "notification", "never", true);
-    description_add_vars(engine->dag, described, engine->settings->config, &drafting->settings);
+    description_add_vars(described, engine->settings->config, &drafting->settings);
 }
 
 static bool reserve(void *context, struct submit_reservation *reservation, struct error *err)

@@ -18,7 +18,6 @@ struct ready_line {
     struct category *categories;
     struct heap ready, delayed;
     int64_t added;
-    size_t count;
 };
 
 static bool goes_before(const void *a, const void *b)
@@ -49,7 +48,7 @@ static void empty(struct heap *heap)
 {
     VEC_FOREACH (entry, &heap->entries)
         ((struct entry *)*entry)->place = 0;
-    VEC_RELEASE(&heap->entries);
+    heap_release(heap);
 }
 
 void ready_line_clear(struct ready_line *line)
@@ -58,7 +57,6 @@ void ready_line_clear(struct ready_line *line)
         empty(&line->categories[i].parked);
     empty(&line->ready);
     empty(&line->delayed);
-    line->count = 0;
 }
 
 void ready_line_free(struct ready_line *line)
@@ -79,14 +77,12 @@ void ready_line_add(struct ready_line *line, uint32_t node, bool goes_first)
         (struct entry){.priority = described->kind == NODE_SERVICE ? INT64_MAX : described->priority,
                        .order = goes_first ? -line->added : line->added};
     heap_update(&line->ready, &line->entries[node]);
-    line->count++;
 }
 
 void ready_line_put_back(struct ready_line *line, uint32_t node, int64_t due)
 {
     line->entries[node].due = due;
     heap_update(&line->delayed, &line->entries[node]);
-    line->count++;
 }
 
 int64_t ready_line_count_failure(struct ready_line *line, uint32_t node)
@@ -119,7 +115,6 @@ bool ready_line_take(struct ready_line *line, int64_t now, uint32_t *node)
         heap_remove(&line->ready, entry);
         if (limit)
             move_first(&category->parked, &line->ready); /* this one may never take up its room */
-        line->count--;
         return true;
     }
     return false;
@@ -133,11 +128,6 @@ void ready_line_count_queued(struct ready_line *line, uint32_t node, int change)
     line->categories[limit->index].queued += change;
     if (change < 0)
         move_first(&line->categories[limit->index].parked, &line->ready);
-}
-
-bool ready_line_is_empty(const struct ready_line *line)
-{
-    return !line->count;
 }
 
 int64_t ready_line_due(const struct ready_line *line)

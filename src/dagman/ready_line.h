@@ -21,6 +21,5 @@ void ready_line_clear(struct ready_line *line);
 /* A node has entered the queue, or left it: "change" is 1 or -1. */
 void ready_line_count_queued(struct ready_line *line, uint32_t node, int change);
 
-bool ready_line_is_empty(const struct ready_line *line);
 /* When ready_line_take may next succeed, if no node leaves the queue: INT64_MAX is never. */
 int64_t ready_line_due(const struct ready_line *line);

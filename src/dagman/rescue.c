@@ -9,33 +9,12 @@
 #include "base/clock.h"
 #include "base/file.h"
 
-/* 0 unless the file is one of this DAG's numbered ones. */
-static int64_t number_of(const struct dag_settings *settings, const char *file)
-{
-    const char *digits = text_after(strrchr(file, '.') ?: "", ".rescue");
-    int64_t number = 0;
-    if (!digits || !text_to_int(digits, &number) || number <= 0)
-        return 0;
-    AUTO_FREE char *path = dag_rescue_path(settings, number);
-    struct stat given, numbered;
-    bool is_same = stat(file, &given) == 0 && stat(path, &numbered) == 0 && given.st_dev == numbered.st_dev &&
-                   given.st_ino == numbered.st_ino;
-    return is_same ? number : 0;
-}
-
-static bool set_aside(const char *path, struct error *err)
-{
-    AUTO_FREE char *old = xasprintf("%s.old", path);
-    return rename(path, old) == 0 || errno == ENOENT ||
-           error_from_errno(err, "cannot rename '%s' to '%s'", path, old);
-}
-
 /* -force is the submitter's to act on: it stays in FILE.condor.sub, which may be submitted again. */
 bool rescue_choose(const struct dag_settings *settings, struct rescue_plan *plan, struct error *err)
 {
     int64_t last = dag_last_rescue(settings), number = settings->rescue_number;
     if (settings->rescue_file)
-        number = number_of(settings, settings->rescue_file);
+        number = dag_rescue_number(settings, settings->rescue_file);
     else if (!number && settings->auto_rescues)
         number = last;
 
@@ -72,7 +51,7 @@ static void add_node(const struct dag_progress *progress, uint32_t index, bool k
                      struct buffer *out)
 {
     const struct dag_node *node = &progress->dag->nodes.items[index];
-    if (node->kind != NODE_JOB && node->kind != NODE_SUBDAG)
+    if (!dag_is_ordinary(node))
         return;
     bool is_excused = dag_progress_is_excused(progress, index);
     if (is_excused)
@@ -118,6 +97,6 @@ bool rescue_write_save_point(const struct dag_settings *settings, const struct d
     AUTO_FREE char *folder = xstrdup(starting->save_point);
     AUTO_FREE char *title =
         xasprintf("Save file: what was done of %s when node %s started", settings->primary, starting->name);
-    return directory_make(dirname(folder), 0777, err) && set_aside(starting->save_point, err) &&
+    return directory_make(dirname(folder), 0777, err) && dag_set_aside(starting->save_point, err) &&
            write_progress(starting->save_point, title, progress, false, err);
 }

@@ -10,7 +10,7 @@ static void print_event(const struct dag *dag, uint32_t node, struct log_event e
                         struct buffer *out)
 {
     AUTO_AD struct classad *ad = classad_new(NULL);
-    bool by_signal = value < 0 && value > RETURN_NOT_SUBMITTED;
+    bool by_signal = return_is_signal(value);
     classad_set_string(ad, ATTR("DAGNodeName"), dag->nodes.items[node].name);
     classad_set_bool(ad, ATTR("ExitBySignal"), by_signal);
     classad_set_int(ad, by_signal ? ATTR("ExitSignal") : ATTR("ExitCode"), by_signal ? -value : value);
@@ -147,11 +147,9 @@ bool rescue_read_log(const struct dag_settings *settings, const struct dag *dag,
         return err->os_errno == ENOENT;
     struct log_reading reading = {.dag = dag, .tries = xcalloc(dag->nodes.count + 1, sizeof *reading.tries)};
     bool ok = log_follower_drain(log, note_event, &reading, err);
-    for (uint32_t i = 0; ok && i < dag->nodes.count; i++) {
-        enum node_kind kind = dag->nodes.items[i].kind;
-        if ((kind == NODE_JOB || kind == NODE_SUBDAG) && has_succeeded(settings, &reading, i))
+    for (uint32_t i = 0; ok && i < dag->nodes.count; i++)
+        if (dag_is_ordinary(&dag->nodes.items[i]) && has_succeeded(settings, &reading, i))
             visit(i, context);
-    }
     free(reading.tries);
     intmap_release(&reading.queued);
     intmap_release(&reading.growing);

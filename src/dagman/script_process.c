@@ -20,11 +20,6 @@ struct script_process {
     int error_fd, output_fd; /* nameless files; the second only if standard output is kept by itself */
 };
 
-const char *script_kind_name(enum script_kind kind)
-{
-    return kind == SCRIPT_PRE ? "PRE" : kind == SCRIPT_POST ? "POST" : "HOLD";
-}
-
 static int open_nameless(void)
 {
     AUTO_FREE char *path = path_join(getenv("TMPDIR") ?: P_tmpdir, "script.XXXXXX");
@@ -39,7 +34,7 @@ static void plan_stream(posix_spawn_file_actions_t *actions, int stream, int fd)
     if (fd >= 0)
         (void)posix_spawn_file_actions_adddup2(actions, fd, stream);
     else
-        (void)posix_spawn_file_actions_addopen(actions, stream, "/dev/null", O_RDWR, 0);
+        (void)posix_spawn_file_actions_addopen(actions, stream, NULL_FILE, O_RDWR, 0);
 }
 
 static int spawn(struct script_process *process, const struct strings *words)

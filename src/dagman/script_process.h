@@ -20,5 +20,3 @@ bool script_process_keep_output(const struct script_process *process, const char
                                 int32_t value, struct error *err);
 /* The end of its standard error. The caller owns the result. */
 char *script_process_last_words(const struct script_process *process) NEVER_NULL;
-
-const char *script_kind_name(enum script_kind kind);

@@ -54,7 +54,7 @@ void scripts_drop_all(struct scripts *scripts)
     for (size_t kind = 0; kind < SCRIPT_KIND_COUNT; kind++) {
         VEC_FOREACH (waiting, &scripts->waiting[kind].entries)
             free(*waiting);
-        VEC_RELEASE(&scripts->waiting[kind].entries);
+        heap_release(&scripts->waiting[kind]);
         scripts->running[kind] = 0;
     }
 }

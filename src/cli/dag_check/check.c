@@ -68,7 +68,7 @@ static bool check_description(struct check *check, const struct dag_node *node, 
                                            {"DAGManJobId", "1", false}};
     for (size_t i = 0; i < COUNT_OF(given); i++)
         VEC_PUSH(&settings, given[i]);
-    description_add_vars(check->dag, node, check->config, &settings);
+    description_add_vars(node, check->config, &settings);
     const struct submit_options options = {.config = check->config,
                                            .directory = directory,
                                            .file_name = node->description->file,

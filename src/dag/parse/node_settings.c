@@ -204,11 +204,11 @@ static bool read_script_debug(struct parser *parser, struct dag_script *script)
 
 static bool read_script_head(struct parser *parser, struct dag_script *script, enum script_kind *kind)
 {
-    static const char *const names[] = {[SCRIPT_PRE] = "PRE", [SCRIPT_POST] = "POST", [SCRIPT_HOLD] = "HOLD"};
+
     struct line *line = &parser->line;
     for (;;) {
         for (*kind = 0; *kind < SCRIPT_KIND_COUNT; ++*kind)
-            if (line_accept(line, names[*kind]))
+            if (line_accept(line, script_kind_name(*kind)))
                 return true;
         if (line_accept(line, "DEFER")) {
             script->defers = true;

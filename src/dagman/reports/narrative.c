@@ -9,8 +9,6 @@ enum {
     MOST_FAILURES_LISTED = 100
 };
 
-static const char *const script_names[SCRIPT_KIND_COUNT] = {"PRE", "POST", "HOLD"};
-
 void narrative_release(struct narrative *narrative)
 {
     appended_file_release(&narrative->file);
@@ -90,7 +88,7 @@ struct outcome {
 static struct outcome outcome_of(int32_t value)
 {
     struct outcome outcome = {"completed successfully"};
-    bool is_signal = value < 0 && value > RETURN_NOT_SUBMITTED;
+    bool is_signal = return_is_signal(value);
     if (value == RETURN_REMOVED)
         return (struct outcome){"was removed"};
     if (value)
@@ -135,16 +133,16 @@ void narrative_step(struct narrative *narrative, const struct step *step)
                       JOB_ID_ARGS(job), stamp(narrative));
     switch (step->kind) {
     case STEP_SCRIPT_STARTED:
-        narrative_say(narrative, SAY_STEPS, "Running %s script of Node %s...", script_names[step->script],
+        narrative_say(narrative, SAY_STEPS, "Running %s script of Node %s...", script_kind_name(step->script),
                       node->name);
         break;
     case STEP_SCRIPT_DEFERRED:
         narrative_say(narrative, SAY_STEPS, "Node %s will run its %s script again in %d s.", node->name,
-                      script_names[step->script], node->scripts[step->script]->defer_seconds);
+                      script_kind_name(step->script), node->scripts[step->script]->defer_seconds);
         break;
     case STEP_SCRIPT_ENDED:
-        narrative_say(narrative, level, "%s Script of node %s %s.", script_names[step->script], node->name,
-                      outcome_of(step->value).text);
+        narrative_say(narrative, level, "%s Script of node %s %s.", script_kind_name(step->script),
+                      node->name, outcome_of(step->value).text);
         break;
     case STEP_SUBMIT_FAILED:
         narrative_say(narrative, SAY_ERRORS, "ERROR: submit attempt failed for node %s: %s", node->name,

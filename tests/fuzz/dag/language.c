@@ -57,7 +57,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         assert(has_preamble);
         check_graph(dag);
         VEC_FOREACH (node, &dag->nodes)
-            dag_visit_vars(dag, node, check_var, NULL);
+            dag_visit_vars(node, check_var, NULL);
     }
     dag_preamble_release(&preamble);
     dag_findings_release(&findings);

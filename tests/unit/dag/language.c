@@ -74,7 +74,7 @@ static void print_var(const struct dag_var *var, void *context)
 static const char *vars(const struct dag *dag, const char *name)
 {
     buffer_release(&printed);
-    dag_visit_vars(dag, node(dag, name), print_var, &printed);
+    dag_visit_vars(node(dag, name), print_var, &printed);
     return buffer_text(&printed);
 }
 
