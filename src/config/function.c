@@ -1,11 +1,10 @@
 /* The functions of the macro language: $INT(...), $ENV(...), $Fnx(...) and the rest. */
 #include <assert.h>
 #include <ctype.h>
-#include <errno.h>
 #include <stdio.h>
-#include <sys/random.h>
 
 #include "base/file.h"
+#include "base/random.h"
 #include "classad/print.h"
 #include "config/expansion.h"
 
@@ -229,24 +228,19 @@ static bool call_choice(struct call *call)
     return true;
 }
 
-static bool draw(struct call *call, uint64_t highest, uint64_t *drawn)
+static uint64_t draw(struct call *call, uint64_t highest)
 {
     call->expansion->varies = true;
-    if (TEMP_FAILURE_RETRY(getrandom(drawn, sizeof *drawn, 0)) < 0)
-        return error_from_errno(call->expansion->err, "cannot draw a random number");
-    if (highest < UINT64_MAX)
-        *drawn %= highest + 1;
-    return true;
+    return highest < UINT64_MAX ? random_u64() % (highest + 1) : random_u64();
 }
 
 static bool call_random_choice(struct call *call)
 {
     AUTO_STRINGS struct strings choices = {0};
-    uint64_t index = 0;
-    if (!take_choices(call, &choices) || !draw(call, choices.count - 1, &index))
+    if (!take_choices(call, &choices))
         return false;
-    assert(index < choices.count); /* even "()" holds one argument, which is empty */
-    buffer_add_text(call->out, choices.items[index]);
+    assert(choices.count); /* even "()" holds one argument, which is empty */
+    buffer_add_text(call->out, choices.items[draw(call, choices.count - 1)]);
     return true;
 }
 
@@ -259,9 +253,7 @@ static bool call_random_integer(struct call *call)
         return expansion_fail(
             call->expansion,
             "$RANDOM_INTEGER() takes the lowest value, the highest, and a step of 1 or more");
-    uint64_t steps = 0;
-    if (!draw(call, ((uint64_t)high - (uint64_t)low) / (uint64_t)step, &steps))
-        return false;
+    uint64_t steps = draw(call, ((uint64_t)high - (uint64_t)low) / (uint64_t)step);
     buffer_add_int(call->out, (int64_t)((uint64_t)low + steps * (uint64_t)step));
     return true;
 }

@@ -61,19 +61,13 @@ static bool read_knob(const struct config *config, enum knob_id id, struct knob_
     return knob_value_read(config, knob_get(id)->name, knob_get(id)->type, value, err);
 }
 
-static bool blame_knob(const struct config *config, enum knob_id id, struct error *err)
-{
-    AUTO_FREE char *origin = config_origin(config, knob_get(id)->name);
-    return error_prefix(err, "%s: %s", origin, knob_get(id)->name);
-}
-
 static bool list_directory(const struct config *config, const char *directory, struct strings *names,
                            struct error *err)
 {
     if (directory_list(directory, names) || errno == ENOENT)
         return true;
     error_from_errno(err, "cannot read '%s'", directory);
-    return blame_knob(config, KNOB_LOCAL_CONFIG_DIR, err);
+    return config_blame(config, knob_get(KNOB_LOCAL_CONFIG_DIR)->name, err);
 }
 
 static bool read_directory(struct config *config, const char *directory, struct error *err)
@@ -91,7 +85,7 @@ static bool read_directory(struct config *config, const char *directory, struct 
     if (!excluded) {
         error_set(err, ERROR_INVALID, "'%s' is not a regular expression: see column %zu", pattern.text,
                   offset + 1);
-        return blame_knob(config, KNOB_LOCAL_CONFIG_DIR_EXCLUDE_REGEXP, err);
+        return config_blame(config, knob_get(KNOB_LOCAL_CONFIG_DIR_EXCLUDE_REGEXP)->name, err);
     }
     CLEANUP(pcre2_match_data_free) pcre2_match_data *match = pcre2_match_data_create(1, NULL);
     VEC_FOREACH (name, &names) {
@@ -112,7 +106,7 @@ static bool read_local_file(struct config *config, const char *name, struct erro
         return read_file(config, name, err);
     error_from_errno(err, "cannot find '%s' (if it is optional, set REQUIRE_LOCAL_CONFIG_FILE = false)",
                      name);
-    blame_knob(config, KNOB_LOCAL_CONFIG_FILE, err);
+    config_blame(config, knob_get(KNOB_LOCAL_CONFIG_FILE)->name, err);
     AUTO_KNOB_VALUE struct knob_value required = {0};
     return read_knob(config, KNOB_REQUIRE_LOCAL_CONFIG_FILE, &required, err) && required.real == 0;
 }
@@ -158,7 +152,7 @@ static bool read_list(struct config *config, struct source_list *list, struct er
     }
     error_set(err, ERROR_LIMIT, "the files that it names keep changing it: the limit is %d times",
               MOST_LIST_CHANGES);
-    return blame_knob(config, list->knob, err);
+    return config_blame(config, knob_get(list->knob)->name, err);
 }
 
 static bool read_local_sources(struct config *config, struct error *err)

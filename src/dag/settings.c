@@ -188,10 +188,8 @@ static bool name_nodes_log(struct dag_settings *settings, const char *directory,
          rest = end + 1) {
         buffer_add(&path, rest, (size_t)(start - rest));
         AUTO_FREE char *name = xstrndup(start + 2, (size_t)(end - start - 2));
-        if (!add_log_macro(name, dag_directory, settings->primary, &path, err)) {
-            AUTO_FREE char *origin = config_origin(settings->config, "DAGMAN_DEFAULT_NODE_LOG");
-            return error_prefix(err, "%s: DAGMAN_DEFAULT_NODE_LOG", origin);
-        }
+        if (!add_log_macro(name, dag_directory, settings->primary, &path, err))
+            return config_blame(settings->config, "DAGMAN_DEFAULT_NODE_LOG", err);
     }
     buffer_add_text(&path, rest);
     settings->nodes_log =

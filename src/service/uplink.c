@@ -1,9 +1,8 @@
 #include "service/uplink.h"
 
-#include <sys/random.h>
-
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/random.h"
 #include "service/alarm.h"
 #include "service/setup.h"
 
@@ -81,8 +80,7 @@ static void on_close(struct conn *conn, const struct error *why, void *context)
         uplink->delay_ms = FIRST_DELAY_MS;
 
     /* Jitter keeps a pool's machines from all dialling a restarted manager at once. */
-    uint32_t chance = 0;
-    (void)!getrandom(&chance, sizeof chance, GRND_NONBLOCK);
+    uint32_t chance = (uint32_t)random_u64();
     alarm_within(uplink->redial, uplink->delay_ms - chance % (uplink->delay_ms / 2));
     uplink->delay_ms = MIN(uplink->delay_ms * 3 / 2, LONGEST_DELAY_MS);
     if (was_joined && uplink->handler->on_lost)

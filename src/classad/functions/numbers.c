@@ -1,7 +1,7 @@
 /* Functions on numbers. */
 #include <math.h>
-#include <sys/random.h>
 
+#include "base/random.h"
 #include "classad/function.h"
 #include "classad/operators.h"
 
@@ -69,11 +69,12 @@ BODY(random)
         STEPS_PER_SYSTEM_CALL = 32
     };
     struct value bound = call->count ? call->args[0] : real_value(1);
-    uint64_t bits = 0;
+
     call->evaluator->was_volatile = true;
     if (bound.type == VALUE_BOOL || value_to_real(bound, 0) <= 0 ||
-        !evaluator_spend(call->evaluator, STEPS_PER_SYSTEM_CALL) || getentropy(&bits, sizeof bits) < 0)
+        !evaluator_spend(call->evaluator, STEPS_PER_SYSTEM_CALL))
         return ERROR_VALUE;
+    uint64_t bits = random_u64();
     if (bound.type == VALUE_INT)
         return int_value((int64_t)(bits % (uint64_t)bound.integer));
     return real_value(bound.real * ((double)(bits >> 11) * 0x1p-53));

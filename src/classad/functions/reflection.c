@@ -108,11 +108,6 @@ static void gather(struct unresolved *search, const struct node *node, const str
     search->evaluator->depth--;
 }
 
-static int by_text(const void *a, const void *b)
-{
-    return strcasecmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* The names that the definition reaches and nothing defines, sorted with "TARGET." still before some. */
 static struct strings unresolved_names(struct evaluator *evaluator, struct binding binding)
 {
@@ -122,8 +117,7 @@ static struct strings unresolved_names(struct evaluator *evaluator, struct bindi
     const char *name = NULL;
     for (size_t at = 0; strmap_next(&search.names, &at, &name);)
         strings_add(&names, name);
-    if (names.count)
-        qsort(names.items, names.count, sizeof *names.items, by_text);
+    strings_sort_nocase(&names);
     intmap_release(&search.followed);
     strmap_release(&search.names);
     return names;

@@ -21,7 +21,7 @@ static bool read_settings(struct sender *sender, struct error *err)
     if (!file_read(file, MAX_SETTINGS_BYTES, &text, err))
         return false;
     /* An engine may refuse a script with CRLF. */
-    for (const char *at = text_after(buffer_text(&text), "\xEF\xBB\xBF") ?: buffer_text(&text); *at; at++)
+    for (const char *at = text_without_mark(buffer_text(&text)); *at; at++)
         if (*at != '\r')
             buffer_add_char(&sender->settings, *at);
     CLEANUP(config_free) struct config *trial = config_parse("TOOL", buffer_text(&sender->settings), err);
