@@ -234,12 +234,8 @@ void workflows_note_end(struct workflows *all, struct job *job)
     if (!workflow || job->end_is_told)
         return;
     job->end_is_told = true;
-    bool by_signal = classad_get_bool(job->ad, ATTR("ExitBySignal"), false);
-    int64_t value =
-        classad_get_int(job->ad, by_signal ? ATTR("ExitSignal") : ATTR("ExitCode"), 0) & INT32_MAX;
     AUTO_BUFFER struct buffer record = {0};
-    job_end_pack_record(&record, (struct job_end){job_id_of(job), job->status != JOB_COMPLETED,
-                                                  (int32_t)(by_signal ? -value : value)});
+    job_end_pack_record(&record, job_end_of(job_id_of(job), job->ad));
     /* Beyond the limit for notes, there is room for the ends of as many jobs as a queue can hold. */
     if (workflow->end + (int64_t)record.size > UINT32_MAX)
         return;

@@ -67,7 +67,8 @@ struct node_progress {
     uint32_t unmet; /* dependencies */
     uint8_t state;
     bool is_past_pre : 1;
-    bool was_stopped : 1; /* it failed only because the DAG was aborted or removed */
+    bool is_past_post : 1; /* only as a run is taken over, and so never stored */
+    bool was_stopped : 1;  /* it failed only because the DAG was aborted or removed */
 };
 
 struct dag_progress {

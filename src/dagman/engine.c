@@ -16,6 +16,7 @@
 #include "dagman/flow.h"
 #include "dagman/rescue.h"
 #include "dagman/setup.h"
+#include "dagman/takeover.h"
 
 enum {
     FIRST_PAUSE_MS = 2,
@@ -298,12 +299,15 @@ static int begin(struct process *process)
     bool resumes = last.has_begun && !setup_is_new_round(engine, &last.run);
     if (last.has_begun && !resumes)
         rest_before_new_round(process);
-    if (!setup_workflow(engine, resumes ? &last : NULL, &err))
-        return refuse(process, resumes, &err);
+    bool takes_over = !last.has_begun && takeover_applies(engine);
+    if (!setup_workflow(engine, resumes ? &last : NULL, takes_over, &err))
+        return refuse(process, resumes || takes_over, &err);
+    if (takeover_applies(engine))
+        takeover_recall_ends(engine, buffer_bytes(&records));
     engine->line = ready_line_new(engine->dag);
     engine->scripts = scripts_new(engine);
     reports_set_parent(engine->reports, (int32_t)classad_get_int(engine->job, ATTR("DAGManJobId"), 0));
-    reports_begin(engine->reports, engine->progress, engine->run.rescue_number, resumes);
+    reports_begin(engine->reports, engine->progress, engine->run.rescue_number, resumes || takes_over);
     flow_begin(engine);
     return -1;
 }

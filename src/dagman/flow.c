@@ -360,7 +360,8 @@ void flow_begin(struct engine *engine)
             ready_line_count_queued(engine->line, node, 1);
         if (!may_start(engine, node))
             stop_node(engine, node);
-        else if ((state == NODE_PRERUN || state == NODE_POSTRUN) && engine_node(engine, node)->scripts[kind])
+        else if ((state == NODE_PRERUN || (state == NODE_POSTRUN && !progress->nodes[node].is_past_post)) &&
+                 engine_node(engine, node)->scripts[kind])
             scripts_add(engine->scripts, node, kind);
         else if (state == NODE_PRERUN) /* the DAG has been edited */
             make_ready(engine, node);

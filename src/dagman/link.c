@@ -83,9 +83,11 @@ bool link_act(struct link *link, enum job_action action, const struct job_id *jo
 bool link_visit_jobs(struct link *link, classad_visitor *visit, void *context, struct error *err)
 {
     AUTO_FREE char *constraint = xasprintf("DAGManJobId =?= %d", link->dag);
-    const struct msg_query query = {.source = QUERY_QUEUE,
-                                    .targets = classad_get_string(link->job, ATTR("Owner"), ""),
-                                    .constraint = constraint,
-                                    .projection = "ClusterId ProcId JobStatus ProvisionerState"};
+    const struct msg_query query = {
+        .source = QUERY_QUEUE,
+        .targets = classad_get_string(link->job, ATTR("Owner"), ""),
+        .constraint = constraint,
+        .projection = "ClusterId ProcId JobStatus ProvisionerState DAGNodeName "
+                      "TotalSubmitProcs JobMaterializeLimit ExitBySignal ExitSignal ExitCode"};
     return client_query(link->requests, &query, visit, context, NULL, err);
 }

@@ -42,15 +42,9 @@ void rescue_print_noop_events(const struct dag *dag, uint32_t node, struct buffe
     print_event(dag, node, event, 0, out);
 }
 
-struct last_try {
-    int32_t cluster;
-    uint32_t submitted, ended, failed;
-    bool is_approved; /* by its POST script, or by PRE_SKIP */
-};
-
 struct log_reading {
     const struct dag *dag;
-    struct last_try *tries;
+    struct logged_try *tries;
     struct intmap queued;  /* from a job to its node's try */
     struct intmap growing; /* the clusters of which more jobs may yet be made */
 };
@@ -70,7 +64,7 @@ static char *node_name(const struct log_record *record)
     return name;
 }
 
-static struct last_try *named_try(const struct log_reading *reading, const struct log_record *record)
+static struct logged_try *named_try(const struct log_reading *reading, const struct log_record *record)
 {
     AUTO_FREE char *name = node_name(record);
     const struct dag_node *node = name ? dag_find(reading->dag, name) : NULL;
@@ -82,37 +76,52 @@ static uint64_t key_of(const struct log_record *record)
     return job_id_key(record->job.cluster ? record->job : (struct job_id){0, record->subproc});
 }
 
-static bool shows_success(const struct log_record *record)
+/* The exit code, or minus the signal. */
+static int32_t value_of(const struct log_record *record)
 {
-    int64_t code = 0;
-    return record->type != EVENT_ABORTED &&
-           log_record_number(record, "\n\t(1) Normal termination (return value", &code) && !code;
+    int64_t number = 0;
+    if (record->type == EVENT_ABORTED)
+        return RETURN_REMOVED;
+    if (log_record_number(record, "\n\t(1) Normal termination (return value", &number))
+        return (int32_t)MAX(MIN(number, INT32_MAX), -INT32_MAX);
+    return log_record_number(record, "\n\t(0) Abnormal termination (signal", &number) && number > 0
+               ? -(int32_t)MIN(number, INT32_MAX)
+               : RETURN_REMOVED;
+}
+
+static void begin_try(struct logged_try *try, int32_t cluster)
+{
+    VEC_RELEASE(&try->ends);
+    *try = (struct logged_try){.cluster = cluster, .retry = try->retry + (try->submitted > 0)};
 }
 
 static void note_event(const struct log_record *record, void *context)
 {
     struct log_reading *reading = context;
-    struct last_try *try = NULL;
+    struct logged_try *try = NULL;
     switch (record->type) {
     case EVENT_SUBMIT:
         if (!(try = named_try(reading, record)))
             break;
         if (try->cluster != record->job.cluster || !try->cluster)
-            *try = (struct last_try){.cluster = record->job.cluster};
+            begin_try(try, record->job.cluster);
         try->submitted += !intmap_put(&reading->queued, key_of(record), try) || !try->submitted;
         break;
     case EVENT_TERMINATED:
     case EVENT_ABORTED:
         try = intmap_remove(&reading->queued, key_of(record));
         if (try && try->cluster == record->job.cluster) {
-            try->ended++;
-            try->failed += !shows_success(record);
+            int32_t value = value_of(record);
+            VEC_PUSH(&try->ends, (struct job_end){record->job, value == RETURN_REMOVED, value});
+            try->failed += value != 0;
         }
         break;
     case EVENT_POST_SCRIPT:
     case EVENT_PRE_SKIP:
-        if ((try = named_try(reading, record)))
-            try->is_approved = record->type == EVENT_PRE_SKIP || shows_success(record);
+        if ((try = named_try(reading, record))) {
+            try->has_verdict = true;
+            try->verdict = record->type == EVENT_PRE_SKIP ? 0 : value_of(record);
+        }
         break;
     case EVENT_CLUSTER_SUBMIT:
         intmap_put(&reading->growing, (uint32_t)record->job.cluster, reading);
@@ -130,26 +139,28 @@ static bool has_succeeded(const struct dag_settings *settings, const struct log_
                           uint32_t index)
 {
     const struct dag_node *node = &reading->dag->nodes.items[index];
-    const struct last_try *try = &reading->tries[index];
-    if (try->is_approved || node->scripts[SCRIPT_POST])
-        return try->is_approved;
+    const struct logged_try *try = &reading->tries[index];
+    if (try->has_verdict || node->scripts[SCRIPT_POST])
+        return try->has_verdict && !try->verdict;
     int64_t configured = config_int(settings->config, KNOB_DAGMAN_NODE_JOB_FAILURE_TOLERANCE);
-    return try->ended == try->submitted &&
+    return try->ends.count == try->submitted &&
            try->failed <= dag_tolerated_failures(node, try->submitted, configured) &&
            !intmap_get(&reading->growing, (uint32_t)try->cluster);
 }
 
-bool rescue_read_log(const struct dag_settings *settings, const struct dag *dag,
-                     void (*visit)(uint32_t node, void *context), void *context, struct error *err)
+bool rescue_read_tries(const struct dag_settings *settings, const struct dag *dag, try_visitor *visit,
+                       void *context, struct error *err)
 {
     CLEANUP(log_follower_free) struct log_follower *log = log_follower_open(settings->nodes_log, err);
-    if (!log)
-        return err->os_errno == ENOENT;
     struct log_reading reading = {.dag = dag, .tries = xcalloc(dag->nodes.count + 1, sizeof *reading.tries)};
-    bool ok = log_follower_drain(log, note_event, &reading, err);
-    for (uint32_t i = 0; ok && i < dag->nodes.count; i++)
-        if (dag_is_ordinary(&dag->nodes.items[i]) && has_succeeded(settings, &reading, i))
-            visit(i, context);
+    bool ok = log ? log_follower_drain(log, note_event, &reading, err) : err->os_errno == ENOENT;
+    for (uint32_t i = 0; i < dag->nodes.count; i++) {
+        struct logged_try *try = &reading.tries[i];
+        try->has_succeeded = dag_is_ordinary(&dag->nodes.items[i]) && has_succeeded(settings, &reading, i);
+        if (ok)
+            visit(i, try, context);
+        VEC_RELEASE(&try->ends);
+    }
     free(reading.tries);
     intmap_release(&reading.queued);
     intmap_release(&reading.growing);

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "dagman/rescue.h"
+#include "dagman/takeover.h"
 
 bool setup_is_new_round(const struct engine *engine, const struct dag_run *run)
 {
@@ -32,14 +33,14 @@ static void pass_on(const struct engine *engine, const struct strings *warnings)
         reports_say(engine->reports, "Warning: %s", *warning);
 }
 
-static void mark_done(uint32_t node, void *context)
+static void mark_done(uint32_t node, const struct logged_try *try, void *context)
 {
-    ((struct dag *)context)->nodes.items[node].is_done = true;
+    ((struct dag *)context)->nodes.items[node].is_done |= try->has_succeeded;
 }
 
 /* A lock file that nobody holds means that the last run left no rescue file, and that the log is its own. So
  * the log is emptied before the lock file is made. */
-static bool find_start(struct engine *engine, struct strings *warnings, struct error *err)
+static bool find_start(struct engine *engine, bool takes_over, struct strings *warnings, struct error *err)
 {
     const struct dag_settings *settings = engine->settings;
     struct rescue_plan plan = {0};
@@ -53,11 +54,13 @@ static bool find_start(struct engine *engine, struct strings *warnings, struct e
         reports_say(engine->reports, "Using rescue DAG %s", plan.file);
     if (plan.file && !dag_apply_rescue(engine->dag, plan.file, warnings, err))
         return false;
+    if (takes_over)
+        return true;
     (void)unlink(settings->halt_file);
     bool is_told_where = settings->rescue_number || settings->rescue_file;
     if (settings->recovers || (engine->lock_fd >= 0 && !is_told_where)) {
         reports_say(engine->reports, "Running in RECOVERY mode, from %s", settings->nodes_log);
-        return rescue_read_log(settings, engine->dag, mark_done, engine->dag, err);
+        return rescue_read_tries(settings, engine->dag, mark_done, engine->dag, err);
     }
     AUTO_FD int log = open(settings->nodes_log, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     return log >= 0 || error_from_errno(err, "cannot write the nodes' log '%s'", settings->nodes_log);
@@ -89,7 +92,7 @@ static void open_ledger(struct engine *engine, const struct run_records *last)
             ledger_note_node(ledger, node);
 }
 
-bool setup_workflow(struct engine *engine, const struct run_records *last, struct error *err)
+bool setup_workflow(struct engine *engine, const struct run_records *last, bool takes_over, struct error *err)
 {
     AUTO_STRINGS struct strings warnings = {0};
     pass_on(engine, &engine->settings->warnings);
@@ -97,7 +100,7 @@ bool setup_workflow(struct engine *engine, const struct run_records *last, struc
         return false;
     if (last)
         take_up_run(engine, last, &warnings);
-    else if (!find_start(engine, &warnings, err))
+    else if (!find_start(engine, takes_over, &warnings, err))
         return false;
     pass_on(engine, &warnings);
     if (engine->lock_fd < 0 && !take_lock(engine, O_CREAT, err))
@@ -109,5 +112,5 @@ bool setup_workflow(struct engine *engine, const struct run_records *last, struc
     if (last)
         records_restore(last, engine->progress);
     open_ledger(engine, last);
-    return true;
+    return !takes_over || takeover_begin(engine, err);
 }

@@ -1,5 +1,7 @@
 #include "protocol/workflow.h"
 
+#include "classad/eval.h"
+
 static void pack_job(struct buffer *out, struct job_id job)
 {
     pack_int(out, job.cluster);
@@ -10,6 +12,14 @@ static struct job_id unpack_job(struct unpacker *in)
 {
     int32_t cluster = (int32_t)unpack_int(in);
     return (struct job_id){cluster, (int32_t)unpack_int(in)};
+}
+
+struct job_end job_end_of(struct job_id job, const struct classad *ad)
+{
+    bool by_signal = classad_get_bool(ad, ATTR("ExitBySignal"), false);
+    int64_t value = classad_get_int(ad, by_signal ? ATTR("ExitSignal") : ATTR("ExitCode"), 0) & INT32_MAX;
+    return (struct job_end){job, classad_get_int(ad, ATTR("JobStatus"), 0) != JOB_COMPLETED,
+                            (int32_t)(by_signal ? -value : value)};
 }
 
 void job_end_pack_record(struct buffer *out, struct job_end end)

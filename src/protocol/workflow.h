@@ -31,6 +31,9 @@ struct job_change {
     bool has_provisioned;
 };
 
+struct classad;
+/* From the ad of a job that has completed or been removed. */
+struct job_end job_end_of(struct job_id job, const struct classad *ad);
 void job_end_pack_record(struct buffer *out, struct job_end end);
 /* From the record's fields. */
 struct job_end job_end_unpack(struct unpacker *in);

@@ -8,10 +8,10 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static void check_node(uint32_t node, void *context)
+static void check_node(uint32_t node, const struct logged_try *try, void *context)
 {
     const struct dag *dag = context;
-    assert(dag->nodes.items[node].kind == NODE_JOB);
+    assert(!try->has_succeeded || dag->nodes.items[node].kind == NODE_JOB);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -28,7 +28,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     dag_add_node(dag, "A", NODE_JOB);
     dag_add_node(dag, "S", NODE_SERVICE);
     dag_finish(dag);
-    (void)rescue_read_log(&(struct dag_settings){.config = config, .nodes_log = path}, dag, check_node, dag,
-                          &err);
+    (void)rescue_read_tries(&(struct dag_settings){.config = config, .nodes_log = path}, dag, check_node, dag,
+                            &err);
     return 0;
 }

@@ -87,10 +87,11 @@ static void a_save_point_keeps_the_one_before(void **state)
     assert_null(strstr(read_file(scratch, "save_files/B-a.dag.save.old"), "\nDONE A\n"));
 }
 
-static void note_name(uint32_t node, void *context)
+static void note_name(uint32_t node, const struct logged_try *try, void *context)
 {
     struct scratch *scratch = context;
-    buffer_add_text(&scratch->text, scratch->dag->nodes.items[node].name);
+    if (try->has_succeeded)
+        buffer_add_text(&scratch->text, scratch->dag->nodes.items[node].name);
 }
 
 static void expect_recovered(struct scratch *scratch, const char *log, const char *names)
@@ -99,7 +100,7 @@ static void expect_recovered(struct scratch *scratch, const char *log, const cha
         write_file("nodes.log", log);
     buffer_truncate(&scratch->text, 0);
     struct error err;
-    assert_true(rescue_read_log(&scratch->settings, scratch->dag, note_name, scratch, &err));
+    assert_true(rescue_read_tries(&scratch->settings, scratch->dag, note_name, scratch, &err));
     assert_string_equal(buffer_text(&scratch->text), names);
 }
 
