@@ -1,2 +1,2 @@
-kuntur_module(import kuntur_store kuntur_client kuntur_transfer)
+kuntur_module(import kuntur_store kuntur_client kuntur_transfer kuntur_submit kuntur_eventlog)
 kuntur_program(kuntur-import import)

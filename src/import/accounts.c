@@ -5,27 +5,37 @@
 #include "import/import.h"
 #include "store/books.h"
 
-bool import_accounts(struct import *import, const struct ad_log *log, const char *database, struct error *err)
+/* Usage does not fade over the time in which neither manager ran. */
+static void restate(struct classad *account)
+{
+    classad_copy_attr(account, ATTR("RealPriority"), account, ATTR("Priority"));
+    classad_set_int(account, ATTR("LastUpdate"), clock_wall_seconds());
+    static const char *const settings[] = {"PriorityFactor", "Floor", "Ceiling"};
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        const attr_id attrs[] = {attr_of(settings[i]), attr_printf("%sPreLeaseValue", settings[i])};
+        for (size_t j = 0; j < COUNT_OF(attrs); j++)
+            if (classad_get_real(account, attrs[j], 0) <= 0) /* how HTCondor says that there is none */
+                classad_inherit(account, attrs[j]);
+    }
+}
+
+bool import_accounts(struct import *import, struct ad_log *log, const char *database, struct error *err)
 {
     AUTO_BUFFER struct buffer batch = {0}, encoded = {0};
     const char *key = NULL;
-    const struct classad *old = NULL;
-    for (size_t at = 0; (old = strmap_next(&log->ads, &at, &key));) {
+    struct classad *account = NULL;
+    for (size_t at = 0; (account = strmap_next(&log->ads, &at, &key));) {
         const char *name = text_after(key, "Customer.");
         if (!name)
             continue;
-        AUTO_AD struct classad *ad = classad_flat_copy(old);
-        classad_copy_attr(ad, ATTR("RealPriority"), old, ATTR("Priority"));
-        classad_set_int(ad, ATTR("LastUpdate"), clock_wall_seconds());
-        const attr_id settings[] = {ATTR("PriorityFactor"), ATTR("Floor"), ATTR("Ceiling")};
-        for (size_t i = 0; i < COUNT_OF(settings); i++)
-            if (classad_get_real(ad, settings[i], 0) <= 0) /* how HTCondor says that there is none */
-                classad_inherit(ad, settings[i]);
+        restate(account);
         buffer_truncate(&encoded, 0);
-        classad_encode(ad, &encoded);
+        classad_encode(account, &encoded);
         books_batch_put(&batch, BOOK_ACCOUNTS, name, buffer_bytes(&encoded));
         import->accounts++;
     }
+    if (!database)
+        return true;
     struct books *books = books_open(database, err);
     if (!books)
         return false;

@@ -53,33 +53,10 @@ void new_jobs_free(struct new_jobs *jobs)
     free(jobs);
 }
 
-static const char *string_in(const struct classad *ad, const struct classad *cluster, attr_id attr)
-{
-    return classad_get_string(classad_overrides(ad, attr) ? ad : cluster, attr, "");
-}
-
-/* HTCondor sends a proxy without being told to; here it travels as one of the inputs. */
-static void list_proxy(struct classad *ad, const struct classad *cluster)
-{
-    const char *proxy = string_in(ad, cluster, ATTR("x509userproxy"));
-    if (!*proxy || text_equal_nocase(string_in(ad, cluster, ATTR("ShouldTransferFiles")), "NO"))
-        return;
-    AUTO_STRINGS struct strings inputs = {0};
-    strings_split(&inputs, string_in(ad, cluster, ATTR("TransferInput")), ",");
-    VEC_FOREACH (input, &inputs)
-        if (text_equal(basename(*input), basename(proxy)))
-            return;
-    strings_add(&inputs, proxy);
-    AUTO_BUFFER struct buffer list = {0};
-    strings_join(&inputs, ",", &list);
-    classad_set_string(ad, ATTR("TransferInput"), buffer_text(&list));
-}
-
 static bool send_cluster(void *context, struct classad *ad, struct error *err)
 {
     struct new_jobs *jobs = context;
     jobs->is_cluster_sent = jobs->has_any = true;
-    list_proxy(ad, ad);
     return built_ad_adopt(ad, ad, err) && submission_set_cluster(jobs->submission, ad, err);
 }
 
@@ -93,7 +70,6 @@ static bool send_job(void *context, struct classad *ad, struct error *err)
         classad_inherit(ad, set_by_access_point[i]);
     if (classad_get_int(ad, ATTR("JobStatus"), 0) == classad_get_int(jobs->cluster.ad, ATTR("JobStatus"), -1))
         classad_inherit(ad, ATTR("JobStatus"));
-    list_proxy(ad, jobs->cluster.ad);
     return built_ad_adopt(ad, jobs->cluster.ad, err) && submission_add_job(jobs->submission, ad, err);
 }
 
