@@ -2,9 +2,9 @@
  * and a proof over both; it answers with a proof over ours. Only the claims say who it is. */
 #include "cedar/bearer.h"
 
-#include <dirent.h>
 #include <sys/random.h>
 
+#include "base/file.h"
 #include "base/text.h"
 #include "cedar/frames.h"
 #include "net/keyring.h"
@@ -50,13 +50,11 @@ static void login_release(struct login *login)
 void bearer_list_keys(const struct config *config, struct buffer *out)
 {
     buffer_add_text(out, "POOL");
-    DIR *directory = opendir(config_string(config, KNOB_SEC_PASSWORD_DIRECTORY));
-    if (!directory)
-        return;
-    for (const struct dirent *entry; (entry = readdir(directory));)
-        if (entry->d_name[0] != '.' && !text_equal(entry->d_name, "POOL"))
-            buffer_printf(out, ",%s", entry->d_name);
-    (void)closedir(directory);
+    AUTO_STRINGS struct strings names = {0};
+    (void)directory_list(config_string(config, KNOB_SEC_PASSWORD_DIRECTORY), &names);
+    VEC_FOREACH (name, &names)
+        if (**name != '.' && !text_equal(*name, "POOL"))
+            buffer_printf(out, ",%s", *name);
 }
 
 static bool derive_proof_key(const struct token *token, struct secret *key, struct error *err)

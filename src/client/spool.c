@@ -52,10 +52,7 @@ void spool_link_close(struct spool_link *link)
     if (!link)
         return;
     channel_close(link->agent);
-    struct job_id *sender = NULL;
-    for (size_t at = 0; (sender = strmap_next(&link->senders, &at, NULL));)
-        free(sender);
-    strmap_release(&link->senders);
+    strmap_release_with_values(&link->senders);
     log_merge_release(&link->logs);
     VEC_RELEASE(&link->sent);
     VEC_RELEASE(&link->fetched);

@@ -44,8 +44,8 @@ static bool read_from_machine(struct call *call, const struct classad *job, stru
 static bool read_from_file(const struct call *call, const struct classad *job, struct tail *tail,
                            struct error *err)
 {
-    const char *name = classad_get_string(job, tail->is_of_errors ? ATTR("Err") : ATTR("Out"), "/dev/null");
-    if (text_equal(name, "/dev/null"))
+    const char *name = classad_get_string(job, tail->is_of_errors ? ATTR("Err") : ATTR("Out"), NULL_FILE);
+    if (text_equal(name, NULL_FILE))
         return error_set(err, ERROR_NOT_FOUND, "the job keeps no %s: its submit file names none",
                          tail->is_of_errors ? "error" : "output");
     if (!classad_has(job, ATTR("JobCurrentStartDate")))

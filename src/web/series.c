@@ -67,10 +67,7 @@ struct series *series_new(double now)
 
 void series_free(struct series *series)
 {
-    struct track *track = NULL;
-    for (size_t at = 0; (track = strmap_next(&series->users, &at, NULL));)
-        free(track);
-    strmap_release(&series->users);
+    strmap_release_with_values(&series->users);
     free(series);
 }
 

@@ -1,6 +1,7 @@
 /* stopped.c: a job that is held, or has ended. */
 #include <signal.h>
 
+#include "base/file.h"
 #include "client/job_end.h"
 #include "why/parts.h"
 
@@ -86,7 +87,7 @@ static void advise_on_failure(const struct inquiry *inquiry)
     const char *errors = text_in(inquiry->job, ATTR("Err"));
     if (classad_has(inquiry->job, ATTR(ERRAND_MARK)))
         why_advise(inquiry->why, "Its standard error was shown by the command that ran it, and is not kept.");
-    else if (!*errors || text_equal(errors, "/dev/null"))
+    else if (!*errors || text_equal(errors, NULL_FILE))
         why_advise(inquiry->why, "Its standard error was not kept: add \"error = FILE\" to the submit file.");
     else
         why_advise(inquiry->why, "Read its standard error: %s%s%s",

@@ -1,6 +1,5 @@
 /* kuntur down: stops this host's pool, and returns when none of its processes is left. It works by signals,
  * so that it also ends a master that no longer answers, and what a killed one has left behind. */
-#include <dirent.h>
 #include <signal.h>
 #include <stdio.h>
 
@@ -50,13 +49,12 @@ static bool is_alive(pid_t pid)
 static void find_processes(bool (*test)(pid_t pid, const void *context), const void *context,
                            struct pids *pids)
 {
-    DIR *proc = opendir("/proc");
+    AUTO_STRINGS struct strings names = {0};
+    (void)directory_list("/proc", &names);
     int64_t pid;
-    for (const struct dirent *entry; proc && (entry = readdir(proc));)
-        if (text_to_int(entry->d_name, &pid) && kill((pid_t)pid, 0) == 0 && test((pid_t)pid, context))
+    VEC_FOREACH (name, &names)
+        if (text_to_int(*name, &pid) && kill((pid_t)pid, 0) == 0 && test((pid_t)pid, context))
             VEC_PUSH(pids, (pid_t)pid);
-    if (proc)
-        (void)closedir(proc);
 }
 
 static bool was_started_by_master(pid_t pid, const void *run)

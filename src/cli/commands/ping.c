@@ -66,8 +66,7 @@ static bool report(const struct request *request, enum permission level, const s
     const char *method = is_local ? "FS" : "IDTOKENS", *cipher = is_local ? "none" : "AES";
     const char *name = permission_name(level), *place = request->address ?: request->name;
     AUTO_FREE char *daemon = xstrdup(role_names(request->role)->subsystem);
-    for (char *letter = daemon; *letter; letter++)
-        *letter |= 'a' - 'A';
+    text_make_lower(daemon);
     AUTO_FREE char *target =
         place ? xasprintf("%s %s", daemon, place) : xasprintf("%s%s", is_local ? "local " : "", daemon);
     bool is_held = pong->permissions & 1U << level;

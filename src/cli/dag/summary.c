@@ -53,7 +53,7 @@ static json_t *last_lines(struct bytes text)
 /* "name" is from the job's directory. Returns whether the file has anything to show. */
 static bool put_tail(json_t *object, const struct classad *job, const char *name)
 {
-    if (text_equal(name, "/dev/null"))
+    if (text_equal(name, NULL_FILE))
         return false;
     AUTO_FREE char *path = path_join(classad_get_string(job, ATTR("Iwd"), "/"), name);
     put(object, "stderr_file", json_of_text(path));
@@ -72,7 +72,7 @@ static bool put_tail(json_t *object, const struct classad *job, const char *name
 
 static bool put_stderr(json_t *object, const struct classad *job)
 {
-    return put_tail(object, job, classad_get_string(job, ATTR("Err"), "/dev/null"));
+    return put_tail(object, job, classad_get_string(job, ATTR("Err"), NULL_FILE));
 }
 
 /* Adds what the queue or history knows of a node's job: its stderr or, of a sub-DAG, its summary. */

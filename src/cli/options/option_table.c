@@ -76,8 +76,8 @@ static const struct option_row *find_row(const struct option_parser *parser, con
                                          struct error *err)
 {
     AUTO_FREE char *spelling = xstrdup(typed);
-    for (char *letter = spelling; any_case && *letter; letter++)
-        *letter = (char)tolower((unsigned char)*letter);
+    if (any_case)
+        text_make_lower(spelling);
     const char *nearest = NULL;
     size_t least = 3;
     FOREACH_ROW(row, parser)
