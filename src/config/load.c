@@ -202,7 +202,8 @@ static bool describe_personal_pool(struct config *config, struct error *err)
                       err) &&
            read_text(
                config, name,
-               "use ROLE : Personal\nNETWORK_INTERFACE = 127.0.0.1\nSHARED_PORT_PORT = 0\nNO_DNS = true\n",
+               "use ROLE : Personal\nNETWORK_INTERFACE = 127.0.0.1\nSHARED_PORT_PORT = 0\nNO_DNS = true\n"
+               "EXECUTE = $(LOCAL_DIR)/x\n", /* jobs make sockets beneath it, whose paths have 107 bytes */
                err);
 }
 

@@ -8,7 +8,7 @@
 /* The system's own names in a sandbox. */
 #define SANDBOX_JOB_AD ".job.ad"
 #define SANDBOX_MACHINE_AD ".machine.ad"
-#define SANDBOX_TMP ".condor_tmp" /* a directory, for TMPDIR */
+#define SANDBOX_TMP ".ktmp" /* for TMPDIR; short, as the paths of sockets must be */
 #define SANDBOX_STDOUT "_condor_stdout"
 #define SANDBOX_STDERR "_condor_stderr"
 /* What a spooled job's event log is called as it is fetched. */

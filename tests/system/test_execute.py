@@ -57,7 +57,7 @@ def test_a_job_sees_nothing_of_the_one_before(pool):
     for proc in range(3):
         names, descriptors = pool.read(f"out.{proc}").splitlines()
         assert [name for name in names.split() if not name.endswith(":")] == [
-            ".chirp.config", ".condor_tmp", ".job.ad", ".machine.ad", "_condor_stdout", "job"]
+            ".chirp.config", ".job.ad", ".ktmp", ".machine.ad", "_condor_stdout", "job"]
         assert descriptors == "0 1 2 3"
     pool.eventually(lambda: sandboxes(pool), [])
 

@@ -251,3 +251,14 @@ def test_a_master_stays_down_without_its_pid_file_or_its_anchor(stopped_pool):
         assert "only root" in pool.refused("condor_master", "-jobs-beside", "anchor.pid")
     finally:
         os.kill(int(pool.read("anchor.pid")), signal.SIGTERM)
+
+
+def test_a_personal_pool_leaves_room_for_sockets_in_a_jobs_tmpdir(workspace):
+    workspace.run("kuntur", "up")
+    (tmpdir,) = workspace.lines("condor_run", "echo $TMPDIR")
+    (local,) = workspace.lines("condor_config_val", "LOCAL_DIR")
+    workspace.run("kuntur", "down")
+    tail = re.sub(r"dir_\d+", "dir_4194304", tmpdir.removeprefix(local))
+    assert tail != tmpdir
+    # As Python's multiprocessing names its socket.
+    assert len(f"/home/alovelace/.local/state/kuntur/login-node-01{tail}/pymp-12345678/listener-12345678") <= 107

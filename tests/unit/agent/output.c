@@ -17,7 +17,7 @@ static void new_and_changed_files_come_back(void **state)
     AUTO_FD int fd = open("box/rewritten", O_WRONLY | O_CLOEXEC);
     assert_true(fd_write_all(fd, "new", 3));
     sh("rm -r iwd/in; cd box; chmod +x chmodded; mv moved swapped; echo changed >>job; echo junk >log\n"
-       "mkdir sub .condor_tmp; touch sub/lost .job.ad .hidden 'né w\nline'; echo said >_condor_stdout\n"
+       "mkdir sub .ktmp; touch sub/lost .job.ad .hidden 'né w\nline'; echo said >_condor_stdout\n"
        "echo made >program; chmod 4750 program; ln -s program link; ln -s nowhere dangling; ln -s sub dir\n"
        "mkfifo pipe");
     assert_moved(move_output(rig));
