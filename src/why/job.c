@@ -70,10 +70,10 @@ static void explain_latent(const struct inquiry *inquiry)
     why_conclude(why, "not-materialized", is_paused ? WHY_STUCK : WHY_WAITING,
                  "Job %s has not joined the queue yet, because its cluster %s.", inquiry->name,
                  is_paused ? "is held" : "lets in only so many jobs at a time");
-    if (number_in(facts, ATTR("JobMaterializeLimit")))
+    if (number_in(facts, ATTR("JobMaterializeLimit")) > 0)
         why_detail(why, "Its max_materialize is %lld.",
                    (long long)number_in(facts, ATTR("JobMaterializeLimit")));
-    if (number_in(facts, ATTR("JobMaterializeMaxIdle")))
+    if (number_in(facts, ATTR("JobMaterializeMaxIdle")) > 0)
         why_detail(why, "Its max_idle is %lld, which counts held jobs too.",
                    (long long)number_in(facts, ATTR("JobMaterializeMaxIdle")));
     why_advise(why, "See what the earlier jobs wait for: kuntur why %d", inquiry->id.cluster);

@@ -54,6 +54,12 @@ def test_holding_editing_and_removing_reach_the_jobs_to_come(pool):
     assert pool.jobs("-factory") == []
 
 
+@pytest.mark.parametrize("limit", ["max_idle", "max_materialize"])
+def test_a_negative_limit_is_none(pool, limit):
+    pool.submit(STUCK + f"{limit} = -1\nqueue 3")
+    pool.eventually(lambda: present(pool), "0:1 1:1 2:1")
+
+
 def test_no_job_slips_past_the_removal_of_a_large_cluster(pool):
     pool.submit(STUCK + "max_idle = 2\nqueue 50000")
     pool.run("condor_rm", "-all")

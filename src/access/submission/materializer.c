@@ -65,8 +65,9 @@ static bool has_room_for(const struct job *job)
     const struct totals *totals = &materializer->totals;
     int64_t idle = materializer->present - (totals_sum(totals) - totals->of[JOB_IDLE] - totals->of[JOB_HELD]);
     int64_t limit = classad_get_int(job->ad, ATTR("JobMaterializeLimit"), 0);
+    int64_t most_idle = classad_get_int(job->ad, ATTR("JobMaterializeMaxIdle"), -1);
     return !is_paused(job) && (limit < 1 || materializer->present < limit) &&
-           idle < classad_get_int(job->ad, ATTR("JobMaterializeMaxIdle"), INT64_MAX);
+           (most_idle < 0 || idle < most_idle);
 }
 
 static void take(struct job *job)
