@@ -76,8 +76,8 @@ def settled(output):
 class Reader:
     """Somebody at one shell, in an empty home, with a personal pool."""
 
-    def __init__(self, workspace, clients):
-        self.workspace, self.clients = workspace, clients
+    def __init__(self, workspace):
+        self.workspace, self.clients, self.patience = workspace, None, PATIENCE
         self.home = Path(workspace.env["HOME"])
         self.settings = workspace.write(self.home / ".condor/user_config", SETTINGS)
         self.output = workspace.root / "output"
@@ -105,7 +105,9 @@ class Reader:
 
     def matches(self, shown, printed):
         pattern = re.escape(settled(shown)).replace("/home/ada", re.escape(str(self.home)))
-        pattern = re.sub(r"(\\ )?(\\\.){3}(\\ )?", ".*", pattern)
+        # Dots that stand apart leave out whole words, or none.
+        pattern = re.sub(r"^(\\\.){3}\\ ", "(.* )?", pattern)
+        pattern = pattern.replace(r"\ \.\.\.", "( .*)?").replace(r"\.\.\.", ".*")
         return re.fullmatch(re.sub(r"\bada\b", f"(ada|{self.workspace.user})", pattern), settled(printed))
 
     def follow(self, example):
@@ -126,7 +128,7 @@ class Reader:
                 return "" if is_right else f"$ {command}\ngave {status}, and printed:\n{printed}"
 
             try:
-                fault = eventually(difference, "") if LOOKS.match(command) else difference()
+                fault = eventually(difference, "", self.patience) if LOOKS.match(command) else difference()
             except AssertionError:
                 fault = difference()
             assert not fault, fault

@@ -29,7 +29,7 @@ def links_in(page):
 
 @pytest.fixture
 def reader(workspace):
-    made = Reader(workspace, None)
+    made = Reader(workspace)
     yield made
     made.leave()
 
@@ -45,25 +45,40 @@ def test_the_examples_work(request, reader, page):
     for example in examples:
         try:
             name = example.file()
-            assert not name or any(Path(name).name in other.text for other in examples), "no example uses this file"
+            others = "".join(other.text for other in examples if other != example)
+            assert not name or Path(name).name in others, "no example uses this file"
             reader.follow(example)
         except AssertionError as fault:
             pytest.fail(f"{example.place}: {fault}", pytrace=False)
 
 
-@pytest.mark.parametrize("language, text", [
-    ("", "condor_q\n"),
-    ("console", "condor_q\n"),
-    ("console", "$ echo one\ntwo\n"),
-    ("console", "$ false\n...\n"),
-    ("sh", "false\ntrue\n"),
-    ("ini", "NUM_CPU = 4\n"),
-    ("submit", "request_memroy = 1G\n"),
-    ("dag", "PARENT a CHILD b\n"),
+@pytest.mark.parametrize("info, right, wrong", [
+    ("console", "$ true", "true"),
+    ("console", "$ echo one\none", "$ echo one\ntwo"),
+    ("console", "$ echo one\none", "$ echo one two\none"),
+    ("console", "$ echo 1 2\n1\n...", "$ echo 12\n1\n..."),
+    ("console", "$ echo 1 2\n...\n2", "$ echo 12\n...\n2"),
+    ("console", "$ false    # exits with 1", "$ false\n..."),
+    ("console", "$ true", "$ true    # exits with 1"),
+    ("console", "$ condor_config_val NUM_CPUS\n4", "$ condor_config_val NUM_CPUS\n5"),
+    ("sh", "true\ntrue", "false | true\ntrue"),
+    ("ini", "NUM_CPUS = 4", "NUM_CPU = 4"),
+    ("submit", "request_memory = 1G", "request_memroy = 1G"),
+    ("dag", "JOB a a.sub", "PARENT a CHILD b"),
+    ("c src/cli/commands/version.c", '.name = "version",', '.name = "edition",'),
 ])
-def test_a_wrong_example_is_noticed(reader, language, text):
+def test_a_wrong_example_is_noticed(reader, info, right, wrong):
+    language, *words = info.split()
+    reader.follow(Example("here", language, words, right + "\n", None))
+    reader.patience = 0
     with pytest.raises(AssertionError):
-        reader.follow(Example("here", language, [], text, None))
+        reader.follow(Example("here", language, words, wrong + "\n", None))
+
+
+def test_no_block_escapes(reader):
+    assert not [name_of(page) for page in PAGES if re.search("```|~~~", prose_of(page))]
+    with pytest.raises(AssertionError, match="nothing runs"):
+        reader.follow(Example("here", "", [], "condor_q\n", None))
 
 
 def test_links_lead_somewhere():
@@ -91,3 +106,10 @@ def test_the_reference_pages_are_current(programs):
     result = subprocess.run([sys.executable, ROOT / "scripts/reference", "--check", programs.parent],
                             capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_no_option_is_both_offered_and_refused():
+    helps = re.findall(r"(?s)Usage: ([^`]*)Not supported:([^`]*)", (ROOT / "docs/reference/commands.md").read_text())
+    assert helps
+    for offered, refused in helps:
+        assert not set(re.findall(r"(?m)^  (-[\w-]+)", offered)) & set(refused.split()), offered

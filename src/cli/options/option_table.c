@@ -44,12 +44,23 @@ static void print_lacked(const struct option_parser *parser)
         (void)putchar('\n');
 }
 
+/* A command may lack one option of a table that it shares. */
+static bool is_lacked(const struct option_parser *parser, const char *name)
+{
+    FOREACH_ROW(row, parser)
+    {
+        if (text_equal(row->name, name))
+            return row->id == OPTION_UNSUPPORTED;
+    }
+    return false;
+}
+
 static void print_help(const struct option_parser *parser, const char *command)
 {
     (void)printf("Usage: %s %s\n\n", command, parser->usage);
     FOREACH_ROW(row, parser)
     {
-        if (!row->help)
+        if (!row->help || is_lacked(parser, row->name))
             continue;
         int used = printf("  -%s%s%s", row->name, row->syntax[0] == '[' ? "" : " ", row->syntax);
         AUTO_STRINGS struct strings lines = {0};
