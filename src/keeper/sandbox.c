@@ -41,7 +41,7 @@ struct fixture {
 struct sandbox {
     struct trash *trash;
     char *execute_dir;
-    char *stem;                     /* dir_KEEPER */
+    char *stem;                     /* dir_KEEPER_, unlike HTCondor's dir_PID */
     char *names[MOST_FIXTURES + 1]; /* of the fixtures, "" for TOP, and then NULL */
     int64_t next_number, generation;
 
@@ -56,7 +56,7 @@ struct sandbox *sandbox_new(const struct setup_order *setup, struct trash *trash
     struct sandbox *sandbox = NEW(struct sandbox);
     sandbox->trash = trash;
     sandbox->execute_dir = xstrdup(setup->execute_dir);
-    sandbox->stem = xasprintf(SANDBOX_PREFIX "%" PRId64, setup->keeper_id);
+    sandbox->stem = xasprintf(SANDBOX_PREFIX "%" PRId64 "_", setup->keeper_id);
     sandbox->names[TOP] = xstrdup("");
     sandbox->names[JOB_AD] = xstrdup(setup->job_ad_name);
     sandbox->names[MACHINE_AD] = xstrdup(setup->machine_ad_name);
@@ -100,7 +100,7 @@ static void throw_away(struct sandbox *sandbox)
 
 static char *next_path(struct sandbox *sandbox)
 {
-    return xasprintf("%s/%s_%" PRId64, sandbox->execute_dir, sandbox->stem, sandbox->next_number++);
+    return xasprintf("%s/%s%" PRId64, sandbox->execute_dir, sandbox->stem, sandbox->next_number++);
 }
 
 /* The lock tells other keepers that this is no stray. */
@@ -120,10 +120,10 @@ void sandbox_inherit(struct sandbox *sandbox, const char *path)
     CLEANUP(closedir) DIR *listing = opendir(sandbox->execute_dir);
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
         const char *rest = text_after(entry->d_name, sandbox->stem);
-        if (!rest || (*rest && *rest != '_'))
+        if (!rest)
             continue;
         int64_t number = 0;
-        if (*rest && text_to_int(rest + 1, &number) && number < INT64_MAX / 2)
+        if (text_to_int(rest, &number) && number < INT64_MAX / 2)
             sandbox->next_number = MAX(sandbox->next_number, number + 1);
         AUTO_FREE char *found = xasprintf("%s/%s", sandbox->execute_dir, entry->d_name);
         if (!text_equal(found, path))

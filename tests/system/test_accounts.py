@@ -286,13 +286,16 @@ def test_jobs_of_several_users_survive_restarts(cluster, blow):
     assert cluster.bob.output_of("id -u") == [str(BOB)]
 
 
-def test_the_sandboxes_of_a_machine_that_crashed_are_removed(stopped_cluster):
-    stray = stopped_cluster.main.dir / "execute" / "dir_7_1"
-    stopped_cluster.alice.write(stray / "a" / "file", "")
+def test_the_sandboxes_of_a_machine_that_crashed_are_removed_but_not_htcondors(stopped_cluster):
+    stray, htcondors = (stopped_cluster.main.dir / "execute" / name for name in ("dir_7_1", "dir_7"))
+    for sandbox in stray, htcondors:
+        stopped_cluster.alice.write(sandbox / "a" / "file", "")
     os.chown(stray.parent, POOL, POOL)
     stray.chmod(0o700)
     stopped_cluster.start()
     eventually(stray.exists, False)
+    eventually(lambda: stopped_cluster.pids("keeper"), [])
+    assert (htcondors / "a" / "file").exists()
 
 
 def test_the_local_universe_runs_as_the_owner_whatever_the_machine_prefers(stopped_cluster):

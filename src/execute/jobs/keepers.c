@@ -286,7 +286,8 @@ static void recover_listed(struct keepers *keepers, const char *directory, const
     CLEANUP(closedir) DIR *listing = opendir(directory);
     for (const struct dirent *entry = NULL; listing && (entry = readdir(listing));) {
         const char *digits = text_after(entry->d_name, prefix);
-        int64_t id = digits ? strtoll(digits, NULL, 10) : 0;
+        bool is_htcondors = digits && *prefix && !strchr(digits, '_');
+        int64_t id = digits && !is_htcondors ? strtoll(digits, NULL, 10) : 0;
         struct error err;
         struct keeper *keeper = id < 1 || id > INT32_MAX || intmap_get(&keepers->by_id, (uint64_t)id)
                                     ? NULL
