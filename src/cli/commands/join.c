@@ -1,6 +1,7 @@
 /* kuntur join: trades an invitation for this host's credentials, writes its configuration, and starts it. */
 #include <libgen.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "cli/command.h"
@@ -84,6 +85,8 @@ static bool choose_home(struct home *home, struct error *err)
 /* Before the invitation is spent. */
 static bool prepare_home(const struct home *home, struct error *err)
 {
+    if (geteuid() == 0) /* the pool's account, and every user, must get through them */
+        (void)umask(S_IWGRP | S_IWOTH);
     AUTO_FREE char *copy = xstrdup(home->config_file);
     const char *directories[] = {dirname(copy), home->local_dir};
     for (size_t i = 0; i < COUNT_OF(directories); i++) {
