@@ -1,6 +1,12 @@
 # shellcheck shell=bash
 # packages.bash: "need PACKAGE..." installs those Debian packages that are missing.
 
+apt_as_root() {
+    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=300)
+    ((EUID == 0)) || apt=(sudo "${apt[@]}")
+    "${apt[@]}" "$@"
+}
+
 need() {
     if ! command -v dpkg-query >/dev/null; then
         echo "This is not Debian, so nothing is installed. If a step fails, install the equivalents of: $*" >&2
@@ -13,11 +19,9 @@ need() {
     done
     ((${#missing[@]})) || return 0
 
-    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -q -o DPkg::Lock::Timeout=300)
-    ((EUID == 0)) || apt=(sudo "${apt[@]}")
-    if command -v "${apt[0]}" >/dev/null; then
+    if ((EUID == 0)) || command -v sudo >/dev/null; then
         echo "Installing ${missing[*]}"
-        "${apt[@]}" update && "${apt[@]}" install -y --no-install-recommends "${missing[@]}" && return
+        apt_as_root update && apt_as_root install -y --no-install-recommends "${missing[@]}" && return
     fi
     echo "Some packages are missing and could not be installed. Ask an administrator to run:" >&2
     echo "    apt-get update && apt-get install ${missing[*]}" >&2
