@@ -55,8 +55,10 @@ sh /debian/postinst configure 0.0.1
 expect 'an upgrade runs the new programs' /usr/libexec/kuntur/kuntur-master 'readlink /proc/$(cat /run/kuntur.pid)/exe'
 still_runs 'and leaves the job running'
 
-kill -KILL "$(cat /run/kuntur.pid)"
-still_runs 'so does a crash of the master'
+master=$(cat /run/kuntur.pid)
+kill -KILL "$master"
+expect 'a master that crashes is replaced' '[0-9]*' "grep -vx $master /run/kuntur.pid"
+still_runs 'and the job runs on'
 
 touch go
 expect 'the job ends, having started once' '0 1' "condor_history $job -af ExitCode NumJobStarts"
@@ -68,12 +70,31 @@ expect 'and stop neither unit' 'active active' 'systemctl is-active kuntur kuntu
 
 submit 'trap "touch /tmp/work/warned; exit" TERM; touch /tmp/work/ready; sleep 600 & wait'
 expect 'another job starts' ready 'ls ready'
-systemctl stop kuntur
-expect 'stopping the service evicts it gently' warned 'ls warned'
-expect 'and leaves no keeper' '' 'pidof kuntur-keeper kuntur-master | xargs -n 1 | grep -vx "$(cat /run/kuntur-jobs.pid)"'
-rm ready
-systemctl start kuntur
-expect 'it runs again after a start' ready 'ls ready'
+for action in 'stop kuntur' 'restart kuntur-jobs' 'start shutdown.target'; do
+    rm -f ready warned
+    # shellcheck disable=SC2086
+    systemctl $action
+    expect "'systemctl $action' evicts it gently" warned 'ls warned'
+    [ "$action" != 'stop kuntur' ] || expect 'and leaves no keeper' '' \
+        'pidof kuntur-keeper kuntur-master | xargs -n 1 | grep -vx "$(cat /run/kuntur-jobs.pid)"'
+    kuntur up
+    expect "  after 'kuntur up' it runs again" ready 'ls ready'
+    expect '  and the master is the service' active 'systemctl is-active kuntur'
+done
+
+kuntur down
+expect "'kuntur down' stops the service" inactive 'systemctl is-active kuntur'
+mv $config /tmp/head.conf
+echo 'DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR' >>/tmp/head.conf
+kuntur up
+expect 'a personal pool is not the service' 'inactive up' 'echo $(systemctl is-active kuntur) $(condor_q >/dev/null && echo up)'
+kuntur down
+CONDOR_CONFIG=/tmp/head.conf kuntur up
+(umask 077 && $(CONDOR_CONFIG=/tmp/head.conf kuntur invite -name node))
+expect "'kuntur join' starts the service, whatever the umask" active 'systemctl is-active kuntur'
+expect 'and the new machine has cgroups' "*node cgroup v$CGROUP_VERSION*" \
+    'CONDOR_CONFIG=/tmp/head.conf condor_status -af Machine JobTracking'
+CONDOR_CONFIG=/tmp/head.conf kuntur down
 
 sh /debian/prerm remove
 expect 'removal stops everything' 'inactive inactive' 'systemctl is-active kuntur kuntur-jobs | xargs'
