@@ -47,10 +47,10 @@ def check_upgrade(tree, upgrade):
     eventually(lambda: len(user("cat starts")), 4)
 
     tree.sh(upgrade)
-    assert daemons() == ["access (deleted)", "execute (deleted)", "manager (deleted)"]
+    eventually(daemons, ["access (deleted)", "execute (deleted)", "manager (deleted)"])
     user("kuntur submit job.sub -queue name in 6")
     tree.sh("kuntur restart")  # which is left to the administrator where there is no systemd
-    assert daemons() == ["access", "execute", "manager"]
+    eventually(daemons, ["access", "execute", "manager"])
 
     user("touch go")
     eventually(lambda: user("kuntur q -af ClusterId ProcId JobStatus HoldReason"), [])

@@ -16,12 +16,15 @@ def test_lintian_has_no_objection(debs):
     run("lintian", "--allow-root", "--fail-on", "error,warning", "--suppress-tags", unofficial, *debs.iterdir())
 
 
-def test_the_demo_runs_without_the_condor_links(tree, debs):
+def test_the_demo_and_a_personal_pool_run_beside_htcondor(tree, debs):
     install(tree, debs, "kuntur")
+    tree.sh("mkdir /etc/condor && echo 'use ROLE : Submit' >/etc/condor/condor_config")
     assert not tree.has("/usr/bin/condor_*")
     for user in "user", "root":
         check_demo(tree.sh("/usr/share/kuntur/examples/demo", user=user))
     assert not tree.has("/tmp/*") and not tree.has("/var/lib/kuntur*")
+    trial = "export KUNTUR_PERSONAL_DIR=~/kuntur && kuntur up >/dev/null && kuntur run -- echo beside"
+    assert tree.sh(trial, user="user") == "beside\n"
 
 
 def test_an_upgrade_neither_loses_nor_restarts_a_job(tree, debs, build, tmp_path_factory):
