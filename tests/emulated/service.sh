@@ -90,7 +90,7 @@ kuntur up
 expect 'a personal pool is not the service' 'inactive up' 'echo $(systemctl is-active kuntur) $(condor_q >/dev/null && echo up)'
 kuntur down
 CONDOR_CONFIG=/tmp/head.conf kuntur up
-(umask 077 && $(CONDOR_CONFIG=/tmp/head.conf kuntur invite -name node))
+(umask 077 && eval "$(CONDOR_CONFIG=/tmp/head.conf kuntur invite -name node)")
 expect "'kuntur join' starts the service, whatever the umask" active 'systemctl is-active kuntur'
 expect 'and the new machine has cgroups' "*node cgroup v$CGROUP_VERSION*" \
     'CONDOR_CONFIG=/tmp/head.conf condor_status -af Machine JobTracking'
