@@ -1,5 +1,8 @@
 #include "dagman/takeover.h"
 
+#include <fcntl.h>
+
+#include "base/file.h"
 #include "classad/eval.h"
 #include "dag/node_jobs.h"
 #include "dagman/rescue.h"
@@ -121,6 +124,16 @@ static bool check_traced(const struct takeover *takeover, struct error *err)
                      (long long)done, engine->settings->nodes_log, (long long)takeover->traced);
 }
 
+/* "htcondor dag halt" leaves no file. */
+static bool stay_halted(const struct engine *engine, struct error *err)
+{
+    if (classad_get_int(engine->job, ATTR("DAG_Status"), DAG_OK) != DAG_HALTED)
+        return true;
+    const char *path = engine->settings->halt_file;
+    AUTO_FD int file = open(path, O_RDONLY | O_CREAT | O_CLOEXEC, 0666);
+    return file >= 0 || error_from_errno(err, "the DAG is halted: cannot create '%s'", path);
+}
+
 /* The queue is read first: a job leaves it only once its end is in the log. */
 bool takeover_begin(struct engine *engine, struct error *err)
 {
@@ -129,7 +142,7 @@ bool takeover_begin(struct engine *engine, struct error *err)
     reports_say(engine->reports, "Taking over from HTCondor, by %s", engine->settings->nodes_log);
     bool is_done = link_visit_jobs(engine->link, note_queued_job, &takeover, err) &&
                    rescue_read_tries(engine->settings, engine->dag, adopt_node, &takeover, err) &&
-                   check_traced(&takeover, err);
+                   check_traced(&takeover, err) && stay_halted(engine, err);
     VEC_FOREACH (end, &takeover.ends)
         end_job(engine, *end);
     free(takeover.queued);

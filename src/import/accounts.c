@@ -10,11 +10,15 @@ static void restate(struct classad *account)
 {
     classad_copy_attr(account, ATTR("RealPriority"), account, ATTR("Priority"));
     classad_set_int(account, ATTR("LastUpdate"), clock_wall_seconds());
-    static const char *const settings[] = {"PriorityFactor", "Floor", "Ceiling"};
+    /* HTCondor says that there is none by a value below the least. */
+    static const struct {
+        const char *name;
+        double least;
+    } settings[] = {{"PriorityFactor", 1}, {"Floor", 1}, {"Ceiling", 0}};
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
-        const attr_id attrs[] = {attr_of(settings[i]), attr_printf("%sPreLeaseValue", settings[i])};
+        const attr_id attrs[] = {attr_of(settings[i].name), attr_printf("%sPreLeaseValue", settings[i].name)};
         for (size_t j = 0; j < COUNT_OF(attrs); j++)
-            if (classad_get_real(account, attrs[j], 0) <= 0) /* how HTCondor says that there is none */
+            if (classad_get_real(account, attrs[j], -1) < settings[i].least)
                 classad_inherit(account, attrs[j]);
     }
 }

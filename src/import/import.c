@@ -233,6 +233,9 @@ bool import_site(struct import *import, struct error *err)
     struct old_log logs[PART_COUNT] = {0};
     bool is_done = find_accounts(import, err) && open_logs(import, logs, err) &&
                    (import->is_dry_run ? carry : import_for_good)(import, logs, err);
+    if (is_done && !logs[PART_ACCOUNTS].file)
+        findings_add(&import->notes, "there is no '%s': for the priorities, import the manager's too",
+                     logs[PART_ACCOUNTS].path);
     if (is_done && !import->is_dry_run && is_in(import->source, ".schedd_address"))
         findings_add(&import->notes,
                      "HTCondor did not stop in order: see that it is not running on another host");

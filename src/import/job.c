@@ -135,6 +135,16 @@ static bool lacks_folder(const struct old_cluster *cluster, int32_t proc)
     return access(folder, F_OK) < 0 && errno == ENOENT;
 }
 
+/* As the nodes of a spooled DAG do. */
+static bool uses_old_spool(const struct classad *job)
+{
+    const attr_id paths[] = {ATTR("Iwd"), ATTR("UserLog"), ATTR("DAGManNodesLog")};
+    for (size_t i = 0; i < COUNT_OF(paths); i++)
+        if (strstr(classad_get_string(job, paths[i], ""), ".subproc0"))
+            return true;
+    return false;
+}
+
 /* NULL if the job can be carried. */
 static const char *obstacle(const struct old_cluster *cluster, int32_t proc, const struct classad *job)
 {
@@ -151,9 +161,7 @@ static const char *obstacle(const struct old_cluster *cluster, int32_t proc, con
     if (status == JOB_HELD && classad_get_int(job, ATTR("HoldReasonCode"), 0) == HOLD_SPOOLING_INPUT)
         return "the input was still being spooled";
     if (!layout_is_spooled(job))
-        return strstr(classad_get_string(job, ATTR("Iwd"), ""), ".subproc0")
-                   ? "the working directory is in HTCondor's spool"
-                   : NULL;
+        return uses_old_spool(job) ? "the working directory or a log is in HTCondor's spool" : NULL;
     if (universe == UNIVERSE_SCHEDULER && classad_has(job, ATTR("OtherJobRemoveRequirements")))
         return "a DAG that was spooled works in HTCondor's spool";
     return status != JOB_REMOVED && status != JOB_COMPLETED && lacks_folder(cluster, proc)
@@ -168,11 +176,18 @@ static void set_status(struct classad *job, enum job_status status)
     classad_set_int(job, ATTR("EnteredCurrentStatus"), clock_wall_seconds());
 }
 
+static bool has_logged_end(const struct classad *job)
+{
+    int64_t status = classad_get_int(job, ATTR("JobStatus"), 0);
+    return status == JOB_COMPLETED ||
+           (status == JOB_REMOVED && classad_has(job, ATTR("JobFinishedHookDone")));
+}
+
 /* Ends what HTCondor had under way. Returns the event that it had yet to log, or EVENT_SUBMIT for none. */
 static struct log_event conclude(struct import *import, struct job_id id, struct classad *job)
 {
     int64_t status = classad_get_int(job, ATTR("JobStatus"), 0);
-    if (status == JOB_REMOVED && !classad_has(job, ATTR("JobFinishedHookDone")))
+    if (status == JOB_REMOVED && !has_logged_end(job))
         return (struct log_event){.type = EVENT_ABORTED, .reason = "removed under HTCondor"};
     if (status != JOB_RUNNING && status != JOB_SUSPENDED && status != JOB_TRANSFERRING_OUTPUT)
         return (struct log_event){.type = EVENT_SUBMIT};
@@ -192,6 +207,35 @@ static bool is_to_come(const struct classad *job)
 {
     return classad_has(classad_parent(job), ATTR("JobMaterializeLimit")) &&
            !classad_has(job, ATTR("JobMaterializeDate"));
+}
+
+/* So that whoever follows the log of what stays behind does not wait for ever. */
+static void close_log(const struct old_cluster *cluster, struct log_event event)
+{
+    if (!cluster->owner->obstacle && !layout_is_spooled(event.ad) && !uses_old_spool(event.ad))
+        writer_add_event(cluster->writer, event);
+}
+
+static void leave_behind(const struct old_cluster *cluster, struct job_id id, struct classad *job,
+                         const char *why)
+{
+    findings_add_job(&cluster->import->losses, id, "%s", why);
+    if (has_logged_end(job) || is_to_come(job))
+        return;
+    forget_old_pool(job);
+    make_log_absolute(job);
+    AUTO_FREE char *reason = xasprintf("Left behind by kuntur import: %s", why);
+    close_log(cluster, (struct log_event){.type = EVENT_ABORTED, .job = id, .ad = job, .reason = reason});
+}
+
+void import_end_cluster(struct old_cluster *cluster)
+{
+    if (!cluster->is_stored && classad_has(cluster->ad, ATTR("JobMaterializeLimit")))
+        close_log(cluster, (struct log_event){
+                               .type = EVENT_CLUSTER_REMOVE, .job = {cluster->id, -1}, .ad = cluster->ad});
+    free(cluster->refusal);
+    free(cluster->executable);
+    free(cluster->staged_executable);
 }
 
 /* As by condor_hold, so that no policy releases it. */
@@ -230,7 +274,7 @@ bool import_job(struct old_cluster *cluster, int32_t proc, struct classad *job, 
     classad_set_parent(job, cluster->ad);
     const char *why = obstacle(cluster, proc, job);
     if (why) {
-        findings_add_job(&cluster->import->losses, id, "%s", why);
+        leave_behind(cluster, id, job, why);
         return true;
     }
     struct log_event event = conclude(cluster->import, id, job);

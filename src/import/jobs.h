@@ -25,9 +25,11 @@ struct old_cluster {
     bool is_stored;
 };
 
-/* job.c. The first restates the cluster's ad. The second takes an ad without a parent, and changes it. */
+/* job.c. The first restates the cluster's ad. The second takes an ad without a parent, and changes it. The
+ * last releases what the others made. */
 void import_begin_cluster(struct old_cluster *cluster);
 bool import_job(struct old_cluster *cluster, int32_t proc, struct classad *job, struct error *err);
+void import_end_cluster(struct old_cluster *cluster);
 
 /* dag_job.c: if the job runs a DAG, has our engine go on with it. Returns whether it does. */
 bool import_dag_job(const struct old_cluster *cluster, struct job_id id, struct classad *job);

@@ -28,6 +28,7 @@ struct old_queue {
     struct import *import;
     struct writer *writer;
     struct strmap owners;
+    struct strmap guests; /* by User: owners whose jobs HTCondor ran under another name */
 };
 
 static char *obstacle_for(const struct import *import, const char *name, const struct passwd *account)
@@ -45,18 +46,47 @@ static char *obstacle_for(const struct import *import, const char *name, const s
                : NULL;
 }
 
-static const struct job_owner *owner_of(struct old_queue *queue, const char *name)
+/* Takes the obstacle. */
+static const struct job_owner *add_owner(struct strmap *owners, const char *name,
+                                         const struct passwd *account, char *obstacle)
 {
-    struct job_owner *owner = strmap_get(&queue->owners, name);
+    struct job_owner *owner = xcalloc(1, sizeof *owner + strlen(name) + 1);
+    owner->uid = account ? account->pw_uid : 0;
+    owner->gid = account ? account->pw_gid : 0;
+    owner->obstacle = obstacle;
+    memcpy(owner->name, name, strlen(name) + 1);
+    strmap_put(owners, name, owner);
+    return owner;
+}
+
+static void release_owners(struct strmap *owners)
+{
+    struct job_owner *owner = NULL;
+    for (size_t at = 0; (owner = strmap_next(owners, &at, NULL));)
+        free(owner->obstacle);
+    strmap_release_with_values(owners);
+}
+
+static const struct job_owner *owner_of(struct old_queue *queue, const char *user, const char *name)
+{
+    const struct job_owner *owner = strmap_get(&queue->guests, user) ?: strmap_get(&queue->owners, name);
     if (owner)
         return owner;
     const struct passwd *account = getpwnam(name);
-    owner = xcalloc(1, sizeof *owner + strlen(name) + 1);
-    *owner = (struct job_owner){account ? account->pw_uid : 0, account ? account->pw_gid : 0,
-                                obstacle_for(queue->import, name, account)};
-    memcpy(owner->name, name, strlen(name) + 1);
-    strmap_put(&queue->owners, name, owner);
-    return owner;
+    return add_owner(&queue->owners, name, account, obstacle_for(queue->import, name, account));
+}
+
+/* Here a job runs under its owner's name, and that account may be somebody else's. */
+static void read_user(struct old_queue *queue, const struct classad *ad)
+{
+    const char *user = classad_get_string(ad, ATTR("User"), classad_get_string(ad, ATTR("Name"), ""));
+    if (!classad_get_bool(ad, ATTR("Enabled"), true))
+        findings_add(&queue->import->losses, "that '%s' is disabled: use DENY_WRITE or a SUBMIT_REQUIREMENT",
+                     user);
+    const char *domain = strrchr(user, '@'), *account = classad_get_string(ad, ATTR("OsUser"), NULL);
+    if (domain && account && text_after(user, account) != domain && !strmap_get(&queue->guests, user))
+        (void)add_owner(&queue->guests, user, NULL,
+                        xasprintf("HTCondor ran the jobs of '%s' as '%s'", user, account));
 }
 
 static void read_header(const struct old_queue *queue, const struct classad *ad)
@@ -70,18 +100,15 @@ static void read_header(const struct old_queue *queue, const struct classad *ad)
                      theirs, ours);
 }
 
-static void read_other(const struct old_queue *queue, struct entry entry)
+static void read_other(struct old_queue *queue, struct entry entry)
 {
-    struct findings *losses = &queue->import->losses;
     if (!entry.id.cluster && !entry.id.proc)
         read_header(queue, entry.ad);
     else if (entry.id.proc == PROC_OF_JOB_SET)
-        findings_add(losses, "the job set '%s': its jobs keep JobSetName",
+        findings_add(&queue->import->losses, "the job set '%s': its jobs keep JobSetName",
                      classad_get_string(entry.ad, ATTR("JobSetName"), ""));
-    else if (!entry.id.cluster && !classad_get_bool(entry.ad, ATTR("Enabled"), true))
-        findings_add(
-            losses, "that '%s' is disabled: use DENY_WRITE or a SUBMIT_REQUIREMENT",
-            classad_get_string(entry.ad, ATTR("User"), classad_get_string(entry.ad, ATTR("Name"), "")));
+    else if (!entry.id.cluster)
+        read_user(queue, entry.ad);
 }
 
 static bool parse_key(const char *key, struct job_id *id)
@@ -111,7 +138,8 @@ static bool add_cluster(struct old_queue *queue, const struct entry *entry, cons
         .import = queue->import, .writer = queue->writer, .id = entry->id.cluster, .ad = ad};
     entry += entry->id.proc == PROC_OF_CLUSTER;
     const char *of_job = entry < end ? classad_get_string(entry->ad, ATTR("Owner"), "") : "";
-    cluster.owner = owner_of(queue, classad_get_string(ad, ATTR("Owner"), of_job));
+    cluster.owner = owner_of(queue, classad_get_string(ad, ATTR("User"), ""),
+                             classad_get_string(ad, ATTR("Owner"), of_job));
     writer_skip_cluster(queue->writer, cluster.id);
     struct old_factory factory = import_take_factory(&cluster);
     import_begin_cluster(&cluster);
@@ -125,9 +153,7 @@ static bool add_cluster(struct old_queue *queue, const struct entry *entry, cons
         is_done = import_job(&cluster, entry->id.proc, job, err);
     }
     is_done = is_done && (!factory.is_open || import_jobs_to_come(&cluster, factory, err));
-    free(cluster.refusal);
-    free(cluster.executable);
-    free(cluster.staged_executable);
+    import_end_cluster(&cluster);
     return is_done;
 }
 
@@ -172,9 +198,7 @@ bool import_queue(struct import *import, struct ad_log *log, const char *databas
     list_entries(log, &entries);
     bool is_done = add_entries(&queue, &entries, err);
     VEC_RELEASE(&entries);
-    struct job_owner *owner = NULL;
-    for (size_t at = 0; (owner = strmap_next(&queue.owners, &at, NULL));)
-        free(owner->obstacle);
-    strmap_release_with_values(&queue.owners);
+    release_owners(&queue.owners);
+    release_owners(&queue.guests);
     return is_done && import_history(import, writer, err) && writer_finish(writer, err);
 }

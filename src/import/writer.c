@@ -106,7 +106,8 @@ bool writer_has_job(const struct writer *writer, struct job_id id)
 
 void writer_add_event(struct writer *writer, struct log_event event)
 {
-    const char *own = classad_get_string(event.ad, ATTR("UserLog"), ""),
+    bool is_xml = classad_get_bool(event.ad, ATTR("UserLogUseXML"), false);
+    const char *own = is_xml ? "" : classad_get_string(event.ad, ATTR("UserLog"), ""),
                *of_dag = classad_get_string(event.ad, ATTR("DAGManNodesLog"), "");
     const char *const logs[] = {own, text_equal(own, of_dag) ? "" : of_dag};
     struct buffer text = {0};

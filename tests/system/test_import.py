@@ -163,6 +163,60 @@ def test_a_failed_post_script_counts_against_the_retries(moving):
     assert pool.read("A.out") == "1\n" and not pool.path("B.out").exists()
 
 
+def test_a_halted_dag_stays_halted(moving):
+    pool = moving
+    pool.write("a.dag", "JOB A a.sub\nJOB B a.sub\nPARENT A CHILD B\n")
+    pool.write("a.sub", "executable = /bin/true\nqueue\n")
+    pool.write("old/job_queue.log", "".join([
+        cluster(pool, 1, JobUniverse=7, Cmd='"/gone/condor_dagman"', Args='"-f -l . -Dag a.dag"'),
+        record("1.0", JobStartDate=1, DAG_Status=6),
+        cluster(pool, 2, DAGManJobId=1, DAGNodeName='"A"', DAGManNodesLog=f'"{pool.dir}/a.dag.nodes.log"'),
+        record("2.0", JobStatus=COMPLETED, ExitCode=0, LeaveJobInQueue="true")]))
+    imported(pool, "old", status=0)
+    pool.start()
+    assert pool.wait_done(1)[0]["DAG_NodesDone"] == 1
+    assert "DONE A" in pool.read("a.dag.rescue001")
+
+
+def test_nobody_waits_for_a_job_that_stays_behind(moving):
+    pool, old = moving, moving.mkdir("old/4/0/cluster4.proc0.subproc0")
+    pool.write("log", "".join(f"{event}.000) 2027-01-01 00:00:00 Submitted from host: <h>\n...\n"
+                              for event in ("000 (001.000", "035 (002.-01", "000 (002.000")))
+    pool.write("old/job_queue.log", "".join([
+        cluster(pool, 1, JobUniverse=10, UserLog='"log"'), record("1.0"), record("1.1", JobStatus=COMPLETED),
+        cluster(pool, 2, JobUniverse=10, UserLog='"log"', JobMaterializeDigestFile='"/gone"'), record("2.0"),
+        cluster(pool, 3, UserLog='"xml"', UserLogUseXML="true"), record("3.0"),
+        spooled(pool, 4, JobUniverse=10, UserLog='"spooled"'),
+        cluster(pool, 5, DAGManNodesLog=f'"{old}/nodes.log"'), record("5.0")]))
+    assert imported(pool, "old", status=2)["jobs"] == 1
+    pool.start()
+    pool.run("condor_wait", "log")
+    assert re.findall(r"^(?:009|036) \((\S+)\.000", pool.read("log"), re.M) == ["001.000", "002.000", "002.-01"]
+    assert "Left behind by kuntur import: the universe is not supported" in pool.read("log")
+    pool.main.stop()
+    assert not (contents(old) or pool.path("xml").exists() or pool.path("spooled").exists())
+
+
+def test_jobs_that_ran_under_another_name_do_not_get_their_owners_account(moving):
+    far, near = f"{moving.user}@far", f"{moving.user}@localhost"
+    moving.write("old/job_queue.log", "".join([
+        record("0.2", User=f'"{far}"', OsUser='"guest1"'), record("0.3", User=f'"{near}"', OsUser=f'"{moving.user}"'),
+        cluster(moving, 1, User=f'"{far}"'), record("1.0"), cluster(moving, 2), record("2.0")]))
+    report = imported(moving, "old", status=2)
+    assert (report["jobs"], report["not_carried"]) == (1, {f"HTCondor ran the jobs of '{far}' as 'guest1'": ["1.0"]})
+
+
+def test_the_manager_is_imported_apart_and_a_ceiling_of_zero_stays(moving):
+    moving.write("access/job_queue.log", record("0.0"))
+    assert any("import the manager's too" in note for note in imported(moving, "access", status=0)["notes"])
+    moving.write("old/Accountantnew.log", record("Customer.ann@x", Priority=2, Ceiling=0, Floor=0)
+                 + record("Customer.bob@x", Priority=2, Ceiling=-1, Floor=3))
+    imported(moving, "old", status=0)
+    moving.start()
+    eventually(lambda: sorted(moving.lines("condor_userprio", "-allusers", "-af", "Name", "Ceiling", "Floor"))[-2:],
+               ["ann@x 0 0", "bob@x -1 3"])
+
+
 @pytest.mark.parametrize("special", ["PROVISIONER", "SERVICE", "FINAL"])
 def test_special_nodes_are_taken_over_though_the_log_lacks_them(moving, special):
     pool = moving
