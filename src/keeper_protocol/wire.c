@@ -3,19 +3,14 @@
 
 #include <errno.h>
 #include <stdint.h>
-#include <sys/socket.h>
 
 #include "base/file.h"
+#include "base/passing.h"
 
 enum {
     HEADER_SIZE = sizeof(uint32_t),
     READ_SIZE = 1024,
     KEPT_CAPACITY = 256 * 1024
-};
-
-union rights {
-    struct cmsghdr header;
-    char room[CMSG_SPACE(WIRE_FDS * sizeof(int))];
 };
 
 void wire_close(struct wire *wire)
@@ -62,15 +57,8 @@ bool wire_flush(struct wire *wire)
 
 void wire_flush_with_fds(struct wire *wire, const int fds[WIRE_FDS])
 {
-    union rights rights = {.header = {.cmsg_len = CMSG_LEN(WIRE_FDS * sizeof(int)),
-                                      .cmsg_level = SOL_SOCKET,
-                                      .cmsg_type = SCM_RIGHTS}};
-    memcpy(CMSG_DATA(&rights.header), fds, WIRE_FDS * sizeof(int));
-    struct msghdr message = {.msg_iov = &(struct iovec){wire->out.data, wire->out.size},
-                             .msg_iovlen = 1,
-                             .msg_control = &rights,
-                             .msg_controllen = sizeof rights};
-    if (sendmsg(wire->fd, &message, MSG_DONTWAIT | MSG_NOSIGNAL) != (ssize_t)wire->out.size)
+    if (passing_send(wire->fd, buffer_bytes(&wire->out), fds, WIRE_FDS, MSG_DONTWAIT) !=
+        (ssize_t)wire->out.size)
         (void)shutdown(wire->fd, SHUT_RDWR);
     empty(&wire->out);
 }
@@ -95,17 +83,12 @@ bool wire_receive(struct wire *wire, int fds[WIRE_FDS])
         return false;
 
     char *end = buffer_reserve(&wire->in, MAX(wanted, wire->in.size) - wire->in.size + READ_SIZE);
-    union rights rights;
     struct msghdr message = {.msg_iov = &(struct iovec){end, wire->in.capacity - wire->in.size - 1},
-                             .msg_iovlen = 1,
-                             .msg_control = fds ? &rights : NULL,
-                             .msg_controllen = fds ? sizeof rights : 0};
-    ssize_t got = recvmsg(wire->fd, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+                             .msg_iovlen = 1};
+    ssize_t got = passing_receive(wire->fd, &message, fds, fds ? WIRE_FDS : 0, MSG_DONTWAIT);
     if (got <= 0)
         return got < 0 && errno == EAGAIN;
     buffer_commit(&wire->in, (size_t)got);
-    if (fds && message.msg_controllen && rights.header.cmsg_len == CMSG_LEN(WIRE_FDS * sizeof(int)))
-        memcpy(fds, CMSG_DATA(&rights.header), WIRE_FDS * sizeof(int));
     return true;
 }
 

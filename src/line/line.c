@@ -1,17 +1,12 @@
 #include "line/line.h"
 
 #include <errno.h>
-#include <sys/socket.h>
 
 #include "base/file.h"
 #include "base/pack.h"
+#include "base/passing.h"
 #include "net/frame.h"
 #include "protocol/message.h"
-
-union rights {
-    struct cmsghdr header;
-    char room[CMSG_SPACE(sizeof(int))];
-};
 
 struct line line_of(int fd)
 {
@@ -37,17 +32,9 @@ static bool send_frame(const struct line *line, struct buffer *frame, int fd)
 {
     frame_header_write((struct frame_header){.size = (uint32_t)frame->size - FRAME_HEADER_BYTES},
                        frame->data);
-    union rights rights = {0};
-    rights.header =
-        (struct cmsghdr){.cmsg_len = CMSG_LEN(sizeof fd), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-    memcpy(CMSG_DATA(&rights.header), &fd, sizeof fd);
     for (size_t done = 0; done < frame->size;) {
-        bool passes = fd >= 0 && !done;
-        struct msghdr message = {.msg_iov = &(struct iovec){frame->data + done, frame->size - done},
-                                 .msg_iovlen = 1,
-                                 .msg_control = passes ? &rights : NULL,
-                                 .msg_controllen = passes ? sizeof rights : 0};
-        ssize_t sent = TEMP_FAILURE_RETRY(sendmsg(line->fd, &message, MSG_NOSIGNAL));
+        struct bytes rest = {frame->data + done, frame->size - done};
+        ssize_t sent = TEMP_FAILURE_RETRY(passing_send(line->fd, rest, &fd, fd >= 0 && !done, 0));
         if (sent < 0)
             return false;
         done += (size_t)sent;
@@ -74,17 +61,13 @@ static bool read_exactly(struct line *line, size_t size)
     buffer_truncate(&line->frame, 0);
     while (line->frame.size < size) {
         size_t missing = size - line->frame.size;
-        union rights rights;
         struct msghdr message = {.msg_iov = &(struct iovec){buffer_reserve(&line->frame, missing), missing},
-                                 .msg_iovlen = 1,
-                                 .msg_control = &rights,
-                                 .msg_controllen = line->passed_fd < 0 ? CMSG_LEN(sizeof(int)) : 0};
-        ssize_t got = TEMP_FAILURE_RETRY(recvmsg(line->fd, &message, MSG_CMSG_CLOEXEC));
+                                 .msg_iovlen = 1};
+        ssize_t got =
+            TEMP_FAILURE_RETRY(passing_receive(line->fd, &message, &line->passed_fd, line->passed_fd < 0, 0));
         if (got <= 0)
             return false;
         buffer_commit(&line->frame, (size_t)got);
-        if (message.msg_controllen && rights.header.cmsg_type == SCM_RIGHTS)
-            memcpy(&line->passed_fd, CMSG_DATA(&rights.header), sizeof(int));
     }
     return true;
 }

@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/passing.h"
 #include "master/spawn.h"
 
 enum {
@@ -31,13 +32,6 @@ struct request {
     char user[300];
 };
 
-struct envelope {
-    struct request request;
-    struct iovec part;
-    _Alignas(struct cmsghdr) char rights[CMSG_SPACE(FD_COUNT * sizeof(int))];
-    struct msghdr message;
-};
-
 struct warden {
     const struct helper_site *site;
     int socket, signals;
@@ -45,30 +39,16 @@ struct warden {
     int master_status;
 };
 
-static void envelope_begin(struct envelope *envelope)
-{
-    *envelope = (struct envelope){.part = {&envelope->request, sizeof envelope->request},
-                                  .message = {.msg_iov = &envelope->part,
-                                              .msg_iovlen = 1,
-                                              .msg_control = envelope->rights,
-                                              .msg_controllen = sizeof envelope->rights}};
-}
-
 /* The warden waits for nothing but its own forks, so neither does this. */
 bool warden_ask(enum helper_kind kind, const char *user, int socket, int log, struct error *err)
 {
-    struct envelope envelope;
-    envelope_begin(&envelope);
-    envelope.request.kind = kind;
-    if (strlen(user) >= sizeof envelope.request.user)
+    struct request request = {.kind = kind};
+    if (strlen(user) >= sizeof request.user)
         return error_set(err, ERROR_LIMIT, "'%.100s...' is too long for the name of an account", user);
-    memcpy(envelope.request.user, user, strlen(user));
+    memcpy(request.user, user, strlen(user));
     const int fds[FD_COUNT] = {[FD_SOCKET] = socket, [FD_LOG] = log};
-    struct cmsghdr *rights = CMSG_FIRSTHDR(&envelope.message);
-    *rights =
-        (struct cmsghdr){.cmsg_len = CMSG_LEN(sizeof fds), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
-    memcpy(CMSG_DATA(rights), fds, sizeof fds);
-    return TEMP_FAILURE_RETRY(sendmsg(WARDEN_FD, &envelope.message, MSG_NOSIGNAL)) >= 0 ||
+    struct bytes data = {(const char *)&request, sizeof request};
+    return TEMP_FAILURE_RETRY(passing_send(WARDEN_FD, data, fds, FD_COUNT, 0)) >= 0 ||
            error_from_errno(err, "cannot have a helper started for '%s'", user);
 }
 
@@ -82,24 +62,20 @@ static bool is_unix_socket(int fd)
 
 static void serve(struct warden *warden)
 {
-    struct envelope envelope;
-    envelope_begin(&envelope);
-    ssize_t got = recvmsg(warden->socket, &envelope.message, MSG_CMSG_CLOEXEC);
+    struct request request;
+    struct msghdr message = {.msg_iov = &(struct iovec){&request, sizeof request}, .msg_iovlen = 1};
+    int fds[FD_COUNT] = {-1, -1};
+    ssize_t got = passing_receive(warden->socket, &message, fds, FD_COUNT, 0);
     if (got <= 0)
         fd_release(&warden->socket);
-    const struct cmsghdr *rights = got > 0 ? CMSG_FIRSTHDR(&envelope.message) : NULL;
-    int fds[FD_COUNT] = {-1, -1};
-    if (rights && rights->cmsg_type == SCM_RIGHTS)
-        memcpy(fds, CMSG_DATA(rights), MIN(sizeof fds, rights->cmsg_len - CMSG_LEN(0)));
     AUTO_FD int socket = fds[FD_SOCKET], log = fds[FD_LOG];
-    struct request *request = &envelope.request;
-    if (got != sizeof *request || !is_unix_socket(socket) || !is_unix_socket(log))
+    if (got != sizeof request || !is_unix_socket(socket) || !is_unix_socket(log))
         return;
-    request->user[sizeof request->user - 1] = '\0';
+    request.user[sizeof request.user - 1] = '\0';
     (void)dup2(log, STDERR_FILENO);
     pid_t child = fork();
     if (child == 0)
-        helper_become(warden->site, (enum helper_kind)request->kind, request->user, socket);
+        helper_become(warden->site, (enum helper_kind)request.kind, request.user, socket);
     if (child < 0)
         log_error("cannot create a process: %m");
 }

@@ -2,20 +2,14 @@
 
 #include <assert.h>
 #include <errno.h>
-#include <sys/socket.h>
 
 #include "base/file.h"
+#include "base/passing.h"
 #include "net/frame.h"
 
 enum {
     READ_BYTES = 64 << 10,
     KEPT_CAPACITY = 8 << 10,
-};
-
-/* A sendmsg carries one descriptor, so that a recvmsg that loses any has lost exactly one. */
-union control {
-    struct cmsghdr header;
-    char space[CMSG_SPACE(sizeof(int))];
 };
 
 static bool queue_is_empty(const struct fd_queue *queue)
@@ -112,24 +106,16 @@ static bool lost(struct error *err)
     return false;
 }
 
-/* Sends the next descriptor, with the bytes up to the frame of the one after it. */
+/* Sends the next descriptor, with the bytes up to the frame of the one after it. One at a time, so that a
+ * read that loses any has lost exactly one. */
 static ssize_t send_part(struct wire *wire, size_t *offered)
 {
     struct fd_queue *fds = &wire->fds_out;
     size_t end = fds->count - fds->first > 1 ? fds->items[fds->first + 1].offset : wire->out.size;
     *offered = end - wire->out_sent;
-    struct iovec part = {wire->out.data + wire->out_sent, *offered};
-    struct msghdr header = {.msg_iov = &part, .msg_iovlen = 1};
-    union control control = {.space = {0}};
-    if (!queue_is_empty(fds)) {
-        control.header.cmsg_len = CMSG_LEN(sizeof(int));
-        control.header.cmsg_level = SOL_SOCKET;
-        control.header.cmsg_type = SCM_RIGHTS;
-        memcpy(CMSG_DATA(&control.header), &fds->items[fds->first].fd, sizeof(int));
-        header.msg_control = &control;
-        header.msg_controllen = sizeof control;
-    }
-    ssize_t sent = sendmsg(wire->fd, &header, MSG_DONTWAIT | MSG_NOSIGNAL);
+    const int *fd = queue_is_empty(fds) ? NULL : &fds->items[fds->first].fd;
+    struct bytes part = {wire->out.data + wire->out_sent, *offered};
+    ssize_t sent = passing_send(wire->fd, part, fd, fd ? 1 : 0, MSG_DONTWAIT);
     if (sent > 0)
         fd_release(&(int){queue_pop(fds)});
     return sent;
@@ -165,16 +151,6 @@ bool wire_write(struct wire *wire, struct error *err)
     return true;
 }
 
-static void keep_descriptor(struct wire *wire, struct msghdr *header)
-{
-    struct passed_fd passed = {.fd = -1};
-    struct cmsghdr *control = CMSG_FIRSTHDR(header);
-    if (control && control->cmsg_type == SCM_RIGHTS && control->cmsg_len == CMSG_LEN(sizeof(int)))
-        memcpy(&passed.fd, CMSG_DATA(control), sizeof(int));
-    if (passed.fd >= 0 || header->msg_flags & MSG_CTRUNC)
-        VEC_PUSH(&wire->fds_in, passed);
-}
-
 bool wire_read(struct wire *wire, struct error *err)
 {
     if (wire->in_used)
@@ -188,18 +164,14 @@ bool wire_read(struct wire *wire, struct error *err)
     struct iovec parts[] = {{room ? wire->in.data + wire->in.size : NULL, room},
                             {spill, sizeof spill - room}};
     struct msghdr header = {.msg_iov = parts, .msg_iovlen = COUNT_OF(parts)};
-    union control control;
-    if (wire->accepts_fds) {
-        header.msg_control = &control;
-        header.msg_controllen = CMSG_LEN(sizeof(int));
-    }
-    ssize_t got = recvmsg(wire->fd, &header, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+    struct passed_fd passed = {.fd = -1};
+    ssize_t got = passing_receive(wire->fd, &header, &passed.fd, wire->accepts_fds, MSG_DONTWAIT);
     if (got < 0)
         return errno == EAGAIN || lost(err);
     if (got == 0)
         return error_set(err, ERROR_UNAVAILABLE, "the other side closed the connection");
-    if (wire->accepts_fds)
-        keep_descriptor(wire, &header);
+    if (passed.fd >= 0 || (wire->accepts_fds && header.msg_flags & MSG_CTRUNC))
+        VEC_PUSH(&wire->fds_in, passed);
     if (wire->tls)
         return tls_unseal(wire->tls, (struct bytes){spill, (size_t)got}, &wire->in, err);
     if (room)

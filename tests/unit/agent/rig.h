@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 
 #include "base/file.h"
+#include "base/passing.h"
 #include "net/frame.h"
 #include "protocol/message.h"
 #include "service/service.h"
@@ -82,15 +83,9 @@ static inline void line_send(const struct line *line, const struct message *mess
     char header[FRAME_HEADER_BYTES];
     frame_header_write((struct frame_header){(uint32_t)body.size, passed_fd >= 0}, header);
 
-    _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof passed_fd)] = {0};
-    struct msghdr first = {.msg_iov = &(struct iovec){header, sizeof header}, .msg_iovlen = 1};
-    if (passed_fd >= 0) {
-        first.msg_control = control;
-        first.msg_controllen = sizeof control;
-        *(struct cmsghdr *)control = (struct cmsghdr){CMSG_LEN(sizeof passed_fd), SOL_SOCKET, SCM_RIGHTS};
-        memcpy(CMSG_DATA((struct cmsghdr *)control), &passed_fd, sizeof passed_fd);
-    }
-    assert_int_equal(sendmsg(line->fd, &first, 0), sizeof header);
+    assert_int_equal(
+        passing_send(line->fd, (struct bytes){header, sizeof header}, &passed_fd, passed_fd >= 0, 0),
+        sizeof header);
     assert_true(fd_write_all(line->fd, body.data, body.size));
 }
 
