@@ -70,7 +70,7 @@ static void add_probes(struct published *published, const struct config *config)
 static void add_transformed(struct published *published, const char *rules)
 {
     AUTO_STRINGS struct strings words = {0};
-    strings_split(&words, rules, " \t\r\n=;[]\"");
+    strings_split(&words, rules, WHITE_SPACE "=;[]\"");
     for (size_t i = 0; i + 1 < words.count; i++) {
         const char *word = words.items[i];
         const char *name = text_after_nocase(word, "set_") ?: text_after_nocase(word, "eval_set_");

@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "client/jobs.h"
 #include "client/workflow.h"
 #include "dagman/dag_ad.h"
 #include "dagman/dagman.h"
@@ -106,8 +107,7 @@ static void take_records(struct engine *engine, struct bytes records)
 
 static bool take_queued_job(struct classad *ad, void *context)
 {
-    struct job_id id = {(int32_t)classad_get_int(ad, ATTR("ClusterId"), 0),
-                        (int32_t)classad_get_int(ad, ATTR("ProcId"), 0)};
+    struct job_id id = job_id_of(ad);
     int64_t status = classad_get_int(ad, ATTR("JobStatus"), 0);
     if (status != JOB_COMPLETED && status != JOB_REMOVED)
         flow_job_changed(context, (struct job_change){id, (enum job_status)status,

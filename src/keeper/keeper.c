@@ -27,7 +27,7 @@ struct keeper {
 /* Jobs inherit all of this, but for the blocked signals. */
 static bool take_over_process(int daemon_fd)
 {
-    AUTO_FD int null = open("/dev/null", O_RDWR);
+    AUTO_FD int null = open(NULL_FILE, O_RDWR);
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
         if (dup2(null, stream) < 0)
             return false;

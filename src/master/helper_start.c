@@ -114,7 +114,7 @@ static void leave_warden(int socket)
         (void)signal(number, SIG_DFL);
     (void)sigprocmask(SIG_SETMASK, &(sigset_t){0}, NULL);
     (void)setsid();
-    AUTO_FD int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    AUTO_FD int nothing = open(NULL_FILE, O_RDWR | O_CLOEXEC);
     if (dup2(nothing, STDIN_FILENO) < 0 || dup2(nothing, STDOUT_FILENO) < 0 || dup2(socket, HELPER_FD) < 0)
         _exit(EXIT_FAILURE);
 }

@@ -30,7 +30,7 @@ static void start_clean(bool is_restart)
     (void)sigemptyset(&none);
     (void)sigprocmask(SIG_SETMASK, &none, NULL);
     for (int fd = 0; fd >= 0 && fd <= STDERR_FILENO;)
-        fd = open("/dev/null", O_RDWR);
+        fd = open(NULL_FILE, O_RDWR);
     if (!is_restart)
         (void)unsetenv(WARDEN_VARIABLE);
     if (!account_can_switch())

@@ -381,7 +381,7 @@ static bool move_in(struct master *master, struct error *err)
 /* Whoever reads our output must not be kept waiting for its end. */
 static bool leave_terminal(const struct config *config, struct error *err)
 {
-    AUTO_FD int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    AUTO_FD int nothing = open(NULL_FILE, O_RDWR | O_CLOEXEC);
     AUTO_FD int log = open(service_log_path(config, ROLE_MASTER), O_WRONLY | O_APPEND | O_CLOEXEC);
     return (dup2(nothing, STDIN_FILENO) >= 0 && dup2(nothing, STDOUT_FILENO) >= 0 &&
             dup2(log, STDERR_FILENO) >= 0) ||

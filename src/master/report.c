@@ -27,12 +27,6 @@ static struct standing standing_of(const struct daemon *daemon, bool is_wanted)
     return daemon->is_ready ? alive : (struct standing){"Startup", "NumStartup"};
 }
 
-static attr_id attr_with_suffix(const char *name, const char *suffix)
-{
-    AUTO_FREE char *whole = xasprintf("%s%s", name, suffix);
-    return attr_of(whole);
-}
-
 static void count(struct classad *ad, const char *total)
 {
     classad_set_int(ad, attr_of(total), classad_get_int(ad, attr_of(total), 0) + 1);
@@ -42,9 +36,9 @@ static void add_daemon(struct classad *ad, const char *name, struct standing sta
                        const char *address)
 {
     classad_set_string(ad, attr_of(name), standing.state);
-    classad_set_int(ad, attr_with_suffix(name, "_PID"), pid);
+    classad_set_int(ad, attr_printf("%s_PID", name), pid);
     if (pid)
-        classad_set_string(ad, attr_with_suffix(name, "_Addr"), address);
+        classad_set_string(ad, attr_printf("%s_Addr", name), address);
     count(ad, standing.total);
     count(ad, "NumDaemons");
 }
@@ -95,7 +89,7 @@ struct classad *report_master(const struct daemons *daemons)
     DAEMONS_FOREACH (daemon, daemons) {
         int64_t started_at = clock_wall_seconds() - (clock_steady_ms() - daemon->started_at) / 1000;
         if (daemon->is_listed)
-            classad_set_int(ad, attr_with_suffix(role_names(daemon->role)->subsystem, "_StartTime"),
+            classad_set_int(ad, attr_printf("%s%s", role_names(daemon->role)->subsystem, "_StartTime"),
                             daemon->pid ? started_at : 0);
     }
     return ad;

@@ -17,7 +17,7 @@ const char *helper_program(enum helper_kind kind)
 static void plan_descriptors(posix_spawn_file_actions_t *actions, int log, int socket, int port)
 {
     (void)posix_spawn_file_actions_init(actions);
-    (void)posix_spawn_file_actions_addopen(actions, STDIN_FILENO, "/dev/null", O_RDWR, 0);
+    (void)posix_spawn_file_actions_addopen(actions, STDIN_FILENO, NULL_FILE, O_RDWR, 0);
     (void)posix_spawn_file_actions_adddup2(actions, STDIN_FILENO, STDOUT_FILENO);
     (void)posix_spawn_file_actions_adddup2(actions, log >= 0 ? log : STDIN_FILENO, STDERR_FILENO);
     (void)posix_spawn_file_actions_adddup2(actions, socket, SERVICE_MASTER_FD);

@@ -122,7 +122,7 @@ static int run(struct warden *warden)
 
 static void leave_terminal(int outcome_fd)
 {
-    AUTO_FD int nothing = open("/dev/null", O_RDWR | O_CLOEXEC);
+    AUTO_FD int nothing = open(NULL_FILE, O_RDWR | O_CLOEXEC);
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
         (void)dup2(nothing, stream);
     fd_release(&outcome_fd);

@@ -113,7 +113,7 @@ bool conn_reopen_for(struct conn *conn, const struct msg_vouch *vouch, struct er
 static bool check_token_again(const struct conn *conn, struct error *err)
 {
     AUTO_TOKEN struct token again = {0};
-    struct bytes claims = {conn->token.claims, strlen(conn->token.claims)};
+    struct bytes claims = bytes_of_text(conn->token.claims);
     if (!keyring_complete(*conn->gate->config, claims, &again, err) ||
         !gate_check_token(conn->gate, &again, err))
         return false;

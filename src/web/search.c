@@ -38,7 +38,7 @@ static bool require_words(const char *text, struct buffer *targets, struct buffe
                           struct error *err)
 {
     AUTO_STRINGS struct strings words = {0};
-    strings_split(&words, text, " \t\r\n");
+    strings_split(&words, text, WHITE_SPACE);
     if (words.count > MOST_WORDS || strlen(text) > LONGEST_WORDS)
         return error_set(err, ERROR_LIMIT, "q may have %d words and %d bytes", MOST_WORDS, LONGEST_WORDS);
     VEC_FOREACH (word, &words) {

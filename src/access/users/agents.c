@@ -210,7 +210,7 @@ void agents_make_ticket(const struct access *access, const char *owner, const ch
               (const unsigned char *)identity, strlen(identity), key, NULL))
         abort();
     buffer_add(ticket, key, sizeof key);
-    buffer_add(ticket, identity, strlen(identity) + 1);
+    buffer_add_item(ticket, identity);
 }
 
 void agents_accept_transfer(int fd, const char *identity, void *context)

@@ -6,6 +6,7 @@
 #include "access/journal.h"
 #include "access/users/agents.h"
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/heap.h"
 #include "base/log.h"
 #include "service/alarm.h"
@@ -284,7 +285,7 @@ void outbox_free(struct outbox *outbox)
 static const char *path_in(const struct job *job, attr_id attr)
 {
     const char *path = classad_get_string(job->ad, attr, "");
-    return *path && !text_equal(path, "/dev/null") ? path : NULL;
+    return *path && !text_equal(path, NULL_FILE) ? path : NULL;
 }
 
 const char *job_log_path(const struct job *job)

@@ -1,6 +1,5 @@
 #include "access/users/spool.h"
 
-#include <dirent.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 
@@ -47,17 +46,16 @@ bool spool_recover(struct spool *spool, struct error *err)
 {
     if (!directory_make(spool->root, 0711, err))
         return false;
-    DIR *users = opendir(spool->root);
-    if (!users)
+    AUTO_STRINGS struct strings users = {0};
+    if (!directory_list(spool->root, &users))
         return error_from_errno(err, "cannot use '%s'", spool->root);
-    for (const struct dirent *entry = NULL; (entry = readdir(users));) {
-        AUTO_FREE char *path = path_join(spool->root, entry->d_name);
+    VEC_FOREACH (user, &users) {
+        AUTO_FREE char *path = path_join(spool->root, *user);
         struct stat st;
-        if (*entry->d_name != '.' && rmdir(path) < 0 && lstat(path, &st) == 0 &&
-            text_equal(account_of_uid(st.st_uid).name, entry->d_name))
-            (void)agents_connection(spool->access, queue_owner(spool->access->queue, entry->d_name));
+        if (**user != '.' && rmdir(path) < 0 && lstat(path, &st) == 0 &&
+            text_equal(account_of_uid(st.st_uid).name, *user))
+            (void)agents_connection(spool->access, queue_owner(spool->access->queue, *user));
     }
-    (void)closedir(users);
     return true;
 }
 

@@ -11,17 +11,12 @@ enum {
     LINE_WIDTH = 116
 };
 
-static int compare_names(const void *a, const void *b)
-{
-    return strcasecmp(*(char *const *)a, *(char *const *)b);
-}
-
 /* Prints the names in order as a paragraph, and empties the list. */
 static void print_names(const char *label, struct strings *names, const char *reason)
 {
     if (!names->items)
         return;
-    qsort(names->items, names->count, sizeof *names->items, compare_names);
+    strings_sort_nocase(names);
     const char *indent = *label == '-' ? " " : "";
     int column = printf("%s", label);
     VEC_FOREACH (name, names) {

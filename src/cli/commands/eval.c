@@ -52,7 +52,7 @@ static struct classad *ad_of_assignments(const char *text)
 {
     struct error ignored;
     AUTO_FREE char *bracketed = xasprintf("[%s\n]", text);
-    bool has_brackets = text[strspn(text, " \t\r\n")] == '[';
+    bool has_brackets = text[strspn(text, WHITE_SPACE)] == '[';
     AUTO_EXPR struct expr *expr = expr_parse(has_brackets ? text : bracketed, CLASSAD_NEW, &ignored);
     return expr && expr_as_classad(expr) ? classad_flat_copy(expr_as_classad(expr)) : NULL;
 }

@@ -134,8 +134,7 @@ static bool store_credential(const struct config *config, const struct msg_enrol
     AUTO_FREE char *copy = xstrdup(path);
     const char *directory = dirname(copy);
     return directory_make(directory, 0700, err) &&
-           file_replace(path, *welcome->token ? (struct bytes){line, strlen(line)} : welcome->key_file, 0600,
-                        err) &&
+           file_replace(path, *welcome->token ? bytes_of_text(line) : welcome->key_file, 0600, err) &&
            keyring_hand_over(config, path, err) && keyring_hand_over(config, directory, err);
 }
 

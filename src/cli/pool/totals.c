@@ -115,8 +115,7 @@ static void print_line(const struct totals *totals, const struct line *line, con
                        struct buffer *out)
 {
     size_t start = out->size;
-    buffer_printf(out, "%*.*s", width, (int)text_cut_size((struct bytes){key, strlen(key)}, (size_t)width),
-                  key);
+    buffer_printf(out, "%*.*s", width, (int)text_cut_size(bytes_of_text(key), (size_t)width), key);
     text_scrub(out, start);
     for (size_t i = 0; i < totals->column_count; i++) {
         size_t divisor = totals->spec->columns[i].is_average && line->ads ? line->ads : 1;

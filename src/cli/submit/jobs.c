@@ -10,8 +10,7 @@
 static bool read_text(struct submit *submit, const char *name, const char *text, struct error *err)
 {
     AUTO_SOURCE struct source source = {0};
-    return source_from_text(&source, name, (struct bytes){text, strlen(text)}, err) &&
-           submit_read(submit, &source, err);
+    return source_from_text(&source, name, bytes_of_text(text), err) && submit_read(submit, &source, err);
 }
 
 static bool read_description(struct submit *submit, const struct submit_request *request, struct error *err)

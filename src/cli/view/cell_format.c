@@ -99,7 +99,7 @@ static const char *parse_conversion(struct cell_format *format, const char *at, 
 bool cell_format_parse(struct cell_format *format, const char *text, struct error *err)
 {
     AUTO_BUFFER struct buffer plain = {0};
-    escapes_collapse((struct bytes){text, strlen(text)}, &plain);
+    escapes_collapse(bytes_of_text(text), &plain);
     format->precision = -1;
     for (const char *at = buffer_text(&plain); *at;) {
         if (at[0] != '%' || at[1] == '%') {

@@ -17,8 +17,8 @@ static const struct resource disk = {"RequestDisk", SIZE_KIB, HOLD_SUBCODE_DISK}
 static void set_named(struct draft *draft, enum submit_command_id command, const char *prefix,
                       const struct resource *resource, const char *text)
 {
-    AUTO_FREE char *name = xasprintf("%s%s", prefix, resource->request);
-    draft_set_expr(draft, attr_of(name), draft_setting(draft, command), text);
+    draft_set_expr(draft, attr_printf("%s%s", prefix, resource->request), draft_setting(draft, command),
+                   text);
 }
 
 /* Rising sizes, of which the last may be an expression. Returns how many there are. */
