@@ -17,7 +17,7 @@ import pytest
 
 from accounts import Cluster, own_accounts
 from clients import Clients, find_clients
-from harness import Pool, Workspace
+from harness import PROGRAMS, Pool, Workspace
 from namespaces import Network
 
 LOG_LINES_SHOWN = 40
@@ -39,9 +39,8 @@ def pytest_runtest_makereport(item):
 @pytest.fixture(scope="session")
 def programs():
     """A copy, because the account that runs them may be unable to read the build."""
-    built = Path(os.environ.get("KUNTUR_BIN", Path(__file__).parents[2] / "build" / "bin"))
     with tempfile.TemporaryDirectory(prefix="kuntur-programs-") as folder:
-        copy = shutil.copytree(built, Path(folder) / "bin", symlinks=True)
+        copy = shutil.copytree(PROGRAMS, Path(folder) / "bin", symlinks=True)
         for program in copy.iterdir():
             if not program.is_symlink():
                 program.chmod(0o755)
@@ -115,6 +114,24 @@ def site(request, stopped_pool):
     if request.param == "other host":
         stopped_pool.add_machine("node")
     return stopped_pool
+
+
+@pytest.fixture
+def mount(stopped_pool):
+    """Mounts a file system on a new folder of the pool's."""
+    mounted = []
+
+    def mount(name, kind, options):
+        folder = stopped_pool.mkdir(stopped_pool.root / name)
+        if subprocess.run(["mount", "-t", kind, "-o", options, kind, folder], check=False).returncode:
+            pytest.skip(f"cannot mount a {kind} here")
+        mounted.append(folder)
+        return stopped_pool.give(folder)
+
+    yield mount
+    stopped_pool.main.stop()
+    for folder in reversed(mounted):
+        subprocess.run(["umount", "--lazy", folder], check=False)
 
 
 @pytest.fixture

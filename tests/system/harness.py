@@ -1,6 +1,7 @@
 """Real pools in temporary folders, and the commands and processes that belong to them."""
 
 import contextlib
+import fcntl
 import json
 import os
 import pwd
@@ -11,6 +12,8 @@ import textwrap
 import time
 from pathlib import Path
 
+SOURCE = Path(__file__).resolve().parents[2]
+PROGRAMS = Path(os.environ.get("KUNTUR_BIN", SOURCE / "build" / "bin"))
 PATIENCE = int(os.environ.get("KUNTUR_PATIENCE", 60))  # seconds; only a failing test waits this long
 ACCOUNT = pwd.getpwnam("nobody") if os.geteuid() == 0 else pwd.getpwuid(os.geteuid())
 
@@ -33,6 +36,27 @@ def send_signal(pid, number):
         os.kill(pid, number)
     except ProcessLookupError:
         pass
+
+
+@contextlib.contextmanager
+def frozen(pid):
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        send_signal(pid, signal.SIGCONT)
+
+
+@contextlib.contextmanager
+def leased(path, kind):
+    """Others hang as they open the file: for writing if the kind is F_RDLCK, and at all if it is F_WRLCK."""
+    handler = signal.signal(signal.SIGIO, signal.SIG_IGN)
+    try:
+        with path.open() as file:
+            fcntl.fcntl(file, fcntl.F_SETLEASE, kind)
+            yield file
+    finally:
+        signal.signal(signal.SIGIO, handler)
 
 
 class Process:
@@ -107,6 +131,10 @@ class Workspace:
     def read(self, name):
         return self.path(name).read_text()
 
+    def lines_of(self, name):
+        """A file that does not exist yet has none."""
+        return self.read(name).splitlines() if self.path(name).exists() else []
+
     def spawn(self, *command, env=None, cwd=".", **options):
         """Starts a command and returns its Popen. A variable set to None in `env` is removed."""
         variables = {name: str(value) for name, value in {**self.env, **(env or {})}.items() if value is not None}
@@ -146,6 +174,9 @@ class Workspace:
             except OSError:
                 continue
         return [process for process in found if process.pid != os.getpid()]
+
+    def sleepers(self):
+        return {process.pid for process in self.processes() if process.program.endswith("/sleep")}
 
     def finish(self):
         """Ends whatever still runs, and returns a description of each thing that went wrong."""
@@ -268,6 +299,13 @@ class Pool(Workspace):
         if "STARTD" in self.run("condor_config_val", "DAEMON_LIST").stdout:
             eventually(self.slots)
 
+    def reconfigure(self, settings):
+        self.main.configure(settings)
+        self.run("condor_reconfig")
+
+    def token(self, user, *terms):
+        return self.run("condor_token_create", "-identity", f"{user}@localhost", *terms).stdout
+
     def address(self):
         """The main host's "host:port", which changes when its master restarts."""
         found = eventually(lambda: self.lines("condor_status", "-collector", "-af", "MyAddress"))
@@ -310,6 +348,14 @@ class Pool(Workspace):
 
     def slots(self, *arguments):
         return self.query("condor_status", *arguments)
+
+    def tops(self, *attributes):
+        """A line for each slot that is not carved from another."""
+        return self.lines("condor_status", "-constraint", "DynamicSlot =!= true", "-af", *attributes)
+
+    def states(self):
+        """Each job's JobStatus, as one string."""
+        return "".join(self.lines("condor_q", "-af", "JobStatus"))
 
     def wait_status(self, job, status):
         """Waits until the job, or every job of the cluster, has this JobStatus. Returns their ads."""

@@ -12,11 +12,10 @@ import pytest
 
 from accounts import ALICE, BOB, LAB, POOL, SLOT, User, mount
 from harness import PATIENCE, eventually
+from jobs import COMPLETED, HELD, LIGHT_SLEEPER, NO_MACHINE, RUNNING
 
-RUNNING, COMPLETED, HELD = 2, 4, 5
 NOBODY = 65534
 STAGED = "should_transfer_files = yes"
-SLEEPER = "executable = /bin/sleep\narguments = 1000\ntransfer_executable = false\n"
 
 
 def status_of(pid, field):
@@ -29,13 +28,13 @@ def users_of(pid):
 
 
 def start_sleeper(user, more=""):
-    job = user.submit(f"{SLEEPER}{more}\nqueue")
+    job = user.submit(f"{LIGHT_SLEEPER}{more}\nqueue")
     user.wait_status(job, RUNNING)
     return job
 
 
 def sleepers(cluster):
-    return {users_of(p.pid)[0]: p.pid for p in cluster.processes() if p.program.endswith("/sleep")}
+    return {users_of(pid)[0]: pid for pid in cluster.sleepers()}
 
 
 @pytest.mark.parametrize("mode", ["", STAGED], ids=["shared", "staged"])
@@ -85,7 +84,7 @@ def test_what_root_submits_belongs_to_nobody(cluster):
         ("UID_DOMAIN = elsewhere\nNOBODY_SLOT_USER = $(STARTER_SLOT_NAME)", "", SLOT),
     ],
 )
-@pytest.mark.config("DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD")
+@NO_MACHINE
 def test_the_machine_chooses_the_account(cluster, settings, more, uid):
     cluster.add_machine("far", f"TRUST_DOMAIN = localhost\n{settings}")
     assert cluster.alice.output_of("id -u", f"{STAGED}\n{more}") == [str(uid)]
@@ -99,7 +98,7 @@ def test_the_machine_chooses_the_account(cluster, settings, more, uid):
 def test_some_accounts_run_no_job(stopped_cluster, user, reason):
     stopped_cluster.main.configure(f"NOBODY_SLOT_USER = {user}")
     stopped_cluster.start()
-    job = stopped_cluster.alice.submit(f"{SLEEPER}run_as_owner = false\n{STAGED}\nqueue")
+    job = stopped_cluster.alice.submit(f"{LIGHT_SLEEPER}run_as_owner = false\n{STAGED}\nqueue")
     eventually(lambda: re.search(f"job {job}.0 failed.*{reason}", stopped_cluster.main.log("StartLog")))
     assert not sleepers(stopped_cluster)
 
@@ -109,7 +108,7 @@ def test_daemons_that_run_as_nobody_lend_that_account_to_no_user(stopped_cluster
     os.chown(stopped_cluster.root / "passwords.d", NOBODY, NOBODY)
     assert "run as nobody" in stopped_cluster.run("condor_master").stderr
     assert stopped_cluster.alice.output_of("id -u") == [str(ALICE)]
-    stopped_cluster.alice.submit(f"{SLEEPER}run_as_owner = false\nqueue")
+    stopped_cluster.alice.submit(f"{LIGHT_SLEEPER}run_as_owner = false\nqueue")
     eventually(lambda: "which is the pool's account" in stopped_cluster.main.log("StartLog"))
 
 
@@ -161,7 +160,7 @@ def test_one_user_cannot_see_into_the_sandbox_of_another(cluster):
 @pytest.mark.config("IMMUTABLE_JOB_ATTRS = Fixed\nPROTECTED_JOB_ATTRS = Guarded")
 def test_protected_attributes_stay(cluster):
     alice = cluster.alice
-    job = alice.submit(f'{SLEEPER}hold = true\n+Fixed = 1\n+Owner = "bob"\n+OwnerUid = {BOB}\nqueue')
+    job = alice.submit(f'{LIGHT_SLEEPER}hold = true\n+Fixed = 1\n+Owner = "bob"\n+OwnerUid = {BOB}\nqueue')
     for name in ("Owner", "User", "OwnerUid", "fixed"):
         alice.refused("condor_qedit", job, name, '"bob"')
         cluster.refused("condor_qedit", job, name, '"bob"')
@@ -221,7 +220,7 @@ def test_a_job_that_lives_in_tmp_still_sees_it(cluster):
 @pytest.mark.config('MOUNT_UNDER_SCRATCH = TARGET.Owner == "alice" ? "/var/tmp/, /missing" : "/etc"')
 def test_only_directories_that_all_may_write_to_are_replaced(cluster):
     assert cluster.alice.output_of("ls -A /var/tmp; [ /tmp -ef $TMPDIR ] || echo shared") == ["shared"]
-    cluster.bob.submit(f"{SLEEPER}queue")
+    cluster.bob.submit(f"{LIGHT_SLEEPER}queue")
     eventually(lambda: "'/etc' is not a directory that every user" in cluster.main.log("StartLog"))
 
 
@@ -317,7 +316,7 @@ def test_the_pools_event_log_is_its_own_and_mail_is_the_owners(cluster):
 
 def test_a_system_account_is_told_that_it_cannot_submit(cluster):
     lowly = User(cluster, "lowly")
-    assert "LOWEST_JOB_UID" in lowly.refused("condor_submit", lowly.write("job.sub", f"{SLEEPER}queue"))
+    assert "LOWEST_JOB_UID" in lowly.refused("condor_submit", lowly.write("job.sub", f"{LIGHT_SLEEPER}queue"))
 
 
 @pytest.mark.config("AGENT_IDLE_TIME = 1")
@@ -341,7 +340,7 @@ def test_a_spool_is_its_users_alone(cluster):
     alice.wait_status(job, COMPLETED)
     assert {path.stat().st_uid for path in [spool, *spool.rglob("*")]} == {ALICE}
     assert "Permission denied" in bob.refused("ls", spool)
-    bob.submit(f"{SLEEPER}hold = true\nqueue")
+    bob.submit(f"{LIGHT_SLEEPER}hold = true\nqueue")
     bob.refused("condor_transfer_data", job)
     cluster.restart("access")
     alice.run("condor_transfer_data", job)
@@ -360,7 +359,7 @@ def test_a_url_plugin_runs_as_the_user(cluster):
     secret = cluster.bob.write("secret", "his")
     more = f"{STAGED}\ntransfer_input_files = file://{secret}"
     assert cluster.bob.output_of("cat secret; echo; stat -c %u secret", more) == ["his", str(BOB)]
-    cluster.alice.wait_status(cluster.alice.submit(f"{SLEEPER}{more}\nqueue"), HELD)
+    cluster.alice.wait_status(cluster.alice.submit(f"{LIGHT_SLEEPER}{more}\nqueue"), HELD)
 
 
 def test_jobs_that_are_made_late_have_the_same_owner(cluster):

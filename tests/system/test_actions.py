@@ -2,15 +2,13 @@
 
 import pytest
 
-IDLE = "executable = /bin/true\nrequirements = false\nqueue 3"
+from jobs import NO_MACHINE, SLEEPER
 
-
-def states(pool):
-    return "".join(pool.lines("condor_q", "-af", "JobStatus"))
+STUCK = "executable = /bin/true\nrequirements = false\nqueue 3"
 
 
 def test_jobs_named_one_by_one(pool):
-    pool.submit(IDLE)
+    pool.submit(STUCK)
     assert pool.lines("condor_hold", "-reason", "disk is full", "-subcode", 28, "1.1") == ["Job 1.1 held"]
     [held] = pool.jobs("1.1")
     assert (held["HoldReason"], held["HoldReasonSubCode"]) == (f"disk is full (by user {pool.user})", 28)
@@ -21,23 +19,23 @@ def test_jobs_named_one_by_one(pool):
 
     partly = pool.run("condor_rm", "9.0", "1.2")
     assert (partly.stdout, partly.stderr) == ("Job 1.2 marked for removal\n", "Job 9.0 not found\n")
-    pool.eventually(lambda: states(pool), "15")
+    pool.eventually(pool.states, "15")
 
 
 def test_clusters_users_and_constraints(pool):
     for _ in range(3):
-        pool.submit(IDLE)
+        pool.submit(STUCK)
     assert pool.lines("condor_hold", 1) == ["All jobs in cluster 1 have been held"]
     said = "All jobs matching constraint ((ProcId > 0) && (ClusterId == 2)) have been held"
     assert pool.lines("condor_hold", 2, "-constraint", "ProcId > 0") == [said]
-    assert states(pool) == "555155111"
+    assert pool.states() == "555155111"
     assert pool.lines("condor_rm", "-held", 2) == ["All held jobs in cluster 2 have been marked for removal"]
     assert pool.lines("condor_release", pool.user) == [f'All jobs of user "{pool.user}" have been released']
-    pool.eventually(lambda: states(pool), "1111111")
+    pool.eventually(pool.states, "1111111")
     assert pool.refused("condor_release", 3) == "Couldn't find/release all jobs in cluster 3\n"
     assert "Couldn't find/remove all jobs of user" in pool.refused("condor_rm", "stranger")
     assert pool.lines("condor_rm", "-all", "-totals")[0].startswith("7 Succeeded, 0 Failed")
-    pool.eventually(lambda: states(pool), "")
+    pool.eventually(pool.states, "")
     assert "no jobs" in pool.run("condor_rm", "-all").stderr
 
 
@@ -54,13 +52,13 @@ def test_clusters_users_and_constraints(pool):
     ],
 )
 def test_a_bad_command_line_removes_nothing(pool, arguments, said):
-    pool.submit(IDLE)
+    pool.submit(STUCK)
     assert said in pool.refused("condor_rm", *arguments)
-    assert states(pool) == "111"
+    assert pool.states() == "111"
 
 
 def test_edits_in_every_form(pool):
-    pool.submit(IDLE)
+    pool.submit(STUCK)
     said = pool.lines("condor_qedit", "1.0", "1.2", "Low", "-5", "Sum=Low + 1")
     assert said == ['Set attribute "Low" for 2 matching jobs.', 'Set attribute "Sum" for 2 matching jobs.']
     pool.run("condor_qedit", "-owner", pool.user, "-const", "ProcId == 1", "-edits", "-", input="\ufeffSum = 7\r\n")
@@ -74,7 +72,7 @@ def test_edits_in_every_form(pool):
     assert pool.lines("condor_q", "-af", "Sum") == ["-4", "7", "-4"]
 
 
-SLEEPER = "executable = /bin/sleep\narguments = 1000\nlog = events\n"
+LOGGED_SLEEPER = SLEEPER + "log = events\n"
 
 
 def events(pool):
@@ -85,8 +83,8 @@ def test_vacating_by_command_and_by_policy(pool):
     def progress():
         return pool.lines("condor_q", 1, "-af", "JobStatus", "NumJobStarts", "VacateReasonCode")
 
-    pool.submit(SLEEPER + "periodic_vacate = NumJobStarts == 2 && JobCurrentStartExecutingDate > 0\nqueue")
-    pool.submit(IDLE)
+    pool.submit(LOGGED_SLEEPER + "periodic_vacate = NumJobStarts == 2 && JobCurrentStartExecutingDate > 0\nqueue")
+    pool.submit(STUCK)
     pool.eventually(progress, ["2 1 undefined"])
     assert pool.refused("condor_vacate_job", "-fast", "2.0") == "Job 2.0 not running to be fast-vacated\n"
     assert pool.lines("condor_vacate_job", "1.0") == ["Job 1.0 vacated"]
@@ -102,7 +100,7 @@ def test_vacating_by_command_and_by_policy(pool):
     START = TARGET.Wish =!= "leave"
     """)
 def test_the_machines_policy_sees_edits_of_a_running_job(pool):
-    pool.wait_status(pool.submit(SLEEPER + "queue"), 2)
+    pool.wait_status(pool.submit(LOGGED_SLEEPER + "queue"), 2)
     pool.run("condor_qedit", 1, "Wish", '"rest"')
     [job] = pool.wait_status(1, 7)
     assert job["TotalSuspensions"] == 1 and job["LastSuspensionTime"] >= job["QDate"]
@@ -115,21 +113,21 @@ def test_the_machines_policy_sees_edits_of_a_running_job(pool):
 
 
 def test_the_users_hold_replaces_another_and_outlasts_periodic_release(pool):
-    pool.submit("hold = true\nperiodic_release = MY.Go =?= true\n" + IDLE)
+    pool.submit("hold = true\nperiodic_release = MY.Go =?= true\n" + STUCK)
     assert pool.lines("condor_hold", "1.1") == ["Job 1.1 held"]
     assert pool.lines("condor_q", "-af", "HoldReasonCode") == ["15", "1", "15"]
     pool.run("condor_qedit", 1, "Go", "true")
-    pool.eventually(lambda: states(pool), "151")
+    pool.eventually(pool.states, "151")
 
 
 def test_only_its_input_releases_a_job_that_awaits_it(pool):
-    pool.submit("hold = true\n+HoldReasonCode = 16\nperiodic_release = true\nperiodic_remove = true\n" + IDLE)
+    pool.submit("hold = true\n+HoldReasonCode = 16\nperiodic_release = true\nperiodic_remove = true\n" + STUCK)
     assert "not held to be released" in pool.refused("condor_release", "1.0")
     assert "already held" in pool.refused("condor_hold", "1.0")
-    assert states(pool) == "555"
+    assert pool.states() == "555"
 
 
-@pytest.mark.config("DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD")
+@NO_MACHINE
 def test_a_removal_of_many_commits_and_messages_logs_each_job_once(pool):
     jobs = 50000
     pool.submit(f"executable = /bin/true\nlog = log\nqueue {jobs}")

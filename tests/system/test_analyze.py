@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from test_views import HELD, SLEEPER, ads, job, rows, squeezed
+from jobs import HELD_JOB, SLEEPER
+from listings import ads, job, rows, squeezed
 
 
 def slot(name, requirements="true", **more):
@@ -101,7 +102,7 @@ def test_views_of_machines(workspace):
 
 def test_a_live_pool(pool):
     pool.submit(SLEEPER + "request_cpus = 4\nqueue 2")
-    pool.submit(HELD + "request_cpus = 5\nqueue")
+    pool.submit(HELD_JOB + "request_cpus = 5\nqueue")
     pool.eventually(lambda: pool.slots("-constraint", "NumDynamicSlots == 1"))
     assert re.search(r"\n +1 slots would match if drained", pool.run("condor_q", "-better", "1.1").stdout)
     assert pool.lines("condor_q", "-unmatchable", "-af", "ClusterId") == ["2"]

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pytest
 
-HELD_JOB = "executable = /bin/true\nhold = true\n"
-FIXTURES = sorted((Path(__file__).parents[1] / "fixtures").glob("format-*"))
+from harness import SOURCE
+from jobs import HELD_JOB, NO_MACHINE
+
+FIXTURES = sorted(SOURCE.glob("tests/fixtures/format-*"))
 
 
 def database(pool):
@@ -107,8 +109,7 @@ def test_history_keeps_the_newest_jobs_and_only_their_clusters(pool):
     pool.eventually(lambda: pool.lines("condor_history", "-af", "ClusterId"), ["4"] * 6 + ["3"] * 4)
     assert stored(pool, "SELECT id FROM clusters") == [(1,), (3,), (4,)]
 
-    pool.main.configure("MAX_HISTORY_JOBS = 0")
-    pool.run("condor_reconfig")
+    pool.reconfigure("MAX_HISTORY_JOBS = 0")
     pool.eventually(pool.history, [])
     pool.restart()
     assert pool.submit(HELD_JOB + "queue") == 5
@@ -162,7 +163,7 @@ def test_history_forgets_what_is_too_old(pool):
     pool.eventually(lambda: pool.lines("condor_history", "-af", "ClusterId"), ["2"])
 
 
-@pytest.mark.config("DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD")
+@NO_MACHINE
 @pytest.mark.parametrize("fixture", FIXTURES, ids=lambda folder: folder.name)
 def test_the_databases_of_every_format_open_whole(stopped_pool, fixture):
     pool = stopped_pool

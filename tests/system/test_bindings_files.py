@@ -4,8 +4,7 @@ import random
 
 import pytest
 
-from test_transfer import events
-from test_transfer_checkpoints import spooled
+from transfers import events, spooled
 
 SPOOL = """
     import sys
@@ -28,7 +27,7 @@ RETRIEVE = """
 
 def stranger(pool, real, *limits):
     """Options for a client that has only the manager's address and a token."""
-    token = pool.run("condor_token_create", "-identity", f"{pool.user}@localhost", *limits).stdout
+    token = pool.token(pool.user, *limits)
     alone = {"CONDOR_CONFIG": "ONLY_ENV", "_CONDOR_COLLECTOR_HOST": pool.address()}
     return {"env": real.only_token("tokens" + "".join(limits), token) | alone}
 
@@ -88,7 +87,7 @@ def test_input_that_is_not_whole_is_dropped_and_its_job_stays_held(pool, real):
 
 def test_results_are_only_for_those_who_may_change_the_job(pool, real):
     pool.wait_status(pool.submit("executable = /bin/echo\noutput = out\nqueue", "-spool"), 4)
-    token = pool.run("condor_token_create", "-identity", "daemon@localhost").stdout
+    token = pool.token("daemon")
     real.python(RETRIEVE, "true", env=real.only_token("other", token))
     assert real.python(RETRIEVE, "true", **stranger(pool, real, "-authz", "READ")) == ["refused"]
     assert not pool.path("out").exists()

@@ -3,13 +3,12 @@
 import pytest
 
 from harness import eventually
-
-SLEEPER = "executable = /bin/sleep\narguments = 1000\nshould_transfer_files = no\nqueue"
+from jobs import SLEEPER
 
 
 def test_condor_status(pool, real):
     pool.add_machine("node")
-    pool.wait_status(pool.submit("requirements = Machine == \"main\"\n" + SLEEPER), 2)
+    pool.wait_status(pool.submit(SLEEPER + 'requirements = Machine == "main"\nshould_transfer_files = no\nqueue'), 2)
     slots = ["slot1@main", "slot1_1@main", "slot1@node"]
     eventually(lambda: sorted(real.lines("condor_status", "-af", "Name")), sorted(slots))
     assert real.lines("condor_status", "-claimed", "-af", "Name", "Cpus * 2") == ["slot1_1@main 2"]
@@ -71,7 +70,7 @@ def test_priorities(pool, real):
         assert "ada@localhost" in real.run("condor_userprio", "-allusers", how).stdout
 
     assert account("NegotiatorName") == ["main"]
-    pool.wait_status(pool.submit(SLEEPER), 2)
+    pool.wait_status(pool.submit(SLEEPER + "should_transfer_files = no\nqueue"), 2)
     eventually(lambda: real.python("""
         import getpass
         negotiator = htcondor.Negotiator(htcondor.Collector().locateAll(htcondor.DaemonType.Negotiator)[0])
@@ -98,7 +97,7 @@ def test_a_drain_reaches_the_machine_that_is_named(pool, real):
 
 
 def test_a_reader_changes_nothing(pool, real):
-    env = real.only_token("reader", pool.run("condor_token_create", "-identity", "ada@localhost").stdout)
+    env = real.only_token("reader", pool.token("ada"))
     assert real.lines("condor_status", "-af", "Name", env=env) == ["slot1@main"]
     real.refused("condor_userprio", "-setfactor", "ada@localhost", "1", env=env)
     real.refused("condor_drain", "slot1@main", env=env)

@@ -6,8 +6,9 @@ import time
 import pytest
 
 from harness import PATIENCE, eventually
+from jobs import NO_MACHINE
 
-pytestmark = pytest.mark.config("DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD")
+pytestmark = NO_MACHINE
 
 QUERIES_ON_REQUEST = """
 import sys, htcondor2
@@ -55,11 +56,6 @@ def resident(real, name, env=None):
         process.wait(PATIENCE)
 
 
-def token(pool, user, *terms):
-    domain = pool.lines("condor_config_val", "UID_DOMAIN")[0]
-    return pool.run("condor_token_create", "-identity", f"{user}@{domain}", *terms).stdout
-
-
 def policy(level, **settings):
     features = dict.fromkeys(["AUTHENTICATION", "ENCRYPTION", "INTEGRITY"], level)
     return {f"_CONDOR_SEC_CLIENT_{name}": value for name, value in {**features, **settings}.items()}
@@ -74,12 +70,12 @@ def test_an_account_or_a_token_says_who_calls(pool, real, v1):
     account = pool.lines("id", "-un")[0]
     required = policy("REQUIRED")
     assert real.python(PRINTS_OWNER, v1=v1, env=required) == [account] * 2
-    assert real.python(PRINTS_OWNER, v1=v1, env=real.only_token("own", token(pool, account))) == [account] * 2
+    assert real.python(PRINTS_OWNER, v1=v1, env=real.only_token("own", pool.token(account))) == [account] * 2
 
 
 def test_sessions_outlive_restarts_but_not_their_key(pool, real):
     pool.main.configure(f"SHARED_PORT_PORT = {pool.address().rsplit(':', 1)[1]}")
-    bearer = real.only_token("t", token(pool, "ada"))
+    bearer = real.only_token("t", pool.token("ada"))
     with resident(real, "fs") as by_account, resident(real, "token", bearer) as by_token:
         for restart in (lambda: None, lambda: pool.main.restart("gateway"), pool.main.restart):
             restart()
@@ -91,17 +87,16 @@ def test_sessions_outlive_restarts_but_not_their_key(pool, real):
 
 
 def test_a_session_ends_with_its_token(pool, real):
-    with resident(real, "ada", real.only_token("t", token(pool, "ada"))) as client:
+    with resident(real, "ada", real.only_token("t", pool.token("ada"))) as client:
         assert client.query() == "served"
-        pool.main.configure('SEC_TOKEN_REVOCATION_EXPR = regexp("^ada@", sub)')
-        pool.run("condor_reconfig")
+        pool.reconfigure('SEC_TOKEN_REVOCATION_EXPR = regexp("^ada@", sub)')
         eventually(client.query, "refused")
         assert client.query() == "refused"
         assert_logged(pool, "is revoked")
 
         # The same program takes up a new token. On a busy machine a short one may expire unused.
         for lifetime in (2, 8, 32):
-            real.only_token("t", token(pool, "bob", "-lifetime", str(lifetime)))
+            real.only_token("t", pool.token("bob", "-lifetime", str(lifetime)))
             if client.query() == "served":
                 break
         else:
@@ -125,7 +120,7 @@ def test_weak_clients_are_refused(pool, real):
 
 
 def test_bad_tokens_and_unknown_commands_are_refused(pool, real):
-    full, reader = token(pool, "ada"), token(pool, "ada", "-authz", "READ")
+    full, reader = pool.token("ada"), pool.token("ada", "-authz", "READ")
     forged = real.only_token("forged", f"{full.rsplit('.', 1)[0]}.{reader.rsplit('.', 1)[1]}")
     real.refused("condor_status", env=forged)
     assert_logged(pool, "was not signed with this pool's key")

@@ -5,8 +5,9 @@ import subprocess
 import pytest
 
 from harness import Host
+from jobs import NO_MACHINE
 
-pytestmark = pytest.mark.config("DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD")
+pytestmark = NO_MACHINE
 
 
 def add_node(pool, name, settings=""):

@@ -2,11 +2,12 @@
 
 import json
 import re
-from pathlib import Path
 
 import pytest
 
-TEMPLATES = Path(__file__).parents[2] / "src/config/templates.def"
+from harness import SOURCE
+
+TEMPLATES = SOURCE / "src/config/templates.def"
 
 
 def check(workspace, text):

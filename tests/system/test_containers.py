@@ -14,8 +14,8 @@ from pathlib import Path
 import pytest
 
 from harness import send_signal
+from jobs import hold_of
 
-HELD = 5
 BUSYBOX = "/bin/busybox"
 TOOLS = "sh cat dd echo id ls pwd setsid sleep touch tty".split()
 NAME = "localhost/small:1"
@@ -114,11 +114,6 @@ def output_of(pool, *arguments, **options):
     return pool.read("out").splitlines()
 
 
-def hold_of(pool, job):
-    [ad] = pool.wait_status(job, HELD)
-    return ad["HoldReasonCode"], ad["HoldReason"]
-
-
 def sleepers(mark):
     """The container's processes, as the host sees them."""
     found = subprocess.run(["grep", "-lsaP", f"^sleep\\x00{mark}", *Path("/proc").glob("[0-9]*/cmdline")],
@@ -206,10 +201,10 @@ def test_a_bad_image_or_program_holds_the_job(pool):
     pool.write("bad.sif", "not an image")
     for image in ["container_image = docker://localhost/absent",
                   "docker_image = localhost/absent" if pool.is_podman else "container_image = bad.sif"]:
-        code, reason = hold_of(pool, submit(pool, "", image=image))
+        code, _, reason = hold_of(pool, submit(pool, "", image=image))
         assert code == (35 if pool.is_podman else 45) and "Cannot start a container from the image" in reason
-    assert "not the name of an image" in hold_of(pool, submit(pool, "", image="docker_image = --privileged"))[1]
-    code, reason = hold_of(pool, submit(pool, "", "executable = /bin/absent\ntransfer_executable = false"))
+    assert "not the name of an image" in hold_of(pool, submit(pool, "", image="docker_image = --privileged"))[2]
+    code, _, reason = hold_of(pool, submit(pool, "", "executable = /bin/absent\ntransfer_executable = false"))
     assert code == 6 and "Failed to execute '/bin/absent': No such file" in reason
 
 
@@ -272,8 +267,8 @@ def test_the_docker_universe_has_entry_points_volumes_and_networks(pool):
         assert pool.read("out") == wanted + "\n"
     script = "test -e /b/marker && echo b; ls /sys/class/net"
     assert output_of(pool, script) == ["lo"] and output_of(pool, script, "+WantB = true") == ["b", "lo"]
-    assert "DOCKER_NETWORKS" in hold_of(pool, submit(pool, "", "docker_network_type = container:other"))[1]
-    assert "no such image" in hold_of(pool, submit(pool, "", "docker_pull_policy = always"))[1]
+    assert "DOCKER_NETWORKS" in hold_of(pool, submit(pool, "", "docker_network_type = container:other"))[2]
+    assert "no such image" in hold_of(pool, submit(pool, "", "docker_pull_policy = always"))[2]
 
 
 def test_a_container_runs_as_its_user_in_a_pool_that_root_started(stopped_cluster):

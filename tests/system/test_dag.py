@@ -5,51 +5,11 @@ import signal
 import pytest
 
 from harness import send_signal
-
-NODE = "executable = node\narguments = $(JOB) $(codes:0) $(Process)\nshould_transfer_files = NO\nqueue $(jobs:1)\n"
-
-
-def start(pool, dag, *options):
-    """A node notes that it ran, waits while it has a gate, and exits with the digit of `codes` for its job."""
-    pool.script("node", 'echo "$1" >>ran\nwhile [ -e "gate.$1" ]; do sleep 0.02; done\n'
-                        'exit "$(echo "$2" | cut -c $(($3 + 1)))"\n')
-    pool.script("note", 'code=$1\nshift\necho "$@" >>notes\nexit "$code"\n')
-    pool.write("node.sub", NODE)
-    pool.write("flow.dag", dag)
-    pool.run("condor_submit_dag", *options, "flow.dag")
-    events = [line for line in pool.read("flow.dag.dagman.log").splitlines() if line.startswith("000 (")]
-    return int(events[-1][5:].split(".")[0])
-
-
-def lines_of(pool, name):
-    return pool.read(name).splitlines() if pool.path(name).exists() else []
-
-
-def outcome(pool, dag):
-    pool.eventually(lambda: pool.lines("condor_q", f"{dag}.0", "-af", "ClusterId"), [])
-    return pool.history(f"{dag}.0")[0]
+from workflows import engine, gate, open_gate, outcome, queued, start
 
 
 def attributes(pool, dag, *names):
     return pool.lines("condor_q", f"{dag}.0", "-af", *names)[0]
-
-
-def queued(pool, *names):
-    return sorted(pool.lines("condor_q", "-constraint", "DAGManJobId > 0", "-af", "DAGNodeName", *names))
-
-
-def gate(pool, *nodes):
-    for node in nodes:
-        pool.write(f"gate.{node}", "")
-
-
-def open_gate(pool, *nodes):
-    for node in nodes:
-        pool.path(f"gate.{node}").unlink()
-
-
-def engine(pool):
-    return pool.eventually(lambda: [each.pid for each in pool.processes() if each.program.endswith("/kuntur")])[0]
 
 
 def test_a_post_script_hears_of_each_of_a_nodes_jobs(pool):
@@ -60,7 +20,7 @@ def test_a_post_script_hears_of_each_of_a_nodes_jobs(pool):
         SCRIPT POST many note 0 $RETURN $SUCCESS $JOB_COUNT $EXIT_CODES $EXIT_CODE_COUNTS $EXIT_CODE_LIST $JOBID
         """)
     ad = outcome(pool, dag)
-    assert lines_of(pool, "notes") == ["0 True 4 0,3 0:2,3:2 0,3,0,3 2.3"]
+    assert pool.lines_of("notes") == ["0 True 4 0,3 0:2,3:2 0,3,0,3 2.3"]
     assert (ad["ExitCode"], ad["DAG_JobsSubmitted"], ad["DAG_JobsCompleted"]) == (0, 4, 4)
 
 
@@ -68,7 +28,7 @@ def test_the_first_failed_job_takes_the_rest_of_its_node_with_it(pool):
     pool.write("mixed.sub", "executable = /bin/sh\narguments = \"-c '$(Item)'\"\nqueue from (\nsleep 600\nexit 7\n)")
     dag = start(pool, "JOB a mixed.sub\nSCRIPT POST a note 1 $RETURN $JOB_ABORT_COUNT $EXIT_CODE_LIST\n")
     assert outcome(pool, dag)["ExitCode"] == 1
-    assert lines_of(pool, "notes") == ["7 1 ,7"]
+    assert pool.lines_of("notes") == ["7 1 ,7"]
 
 
 def test_failure_makes_descendants_futile_but_not_weak_children(pool):
@@ -83,7 +43,7 @@ def test_failure_makes_descendants_futile_but_not_weak_children(pool):
         WEAK PARENT strong CHILD below
         """)
     ad = outcome(pool, dag)
-    assert lines_of(pool, "ran") == ["bad", "weak"]
+    assert pool.lines_of("ran") == ["bad", "weak"]
     assert [ad[f"DAG_{name}"] for name in ("Status", "NodesDone", "NodesFailed", "NodesFutile")] == [2, 1, 1, 2]
 
 
@@ -98,8 +58,8 @@ def test_scripts_skip_defer_and_keep_their_output(pool):
         SCRIPT DEFER 9 0 DEBUG shy.out ALL PRE late shy
         """)
     assert outcome(pool, dag)["ExitCode"] == 0
-    assert (lines_of(pool, "ran"), lines_of(pool, "notes")) == (["late"], ["pre"])
-    assert lines_of(pool, "shy.out").count("said") == 2
+    assert (pool.lines_of("ran"), pool.lines_of("notes")) == (["late"], ["pre"])
+    assert pool.lines_of("shy.out").count("said") == 2
 
 
 @pytest.mark.config("DAGMAN_MAX_SUBMIT_ATTEMPTS = 2\nSUBMIT_REQUIREMENT_NAMES = NAME\n"
@@ -114,7 +74,7 @@ def test_a_node_that_cannot_be_submitted_fails_alone(pool):
         RETRY ALL_NODES 3
         """)
     assert outcome(pool, dag)["DAG_NodesFailed"] == 2
-    assert (sorted(lines_of(pool, "ran")), lines_of(pool, "notes")) == (["a", "b"], ["-1001"])
+    assert (sorted(pool.lines_of("ran")), pool.lines_of("notes")) == (["a", "b"], ["-1001"])
     assert "nowhere.sub" in pool.read("flow.dag.dagman.out")
 
 
@@ -122,7 +82,7 @@ def test_a_node_that_cannot_be_submitted_fails_alone(pool):
 def test_nodes_wait_for_room_in_the_queue(pool):
     dag = start(pool, "".join(f"JOB n{number} node.sub\n" for number in range(5)))
     assert outcome(pool, dag)["ExitCode"] == 0
-    assert len(lines_of(pool, "ran")) == 5
+    assert len(pool.lines_of("ran")) == 5
 
 
 def test_priorities_order_a_throttled_dag_whose_throttle_can_be_edited(pool):
@@ -142,10 +102,10 @@ def test_a_held_node_runs_its_script_and_a_removed_one_fails(pool):
     pool.eventually(lambda: attributes(pool, dag, "DAG_JobsRunning", "DAG_JobsIdle"), "1 0")
     pool.run("condor_hold", dag + 1)
     pool.eventually(lambda: attributes(pool, dag, "DAG_JobsRunning", "DAG_JobsHeld"), "0 1")
-    pool.eventually(lambda: lines_of(pool, "notes"), ["held a"])
+    pool.eventually(lambda: pool.lines_of("notes"), ["held a"])
     pool.run("condor_rm", dag + 1)
     assert outcome(pool, dag)["ExitCode"] == 1
-    assert lines_of(pool, "notes") == ["held a", "-1002"]
+    assert pool.lines_of("notes") == ["held a", "-1002"]
 
 
 CHAIN = "JOB a node.sub\nJOB b node.sub\nPARENT a CHILD b\nSCRIPT PRE a note 0 pre\nSCRIPT POST a note 0 post $RETURN\n"
@@ -154,13 +114,13 @@ CHAIN = "JOB a node.sub\nJOB b node.sub\nPARENT a CHILD b\nSCRIPT PRE a note 0 p
 def start_chain(pool, more=""):
     gate(pool, "a")
     dag = start(pool, CHAIN + more)
-    pool.eventually(lambda: lines_of(pool, "ran"), ["a"])
+    pool.eventually(lambda: pool.lines_of("ran"), ["a"])
     return dag
 
 
 def assert_chain_ran_once(pool, dag):
     assert outcome(pool, dag)["ExitCode"] == 0
-    assert (lines_of(pool, "ran"), lines_of(pool, "notes")) == (["a", "b"], ["pre", "post 0"])
+    assert (pool.lines_of("ran"), pool.lines_of("notes")) == (["a", "b"], ["pre", "post 0"])
     assert not pool.path("flow.dag.lock").exists()
 
 
@@ -172,7 +132,7 @@ def test_a_held_dag_starts_nothing_and_takes_up_its_mended_file(pool):
     pool.write("flow.dag", CHAIN + "JOBB c node.sub\n")
     pool.run("condor_release", f"{dag}.0")
     pool.eventually(lambda: "JOBB" in attributes(pool, dag, "HoldReason"))
-    assert (queued(pool), lines_of(pool, "notes")) == ([], ["pre"])
+    assert (queued(pool), pool.lines_of("notes")) == ([], ["pre"])
     pool.write("flow.dag", "JOB c node.sub NOOP\n" + CHAIN)
     pool.run("condor_release", f"{dag}.0")
     assert_chain_ran_once(pool, dag)
@@ -196,14 +156,14 @@ def test_a_removed_dag_runs_its_final_node(pool):
     dag = start_chain(pool, "FINAL last node.sub\nSCRIPT PRE last note 0 $DAG_STATUS\n")
     pool.run("condor_rm", f"{dag}.0")
     assert outcome(pool, dag)["JobStatus"] == 3
-    assert (lines_of(pool, "ran"), lines_of(pool, "notes"), queued(pool)) == (["a", "last"], ["pre", "4"], [])
+    assert (pool.lines_of("ran"), pool.lines_of("notes"), queued(pool)) == (["a", "last"], ["pre", "4"], [])
     assert pool.path("flow.dag.rescue001").exists()
 
 
 def test_a_dag_that_is_removed_while_held_takes_its_nodes_and_resumes_from_its_log(pool):
     gate(pool, "b")
     dag = start(pool, CHAIN)
-    pool.eventually(lambda: lines_of(pool, "ran"), ["a", "b"])
+    pool.eventually(lambda: pool.lines_of("ran"), ["a", "b"])
     pid = engine(pool)
     pool.run("condor_hold", f"{dag}.0")
     pool.eventually(lambda: pid not in [each.pid for each in pool.processes()])
@@ -211,14 +171,14 @@ def test_a_dag_that_is_removed_while_held_takes_its_nodes_and_resumes_from_its_l
     pool.eventually(pool.jobs, [])
     open_gate(pool, "b")
     assert outcome(pool, start(pool, CHAIN, "-update_submit"))["ExitCode"] == 0
-    assert lines_of(pool, "ran") == ["a", "b", "b"]
+    assert pool.lines_of("ran") == ["a", "b", "b"]
 
 
 def test_force_starts_over_despite_a_lock_file(pool):
     assert outcome(pool, start(pool, "JOB a node.sub\n"))["ExitCode"] == 0
     pool.write("flow.dag.lock", "")
     assert outcome(pool, start(pool, "JOB a node.sub\n", "-force"))["ExitCode"] == 0
-    assert lines_of(pool, "ran") == ["a", "a"]
+    assert pool.lines_of("ran") == ["a", "a"]
 
 
 def test_a_halted_dag_lets_its_nodes_end_and_leaves_a_rescue_file(pool):
@@ -226,8 +186,8 @@ def test_a_halted_dag_lets_its_nodes_end_and_leaves_a_rescue_file(pool):
     pool.write("flow.dag.halt", "")
     open_gate(pool, "a")
     ad = outcome(pool, dag)
-    assert (ad["ExitCode"], ad["DAG_Status"], lines_of(pool, "ran")) == (1, 6, ["a"])
-    assert "DONE a" in lines_of(pool, "flow.dag.rescue001")
+    assert (ad["ExitCode"], ad["DAG_Status"], pool.lines_of("ran")) == (1, 6, ["a"])
+    assert "DONE a" in pool.lines_of("flow.dag.rescue001")
 
 
 def test_nodes_wait_for_the_provisioner_and_a_service_ends_with_the_dag(pool):

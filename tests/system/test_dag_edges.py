@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from harness import send_signal
-from test_dag import NODE, engine, gate, lines_of, open_gate, outcome, queued, start
+from workflows import NODE, engine, gate, open_gate, outcome, queued, start
 
 FINAL = "FINAL last node.sub\nSCRIPT PRE last note 0 $DAG_STATUS $FAILED_COUNT\n"
 
@@ -13,11 +13,11 @@ FINAL = "FINAL last node.sub\nSCRIPT PRE last note 0 $DAG_STATUS $FAILED_COUNT\n
 def test_a_halt_during_the_last_node_does_not_keep_the_final_node_from_running(pool):
     gate(pool, "a")
     dag = start(pool, "JOB a node.sub\n" + FINAL)
-    pool.eventually(lambda: lines_of(pool, "ran"), ["a"])
+    pool.eventually(lambda: pool.lines_of("ran"), ["a"])
     pool.write("flow.dag.halt", "")
     open_gate(pool, "a")
     assert outcome(pool, dag)["ExitCode"] == 0
-    assert (lines_of(pool, "ran"), lines_of(pool, "notes")) == (["a", "last"], ["6 0"])
+    assert (pool.lines_of("ran"), pool.lines_of("notes")) == (["a", "last"], ["6 0"])
 
 
 def test_a_final_node_that_succeeds_leaves_the_failures_to_be_rescued(pool):
@@ -25,7 +25,7 @@ def test_a_final_node_that_succeeds_leaves_the_failures_to_be_rescued(pool):
     ad = outcome(pool, start(pool, text + 'VARS b codes="3"\n'))
     assert (ad["ExitCode"], ad["DAG_Status"]) == (0, 2)
     assert outcome(pool, start(pool, text))["DAG_Status"] == 0
-    assert lines_of(pool, "ran") == ["a", "b", "last", "b", "last"]
+    assert pool.lines_of("ran") == ["a", "b", "last", "b", "last"]
     assert not pool.path("flow.dag.rescue002").exists()
 
 
@@ -34,14 +34,14 @@ def test_the_final_node_hears_of_an_abort_and_has_the_last_word(pool, ending, fi
     gate(pool, "slow")
     dag = start(pool, f'JOB slow node.sub\nJOB a node.sub\nVARS a codes="7"\nABORT-DAG-ON a 7 {ending}\n'
                       f'{FINAL}VARS last codes="{final_code}"\n')
-    assert (outcome(pool, dag)["ExitCode"], lines_of(pool, "notes")) == (exit_code, [told])
+    assert (outcome(pool, dag)["ExitCode"], pool.lines_of("notes")) == (exit_code, [told])
 
 
 def test_jobs_that_are_removed_with_their_dag_have_not_failed(pool):
     dag = start(pool, 'JOB a node.sub\nVARS a hold="true"\nRETRY a 1\n' + FINAL)
     pool.eventually(lambda: queued(pool), ["a"])
     pool.run("condor_rm", f"{dag}.0")
-    assert (outcome(pool, dag)["JobStatus"], lines_of(pool, "notes")) == (3, ["4 0"])
+    assert (outcome(pool, dag)["JobStatus"], pool.lines_of("notes")) == (3, ["4 0"])
 
 
 def test_a_held_job_counts_against_the_limit_on_idle_ones(pool):
@@ -55,7 +55,7 @@ def test_a_held_job_counts_against_the_limit_on_idle_ones(pool):
 def test_a_description_without_a_queue_statement_makes_one_job(pool):
     pool.write("bare.sub", NODE[:NODE.index("queue")])
     assert outcome(pool, start(pool, "JOB a bare.sub\n"))["ExitCode"] == 0
-    assert lines_of(pool, "ran") == ["a"]
+    assert pool.lines_of("ran") == ["a"]
 
 
 def test_kept_output_says_how_its_script_ended(pool):
@@ -65,7 +65,7 @@ def test_kept_output_says_how_its_script_ended(pool):
         SCRIPT DEBUG kept ALL PRE a note 0
         SCRIPT DEBUG kept ALL POST a dies
         """))
-    assert [line.split()[3] for line in lines_of(pool, "kept")] == ["ExitCode=0", "Signal=9"]
+    assert [line.split()[3] for line in pool.lines_of("kept")] == ["ExitCode=0", "Signal=9"]
 
 
 @pytest.mark.parametrize("blow", ["engine", "fast", "graceful", "master"])
@@ -74,7 +74,7 @@ def test_a_script_never_runs_beside_its_repetition(pool, blow):
                        'while [ -e gate.pre ]; do sleep 0.02; done\n')
     gate(pool, "pre", "b")
     dag = start(pool, "JOB a node.sub\nSCRIPT PRE a pre\nJOB b node.sub\nJOB c node.sub\nPARENT a b CHILD c\n")
-    pool.eventually(lambda: (lines_of(pool, "notes"), lines_of(pool, "ran")), (["pre"], ["b"]))
+    pool.eventually(lambda: (pool.lines_of("notes"), pool.lines_of("ran")), (["pre"], ["b"]))
     if blow == "engine":
         send_signal(engine(pool), signal.SIGKILL)
     else:
@@ -83,22 +83,22 @@ def test_a_script_never_runs_beside_its_repetition(pool, blow):
         pool.main.stop({"fast": signal.SIGQUIT, "graceful": signal.SIGTERM, "master": signal.SIGKILL}[blow])
         pool.start()
     if blow != "master":
-        pool.eventually(lambda: lines_of(pool, "notes")[1:])
+        pool.eventually(lambda: pool.lines_of("notes")[1:])
     open_gate(pool, "pre", *([] if blow == "graceful" else ["b"]))
-    assert (outcome(pool, dag)["ExitCode"], set(lines_of(pool, "notes"))) == (0, {"pre"})
+    assert (outcome(pool, dag)["ExitCode"], set(pool.lines_of("notes"))) == (0, {"pre"})
     assert sorted(ad["DAGNodeName"] for ad in pool.history("-constraint", "DAGManJobId > 0")) == ["a", "b", "c"]
 
 
 def test_a_removed_dags_final_node_outlasts_the_access_point(pool):
     gate(pool, "a", "last")
     dag = start(pool, "JOB a node.sub\n" + FINAL + "SCRIPT POST last note 0 $RETURN\n")
-    pool.eventually(lambda: lines_of(pool, "ran"), ["a"])
+    pool.eventually(lambda: pool.lines_of("ran"), ["a"])
     pool.run("condor_rm", f"{dag}.0")
-    pool.eventually(lambda: lines_of(pool, "ran"), ["a", "last"])
+    pool.eventually(lambda: pool.lines_of("ran"), ["a", "last"])
     pool.restart("access")
     pool.eventually(lambda: pool.read("flow.dag.dagman.out").count("Waiting for the access point"))
     open_gate(pool, "last")
-    assert (outcome(pool, dag)["JobStatus"], lines_of(pool, "notes")) == (3, ["4 0", "0"])
+    assert (outcome(pool, dag)["JobStatus"], pool.lines_of("notes")) == (3, ["4 0", "0"])
 
 
 def test_a_dag_is_its_owners_alone(cluster):
@@ -114,5 +114,5 @@ def test_a_dag_is_its_owners_alone(cluster):
     bob.refused("condor_dagman", "-Dag", "own.dag", env={"CONDOR_ID": f"{dag}.0"})
     open_gate(alice, "a")
     assert outcome(alice, dag)["ExitCode"] == 0
-    assert (lines_of(alice, "notes"), lines_of(alice, "ran")) == (["alice"], ["a", "b"])
+    assert (alice.lines_of("notes"), alice.lines_of("ran")) == (["alice"], ["a", "b"])
     assert {file.owner() for file in alice.dir.iterdir()} == {"alice"}

@@ -4,8 +4,8 @@ import pytest
 
 from browser import Dashboard, chromium
 from harness import eventually
+from jobs import SLEEPER
 
-SLEEPER = "executable = /bin/sleep\narguments = 600\n"
 HOSTILE = "<img src=x onerror=alert(1)><script>alert(2)</script>&amp;"
 IDS = "tbody td:nth-child(2)"
 
@@ -119,14 +119,14 @@ def test_a_workflows_graph_and_the_charts(pool, page):
     eventually(lambda: page.texts("[aria-label=Throughput] canvas"))
     page.open("users")
     page.click(pool.user)
-    page.shows("sleep 600", "tbody")
+    page.shows("sleep 1000", "tbody")
 
 
 def test_draining_a_machine(pool, page):
     pool.wait_status(pool.submit(SLEEPER + "queue"), 2)
     page.open("machines")
     page.click("main")
-    page.shows("sleep 600", "tbody")
+    page.shows("sleep 1000", "tbody")
     page.click("Drain")
     page.click("Drain", within="dialog")
     eventually(lambda: {slot["State"] for slot in pool.slots()}, {"Drained"})

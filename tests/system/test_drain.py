@@ -2,13 +2,9 @@
 
 import pytest
 
-IDLE, RUNNING = 1, 2
-SLEEPER = "executable = /bin/sleep\narguments = 1000\n"
+from jobs import IDLE, RUNNING, SLEEPER
+
 TWO_SLOTS = "SLOT_TYPE_1 = 50%\nNUM_SLOTS_TYPE_1 = 2\nSLOT_TYPE_1_PARTITIONABLE = true"
-
-
-def tops(pool, *attributes):
-    return pool.lines("condor_status", "-constraint", "DynamicSlot =!= true", "-af", *attributes)
 
 
 def running_on(pool):
@@ -20,26 +16,26 @@ def test_slots_drain_and_resume_independently(pool):
     pool.submit(SLEEPER + "log = log\nqueue 4")
     pool.eventually(lambda: pool.read("log").count("Job executing"), 4)
     assert "Only this slot" in pool.run("condor_drain", "slot2@main").stdout
-    pool.eventually(lambda: tops(pool, "State", "Activity"), ["Unclaimed Idle", "Drained Idle"])
+    pool.eventually(lambda: pool.tops("State", "Activity"), ["Unclaimed Idle", "Drained Idle"])
     pool.eventually(lambda: running_on(pool), ["1", "1"])
     assert pool.lines("condor_q", "-idle", "-af", "VacateReasonCode") == ["1014"] * 2
     assert "already in progress" in pool.refused("condor_drain", "slot2@main")
 
     pool.run("condor_drain", "-reason", "new disks", "main")
-    assert tops(pool, "DrainReason") == ["new disks"] * 2
+    assert pool.tops("DrainReason") == ["new disks"] * 2
     pool.run("condor_drain", "-cancel", "slot2@main")
     pool.eventually(lambda: running_on(pool), ["2", "2"])
-    pool.eventually(lambda: tops(pool, "State", "Activity"), ["Drained Idle", "Unclaimed Idle"])
+    pool.eventually(lambda: pool.tops("State", "Activity"), ["Drained Idle", "Unclaimed Idle"])
 
 
 @pytest.mark.config(TWO_SLOTS)
 def test_a_request_is_cancelled_by_its_id(pool):
     request = pool.run("condor_drain", "-verbose", "slot1@main").stdout.split()[-1]
     pool.run("condor_drain", "slot2@main")
-    assert tops(pool, "DrainingRequestId")[0] == request
+    assert pool.tops("DrainingRequestId")[0] == request
     assert "no drain has the id" in pool.refused("condor_drain", "-cancel", "-request-id", "x", "main")
     pool.run("condor_drain", "-cancel", "-request-id", request, "main")
-    assert tops(pool, "Draining =?= true") == ["false", "true"]
+    assert pool.tops("Draining =?= true") == ["false", "true"]
 
 
 @pytest.mark.config(TWO_SLOTS)
@@ -55,7 +51,7 @@ def test_a_request_is_cancelled_by_its_id(pool):
 ])
 def test_a_bad_request_drains_nothing(pool, arguments, words):
     assert words in pool.refused("condor_drain", *arguments)
-    assert tops(pool, "State") == ["Unclaimed"] * 2
+    assert pool.tops("State") == ["Unclaimed"] * 2
 
 
 @pytest.mark.config("NUM_SLOTS = 2\nMaxJobRetirementTime = 100000")
@@ -64,9 +60,9 @@ def test_admitted_jobs_fill_the_wait_and_leave_when_it_is_over(pool):
     pool.run("condor_drain", "-start", "TARGET.Filler =?= true", "main")
     pool.submit(SLEEPER + "queue")
     pool.wait_status(pool.submit(SLEEPER + "+Filler = true\nqueue"), RUNNING)
-    pool.eventually(lambda: sorted(tops(pool, "Activity", "AcceptedWhileDraining")), ["Busy true", "Retiring false"])
+    pool.eventually(lambda: sorted(pool.tops("Activity", "AcceptedWhileDraining")), ["Busy true", "Retiring false"])
     pool.run("condor_rm", 1)
-    pool.eventually(lambda: tops(pool, "State", "Activity"), ["Drained Idle"] * 2)
+    pool.eventually(lambda: pool.tops("State", "Activity"), ["Drained Idle"] * 2)
     pool.eventually(lambda: pool.lines("condor_q", "-af", "JobStatus", "NumShadowStarts ?: 0"), ["1 0", "1 1"])
 
 
@@ -74,12 +70,12 @@ def test_admitted_jobs_fill_the_wait_and_leave_when_it_is_over(pool):
 def test_a_drain_outlives_a_crash_but_not_a_restart(pool):
     pool.run("condor_drain", "-reason", "repairs", "main")
     pool.run("condor_drain", "-cancel", "slot1@main")
-    before = tops(pool, "State", "DrainReason", "DrainingRequestId")
+    before = pool.tops("State", "DrainReason", "DrainingRequestId")
     pool.restart("execute")
     pool.eventually(lambda: pool.main.log("StartLog").count("joined the manager"), 2)
-    pool.eventually(lambda: tops(pool, "State", "DrainReason", "DrainingRequestId"), before)
+    pool.eventually(lambda: pool.tops("State", "DrainReason", "DrainingRequestId"), before)
     pool.run("condor_restart", "-startd")
-    pool.eventually(lambda: tops(pool, "State"), ["Unclaimed"] * 2)
+    pool.eventually(lambda: pool.tops("State"), ["Unclaimed"] * 2)
 
 
 @pytest.mark.parametrize("afterwards, wanted", [
@@ -93,7 +89,7 @@ def test_what_follows_a_complete_drain(pool, afterwards, wanted):
     pool.main.configure('NUM_CPUS = 2\nEdition = "new"\nSTARTD_ATTRS = Edition')
     pool.run("condor_drain", f"-{afterwards}-on-completion", "main")
     pool.wait_status(1, IDLE)
-    pool.eventually(lambda: tops(pool, "State", "Cpus", "Edition"), wanted)
+    pool.eventually(lambda: pool.tops("State", "Cpus", "Edition"), wanted)
 
 
 @pytest.mark.config("MaxJobRetirementTime = 100000")
@@ -118,7 +114,7 @@ def test_daemons_stop_or_restart_once_the_machine_is_drained(pool, command, want
     assert "not true of" in pool.refused(*command, "-drain", "-check", "false")
     assert "only be used with -drain" in pool.refused(*command, "-reason", "kernel")
     pool.run(*command, "-drain", "-reason", "kernel")
-    assert tops(pool, "State", "Activity", "DrainReason") == ["Drained Retiring kernel"]
+    assert pool.tops("State", "Activity", "DrainReason") == ["Drained Retiring kernel"]
     pool.run("condor_rm", cluster)
     pool.eventually(lambda: pool.run("condor_status", "-af", "State", "Cpus", check=False).stdout.splitlines(), wanted)
 
@@ -131,10 +127,10 @@ def test_turning_off_after_a_drain_stops_every_daemon_but_the_master(pool):
 @pytest.mark.config("NUM_SLOTS = 2")
 def test_slots_count_their_time_and_what_draining_cost(pool):
     pool.submit(SLEEPER + "requirements = SlotID == 1\nqueue")
-    pool.eventually(lambda: tops(pool, "TotalTimeClaimedBusy >= 2"), ["true", "undefined"])
+    pool.eventually(lambda: pool.tops("TotalTimeClaimedBusy >= 2"), ["true", "undefined"])
     pool.run("condor_drain", "slot1@main")
-    pool.eventually(lambda: tops(pool, "TotalMachineDrainingBadput > 0", "TotalMachineDrainingUnclaimedTime > 0"),
+    pool.eventually(lambda: pool.tops("TotalMachineDrainingBadput > 0", "TotalMachineDrainingUnclaimedTime > 0"),
                     ["true true"] * 2)
-    busy = tops(pool, "TotalTimeClaimedBusy")[0]
-    pool.eventually(lambda: tops(pool, "TotalTimeDrainedIdle >= 2")[0], "true")
-    assert tops(pool, "TotalTimeClaimedBusy")[0] == busy
+    busy = pool.tops("TotalTimeClaimedBusy")[0]
+    pool.eventually(lambda: pool.tops("TotalTimeDrainedIdle >= 2")[0], "true")
+    assert pool.tops("TotalTimeClaimedBusy")[0] == busy

@@ -6,9 +6,7 @@ import signal
 import pytest
 
 from harness import send_signal
-
-IDLE, RUNNING, HELD = 1, 2, 5
-SLEEPER = "executable = /bin/sleep\narguments = 1000\n"
+from jobs import HELD, IDLE, RUNNING, SLEEPER
 
 
 def gated(pool, transfer="YES"):
@@ -17,7 +15,7 @@ def gated(pool, transfer="YES"):
 
 
 def began(pool):
-    return [int(pid) for pid in pool.read("began").split()] if pool.path("began").exists() else []
+    return [int(pid) for pid in pool.lines_of("began")]
 
 
 def free(pool, *attributes):

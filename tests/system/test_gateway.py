@@ -58,7 +58,7 @@ def test_ping_says_who_the_caller_is_and_what_it_may_do(pool, real):
         return [row.split()[4:6] if "ALLOW" in row else None for row in rows[1:]]
 
     assert ping() == [["ALLOW", f"{pool.user}@localhost"]] * 3
-    token = pool.run("condor_token_create", "-identity", "amaru@localhost", "-authz", "READ").stdout
+    token = pool.token("amaru", "-authz", "READ")
     assert ping(env=real.only_token("amaru", token)) == [["ALLOW", "amaru@localhost"], None, None]
 
 
@@ -68,8 +68,7 @@ def test_it_follows_the_master_through_reconfiguration_crash_and_restart(pool, r
     assert usual.read_text().startswith(f"<{pool.address()}?noUDP&sock=")
     with connect(pool.address()) as unfinished:
         unfinished.sendall(b"\0")
-        pool.main.configure(f"Valley = Cotahuasi\nSCHEDD_ADDRESS_FILE = {moved}")
-        pool.run("condor_reconfig")
+        pool.reconfigure(f"Valley = Cotahuasi\nSCHEDD_ADDRESS_FILE = {moved}")
         pool.eventually(lambda: moved.exists() and not usual.exists())
         pool.eventually(lambda: valley(real, "-schedd"), ["Cotahuasi"])
         pool.run("condor_restart")
@@ -141,18 +140,16 @@ def test_a_manager_on_another_host_judges_the_caller_and_not_the_gateway(pool, r
     other = pool.add_host("other", "SCHEDD", "Valley = Urubamba")
     pool.eventually(lambda: "other" in pool.lines("condor_status", "-master", "-af", "Name"))
     amaru, inti = (
-        real.only_token(name, pool.run("condor_token_create", "-identity", f"{name}@localhost").stdout) | other.env
+        real.only_token(name, pool.token(name)) | other.env
         for name in ("amaru", "inti")
     )
     for env in other.env, amaru, inti:
         assert valley(real, "-master", env=env) == ["Urubamba"]
-    pool.main.configure("DENY_READ = amaru@localhost/127.0.0.1")
-    pool.run("condor_reconfig")
+    pool.reconfigure("DENY_READ = amaru@localhost/127.0.0.1")
     pool.eventually(lambda: real.run("condor_config_val", "-master", "Valley", env=amaru, check=False).returncode)
     assert "amaru@localhost" in other.log("GatewayLog")
     assert valley(real, "-schedd", env=amaru) == valley(real, "-master", env=inti) == ["Urubamba"]
-    pool.main.configure('SEC_TOKEN_REVOCATION_EXPR = sub == "inti@localhost"')
-    pool.run("condor_reconfig")
+    pool.reconfigure('SEC_TOKEN_REVOCATION_EXPR = sub == "inti@localhost"')
     for daemon in "-master", "-schedd":
         pool.eventually(lambda: real.run("condor_config_val", daemon, "Valley", env=inti, check=False).returncode)
 

@@ -1,12 +1,12 @@
 """GPUs, through a fake NVML library, and other resources that a program finds."""
 
 import json
-import os
-from pathlib import Path
 
 import pytest
 
-IDLE, RUNNING = 1, 2
+from harness import PROGRAMS
+from jobs import IDLE, RUNNING
+
 TAIL = "-1111-2222-3333-444444444444"
 SMALL, LARGE, HUGE = "GPU-aaaaaaaa", "GPU-bbbbbbbb", "GPU-cccccccc"
 THREE = f"{SMALL}{TAIL} 7 5 16000 0 0\n{LARGE}{TAIL} 8 0 40000 50 1234\n{HUGE}{TAIL} 9 0 80000 100 99\n"
@@ -15,8 +15,7 @@ pytestmark = pytest.mark.config("NUM_CPUS = 8")
 
 
 def fake(place, devices):
-    built = Path(os.environ.get("KUNTUR_BIN", Path(__file__).parents[2] / "build" / "bin")).parent / "fakes"
-    library = place.write("fakes/libnvidia-ml.so.1", (built / "libnvidia-ml.so.1").read_bytes())
+    library = place.write("fakes/libnvidia-ml.so.1", (PROGRAMS.parent / "fakes/libnvidia-ml.so.1").read_bytes())
     place.env |= {"LD_LIBRARY_PATH": str(library.parent), "FAKE_NVML": str(place.write("devices", devices))}
     return place
 
@@ -39,10 +38,6 @@ def environment(pool, cluster, process=0):
 
 def given(pool, cluster, process=0):
     return environment(pool, cluster, process)["_CONDOR_AssignedGPUs"]
-
-
-def top(pool, *attributes):
-    return pool.lines("condor_status", "-constraint", "DynamicSlot =!= true", "-af", *attributes)
 
 
 def test_discovery_prints_what_htcondor_does(workspace):
@@ -75,7 +70,7 @@ def test_discovery_without_a_driver_finds_none_and_with_mig_finds_the_parts(work
 
 def test_jobs_get_gpus_that_suit_them_and_the_rest_get_none(stopped_pool):
     pool = started(stopped_pool)
-    assert top(pool, "GPUs", "DetectedGPUs", "AvailableGPUs[1].GlobalMemoryMb", "GPUs_DriverVersion") == [
+    assert pool.tops("GPUs", "DetectedGPUs", "AvailableGPUs[1].GlobalMemoryMb", "GPUs_DriverVersion") == [
         f"3 {SMALL}, {LARGE}, {HUGE} 40000 12.4"]
     choosy = submit(pool, "request_gpus = 1\ngpus_minimum_capability = 8\ngpus_minimum_memory = 30 GB", 3)
     assert {given(pool, choosy, 0), given(pool, choosy, 1)} == {LARGE, HUGE}
@@ -88,7 +83,7 @@ def test_jobs_get_gpus_that_suit_them_and_the_rest_get_none(stopped_pool):
                     ["0", "0", "7.5", "8.0", "9.0"])
 
     pool.main.restart("execute")
-    pool.eventually(lambda: top(pool, "GPUs", "size(AvailableGPUs)"), ["0 0"])
+    pool.eventually(lambda: pool.tops("GPUs", "size(AvailableGPUs)"), ["0 0"])
     pool.write("go", "")
     assert [ad["AssignedGPUs"] in (LARGE, HUGE) for ad in pool.wait_done(choosy)] == [True] * 3
     assert f'1 "{HUGE}"' in pool.read("log")
@@ -97,7 +92,7 @@ def test_jobs_get_gpus_that_suit_them_and_the_rest_get_none(stopped_pool):
 def test_a_gpu_that_is_in_use_is_not_taken_for_one_that_is_missing(stopped_pool):
     pool = started(stopped_pool)
     given(pool, submit(pool, "request_gpus = 1\ngpus_minimum_capability = 9"))
-    pool.eventually(lambda: top(pool, "size(AvailableGPUs)"), ["2"])
+    pool.eventually(lambda: pool.tops("size(AvailableGPUs)"), ["2"])
     for cluster, capability, cause in (2, 9, "busy"), (3, 10, "unmet-condition"):
         said = pool.run("condor_submit", "-append", f"gpus_minimum_capability = {capability}", "job.sub").stderr
         # The warning is left out if the manager is slow.
@@ -132,19 +127,17 @@ def test_a_job_is_charged_for_its_own_gpus(stopped_pool, settings):
 @pytest.mark.config(f"OFFLINE_MACHINE_RESOURCE_GPUs = {SMALL}")
 def test_an_offline_gpu_goes_to_no_job_and_its_present_job_keeps_it(stopped_pool):
     pool = started(stopped_pool)
-    assert top(pool, "GPUs", "TotalGPUs", "OfflineGPUs") == [f"2 2 {SMALL}"]
+    assert pool.tops("GPUs", "TotalGPUs", "OfflineGPUs") == [f"2 2 {SMALL}"]
     first = submit(pool, "request_gpus = 1", 2)
     assert {given(pool, first, 0), given(pool, first, 1)} == {LARGE, HUGE}
-    pool.main.configure(f"OFFLINE_MACHINE_RESOURCE_GPUs = {SMALL} {LARGE}")
-    pool.run("condor_reconfig")
-    pool.eventually(lambda: top(pool, "OfflineGPUs"), [f"{SMALL},{LARGE}"])
+    pool.reconfigure(f"OFFLINE_MACHINE_RESOURCE_GPUs = {SMALL} {LARGE}")
+    pool.eventually(lambda: pool.tops("OfflineGPUs"), [f"{SMALL},{LARGE}"])
     pool.wait_status(first, RUNNING)
     later = submit(pool, "request_gpus = 1", 6)
     pool.write("go", "")
     assert {ad["AssignedGPUs"] for ad in pool.wait_done(later)} == {HUGE}
-    pool.main.configure(f"OFFLINE_MACHINE_RESOURCE_GPUs = {SMALL}")
-    pool.run("condor_reconfig")
-    pool.eventually(lambda: top(pool, "GPUs", "TotalGPUs"), ["2 2"])
+    pool.reconfigure(f"OFFLINE_MACHINE_RESOURCE_GPUs = {SMALL}")
+    pool.eventually(lambda: pool.tops("GPUs", "TotalGPUs"), ["2 2"])
 
 
 @pytest.mark.config(f"""
@@ -156,7 +149,7 @@ def test_an_offline_gpu_goes_to_no_job_and_its_present_job_keeps_it(stopped_pool
 def test_slot_types_choose_their_gpus(stopped_pool):
     pool = started(stopped_pool)
     want = [f"{HUGE} 9.0", f"{SMALL} 7.5", f"{LARGE} 8.0"]
-    pool.eventually(lambda: top(pool, "AssignedGPUs", "GPUs_Capability"), want)
+    pool.eventually(lambda: pool.tops("AssignedGPUs", "GPUs_Capability"), want)
     assert given(pool, submit(pool, "request_gpus = 1\nrequire_gpus = GlobalMemoryMb == 40000")) == LARGE
 
 
@@ -175,7 +168,7 @@ def test_a_job_gets_different_gpus_where_they_are_shared(stopped_pool):
 def test_a_machine_works_whatever_its_driver_does(stopped_pool, devices, settings, left, problem):
     stopped_pool.main.configure(settings)
     pool = started(stopped_pool, devices)
-    assert top(pool, "GPUs") == [str(left)] and problem in top(pool, "GPUsDiscoveryProblem")[0]
+    assert pool.tops("GPUs") == [str(left)] and problem in pool.tops("GPUsDiscoveryProblem")[0]
     assert pool.wait_done(pool.submit("executable = /bin/true\nqueue"))[0]["ExitCode"] == 0
 
 
@@ -192,7 +185,7 @@ def test_a_sites_own_inventory_and_monitor(stopped_pool):
         echo "SlotMergeConstraint = stringListMember(\\"S$n\\", AssignedSquids)"
         echo "UptimeSquidsInkPeakUsage = 1$n"; echo "- S$n"; done""")
     pool.start()
-    assert top(pool, "Squids", "Tank") == ["3 7"]
+    assert pool.tops("Squids", "Tank") == ["3 7"]
     seen = environment(pool, submit(pool, "request_squids = 2\n+RequireSquids = Arms == 8"))
     assert (seen["PLAIN"], seen["NUMBERS"]) == ("S2,S3", "no 2,no 3")
     assert environment(pool, submit(pool, ""))["NUMBERS"] == "nothing"

@@ -6,37 +6,14 @@ import subprocess
 import pytest
 
 from harness import ACCOUNT
+from jobs import HELD, RUNNING
 
-IDLE, RUNNING, HELD = 1, 2, 5
 SMALL = "should_transfer_files = YES\nrequest_disk = 4M\nrequest_memory = 256\n"
-
-
-@pytest.fixture
-def mount(stopped_pool):
-    """Mounts a file system on a new folder of the pool's."""
-    if os.geteuid() != 0:
-        pytest.skip("mounting needs root")
-    mounted = []
-
-    def mount(name, kind, options):
-        folder = stopped_pool.mkdir(stopped_pool.root / name)
-        subprocess.run(["mount", "-t", kind, "-o", options, kind, folder], check=True)
-        mounted.append(folder)
-        return stopped_pool.give(folder)
-
-    yield mount
-    stopped_pool.main.stop()
-    for folder in reversed(mounted):
-        subprocess.run(["umount", "--lazy", folder], check=False)
 
 
 def start_on(pool, disk, settings=""):
     pool.main.configure(f"EXECUTE = {disk}/execute\n{settings}")
     pool.start()
-
-
-def machine(pool, *attributes):
-    return pool.lines("condor_status", "-constraint", "DynamicSlot =!= true", "-af", *attributes)
 
 
 def fill(file, size="1G"):
@@ -46,9 +23,9 @@ def fill(file, size="1G"):
 
 def test_an_unwritable_disk_closes_the_machine_until_it_is_mended(pool):
     execute = pool.main.dir / "execute"
-    assert machine(pool, "Healthy", "HealthReason") == ["true undefined"]
+    assert pool.tops("Healthy", "HealthReason") == ["true undefined"]
     execute.chmod(0o555)
-    pool.eventually(lambda: machine(pool, "Healthy"), ["false"])
+    pool.eventually(lambda: pool.tops("Healthy"), ["false"])
     assert f"main: cannot write to the disk at EXECUTE ({execute})" in pool.run("condor_status").stdout
     pool.submit("executable = /bin/true\nqueue")
     execute.chmod(0o755)
@@ -60,9 +37,9 @@ def test_a_full_disk_reopens_only_with_room_to_spare(stopped_pool, mount):
     pool, disk = stopped_pool, mount("ram", "tmpfs", "size=64m")
     start_on(pool, disk, "HEALTH_MIN_FREE_DISK = 10")
     fill(disk / "runaway")
-    pool.eventually(lambda: machine(pool, "Healthy", "Disk"), ["false 0"])
+    pool.eventually(lambda: pool.tops("Healthy", "Disk"), ["false 0"])
     os.truncate(disk / "runaway", 49 << 20)
-    pool.eventually(lambda: machine(pool, "Healthy", "Disk > 14000"), ["false true"])
+    pool.eventually(lambda: pool.tops("Healthy", "Disk > 14000"), ["false true"])
     pool.submit(SMALL + "executable = /bin/true\nqueue")
     os.truncate(disk / "runaway", 40 << 20)
     assert pool.wait_done(1)[0]["NumShadowStarts"] == 1
@@ -73,7 +50,7 @@ def test_running_out_of_inodes_is_a_full_disk(stopped_pool, mount):
     start_on(stopped_pool, disk)
     for number in range(150):
         (disk / str(number)).touch()
-    stopped_pool.eventually(lambda: machine(stopped_pool, 'regexp("inodes", HealthReason)'), ["true"])
+    stopped_pool.eventually(lambda: stopped_pool.tops('regexp("inodes", HealthReason)'), ["true"])
 
 
 @pytest.mark.parametrize("then", ["sleep 1000", "exit 1"])
@@ -109,7 +86,7 @@ def test_results_arrive_while_logs_and_spool_share_the_full_disk(stopped_pool, m
     pool.submit(SMALL + "executable = job\noutput = out\nqueue")
     pool.eventually(lambda: pool.lines("condor_q", "-af", "DiskUsage > 6000"), ["true"])
     fill(disk / "runaway")
-    pool.eventually(lambda: machine(pool, "Healthy"), ["false"])
+    pool.eventually(lambda: pool.tops("Healthy"), ["false"])
     pool.write("go", "")
     assert pool.wait_done(1)[0]["ExitCode"] == 0
     assert pool.read("out") == "kept\n" and pool.path("made").stat().st_size == 6 << 20
@@ -123,17 +100,17 @@ def test_stray_files_come_off_memory_once_and_beyond_the_reserve(stopped_pool, m
         layers = [pool.mkdir(disk / name) for name in ("lower", "upper", "work")]
         disk = mount("merged", "overlay", "lowerdir={},upperdir={},workdir={}".format(*layers))
     start_on(pool, disk, "MEMORY = 1020\nRESERVED_MEMORY = 20\nNUM_SLOTS = 2")
-    assert machine(pool, "ExecuteDirInRam", "Memory") == ["true 500"] * 2
+    assert pool.tops("ExecuteDirInRam", "Memory") == ["true 500"] * 2
     fill(disk / "runaway", "120M")
-    pool.eventually(lambda: machine(pool, "Memory"), ["450"] * 2)
+    pool.eventually(lambda: pool.tops("Memory"), ["450"] * 2)
     pool.wait_status(pool.submit(SMALL + "executable = /bin/sleep\narguments = 1000\nqueue"), RUNNING)
     (disk / "runaway").unlink()
-    pool.eventually(lambda: sorted(machine(pool, "State", "Memory")), ["Claimed 450", "Unclaimed 500"])
+    pool.eventually(lambda: sorted(pool.tops("State", "Memory")), ["Claimed 450", "Unclaimed 500"])
 
 
 def test_ramfs_has_room_though_it_counts_no_blocks(stopped_pool, mount):
     start_on(stopped_pool, mount("ram", "ramfs", "mode=755"))
-    assert machine(stopped_pool, "ExecuteDirInRam", "Healthy", "Disk > 4096") == ["true true true"]
+    assert stopped_pool.tops("ExecuteDirInRam", "Healthy", "Disk > 4096") == ["true true true"]
 
 
 def test_a_submission_that_would_not_fit_the_spool_is_refused_whole(stopped_pool, mount):

@@ -2,9 +2,10 @@
 
 import fcntl
 import re
-import signal
 
 import pytest
+
+from harness import leased
 
 pytestmark = pytest.mark.config("HISTORY = @ROOT@/work/books/history")
 BANNER = re.compile(r'^\*\*\* Offset = (\d+) ClusterId = (\d+) ProcId = (\d+) Owner = ".+" CompletionDate = ', re.M)
@@ -121,12 +122,9 @@ def test_jobs_wait_for_a_file_that_cannot_be_written(pool):
 
 def test_a_hung_file_stalls_neither_jobs_nor_a_stop(stopped_pool):
     pool, file = stopped_pool, stopped_pool.write("books/history", "")
-    handler = signal.signal(signal.SIGIO, signal.SIG_IGN)
-    with file.open() as held:
-        fcntl.fcntl(held, fcntl.F_SETLEASE, fcntl.F_RDLCK)  # whoever opens it for writing waits
+    with leased(file, fcntl.F_RDLCK):
         pool.start()
         pool.wait_done(pool.submit("executable = /bin/true\nqueue"))
         pool.main.stop()
-    signal.signal(signal.SIGIO, handler)
     pool.start()
     pool.eventually(lambda: written(file.parent), [(1, 0)])

@@ -4,7 +4,9 @@ import socket
 
 import pytest
 
-pytestmark = pytest.mark.config("DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD")
+from jobs import NO_MACHINE
+
+pytestmark = NO_MACHINE
 
 
 def masters(pool):

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 
-SCRIPT = Path(__file__).resolve().parents[2] / "scripts" / "check-includes"
+from harness import SOURCE
+
+SCRIPT = SOURCE / "scripts" / "check-includes"
 TREE = {
     "docs/architecture.md": "# A\n## Source\n| `low` | x |\n| `left`, `right` | y |\n",
     "src/low/open.h": "/* open.h: for all. */\n",

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from harness import ACCOUNT, eventually, send_signal
+from jobs import HELD, IDLE, RUNNING
 
-IDLE, RUNNING, HELD = 1, 2, 5
 CGROUPS = Path("/sys/fs/cgroup")
 
 # hog MB [mapped|forked]: keeps that much memory until the file "go" exists.
@@ -62,13 +62,8 @@ def tracked(request):
 
 
 @pytest.fixture
-def ram(stopped_pool):
-    folder = stopped_pool.mkdir(stopped_pool.root / "ram")
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=4g,mode=1777", "tmpfs", folder]).returncode:
-        pytest.skip("cannot mount a tmpfs")
-    stopped_pool.main.configure(f"EXECUTE = {folder}/execute")
-    yield folder
-    subprocess.run(["umount", "--lazy", folder], check=True)
+def ram(stopped_pool, mount):
+    stopped_pool.main.configure(f"EXECUTE = {mount('ram', 'tmpfs', 'size=4g,mode=1777')}/execute")
 
 
 def hog(pool, arguments, request=None):
@@ -165,16 +160,12 @@ def test_disk_usage_and_the_count_of_files_follow_a_running_job(pool):
     eventually(lambda: figure(pool, job, "DiskUsage_RAW") >= 5 * 1024)
 
 
-def sleepers(pool):
-    return {process.pid for process in pool.processes() if process.program.endswith("sleep")}
-
-
 def start_escaper(pool):
     """Returns the job, and its two processes."""
     pool.script("escape", "(env -i setsid sleep 600 &)\nexec sleep 600\n")
     job = pool.submit("executable = escape\nrequest_cpus = 2\nqueue")
-    eventually(lambda: len(sleepers(pool)), 2)
-    return job, sleepers(pool)
+    eventually(lambda: len(pool.sleepers()), 2)
+    return job, pool.sleepers()
 
 
 def is_stopped(pid):
@@ -190,7 +181,7 @@ def test_suspension_takes_every_process_and_does_not_hinder_removal(tracked):
         tracked.run("condor_qedit", job, "Pause", pause)
         eventually(lambda: [is_stopped(pid) for pid in pids], [pause, pause])
     tracked.run("condor_rm", job)
-    eventually(lambda: sleepers(tracked), set())
+    eventually(tracked.sleepers, set())
 
 
 def test_a_dead_keepers_cgroup_is_emptied_and_removed(rooted):
@@ -199,7 +190,7 @@ def test_a_dead_keepers_cgroup_is_emptied_and_removed(rooted):
     assert set(map(int, (cgroup / "cgroup.procs").read_text().split())) == pids
     (keeper,) = rooted.keepers()
     send_signal(keeper, signal.SIGKILL)
-    eventually(lambda: not pids & sleepers(rooted))
+    eventually(lambda: not pids & rooted.sleepers())
     rooted.run("condor_rm", job)
     eventually(lambda: list(rooted.subtree.glob("job_*")), [])
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+from jobs import NO_MACHINE
+
 GATED = """
     universe = {}
     executable = gated.sh
@@ -9,7 +11,6 @@ GATED = """
     output = out.$(Cluster).$(Process)
 """
 SCRIPT = 'echo "start $CONDOR_ID"; setsid sleep 600 & until [ -e go ]; do sleep 0.05; done; exit 4'
-ALONE = pytest.mark.config("DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD")
 
 
 def submit(pool, universe, more="queue"):
@@ -18,19 +19,11 @@ def submit(pool, universe, more="queue"):
     return pool.submit(GATED.format(universe) + more)
 
 
-def states(pool, *arguments):
-    return "".join(pool.lines("condor_q", *arguments, "-af", "JobStatus"))
-
-
 def await_start(pool, name="out.1.0"):
     pool.eventually(lambda: pool.path(name).exists() and pool.read(name))
 
 
-def sleepers(pool):
-    return [process for process in pool.processes() if process.program.endswith("/sleep")]
-
-
-@ALONE
+@NO_MACHINE
 def test_the_daemon_starts_on_demand_and_jobs_leave_nothing(pool):
     assert pool.pids("local") == []
     submit(pool, "scheduler")
@@ -40,10 +33,10 @@ def test_the_daemon_starts_on_demand_and_jobs_leave_nothing(pool):
     [job] = pool.wait_done(1)
     assert (job["ExitCode"], job["NumJobStarts"], pool.read("out.1.0")) == (4, 1, "start 1.0\n")
     assert job["ResidentSetSize"] > 0
-    assert sleepers(pool) == []
+    assert not pool.sleepers()
 
 
-@ALONE
+@NO_MACHINE
 @pytest.mark.parametrize("victim", ["access", "local", "master"])
 def test_a_job_outlives_its_daemons(pool, victim):
     submit(pool, "local")
@@ -57,12 +50,12 @@ def test_a_job_outlives_its_daemons(pool, victim):
     assert job["NumShadowStarts"] == 1
 
 
-@ALONE
+@NO_MACHINE
 def test_stopping_the_access_point_evicts_its_jobs(pool):
     submit(pool, "local")
     await_start(pool)
     pool.run("condor_off", "-daemon", "schedd")
-    pool.eventually(lambda: pool.pids("access") + pool.pids("local") + sleepers(pool), [])
+    pool.eventually(lambda: pool.pids("access") + pool.pids("local") + list(pool.sleepers()), [])
     pool.write("go", "")
     pool.run("condor_on", "-daemon", "schedd")
     pool.eventually(lambda: "return value 4" in pool.read("job.log"))
@@ -77,9 +70,9 @@ def test_limits_and_priorities(pool):
     submit(pool, "local", "+Allowed = $(Process) != 3\npriority = $(Process)\nqueue 4")
     submit(pool, "scheduler", "queue 2")
     submit(pool, "local", "requirements = false\npriority = 9\nqueue")
-    pool.eventually(lambda: states(pool), "1221" "21" "1")
+    pool.eventually(pool.states, "1221" "21" "1")
     pool.run("condor_rm", "1.2", "2.0")
-    pool.eventually(lambda: states(pool), "221" "2" "1")
+    pool.eventually(pool.states, "221" "2" "1")
     assert pool.lines("condor_status", "-af", "State") == ["Unclaimed"]
 
 
@@ -98,7 +91,7 @@ def test_the_hosts_slots_have_no_say(pool):
     assert [(job["ExitCode"], job["NumJobStarts"]) for job in pool.wait_done(1)] == [(4, 1)] * 6
 
 
-@ALONE
+@NO_MACHINE
 def test_a_job_that_cannot_start_is_held(pool):
     pool.write("data", "no program")
     pool.submit("universe = local\nexecutable = data\nqueue")

@@ -1,9 +1,10 @@
 """The machine's say over its jobs, and the figures that it goes by."""
 
+from pathlib import Path
+
 import pytest
 
-IDLE, RUNNING, HELD = 1, 2, 5
-SLEEPER = "executable = /bin/sleep\narguments = 1000\n"
+from jobs import HELD, IDLE, SLEEPER
 
 
 def slot(pool, *attributes):
@@ -11,13 +12,11 @@ def slot(pool, *attributes):
 
 
 def set_mood(pool, mood):
-    pool.main.configure(f'Mood = "{mood}"')
-    pool.run("condor_reconfig")
+    pool.reconfigure(f'Mood = "{mood}"')
 
 
 def process_states(pool):
-    jobs = [process for process in pool.processes() if process.program.endswith("/sleep")]
-    return [open(f"/proc/{job.pid}/stat").read().rsplit(") ", 1)[1][0] != "S" for job in jobs]
+    return [Path(f"/proc/{pid}/stat").read_text().rsplit(") ", 1)[1][0] != "S" for pid in pool.sleepers()]
 
 
 @pytest.mark.config("""

@@ -9,9 +9,7 @@ import subprocess
 import pytest
 
 from harness import ACCOUNT
-
-NO_MACHINE = pytest.mark.config("DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD")
-SLEEPER = "executable = /bin/sleep\narguments = 1000\ntransfer_executable = false\n"
+from jobs import LIGHT_SLEEPER, NO_MACHINE
 
 
 def who(pool, **options):
@@ -36,7 +34,7 @@ def test_a_personal_pool_needs_no_configuration_and_keeps_its_queue(workspace):
     assert "personal pool is up" in workspace.run("kuntur", "up").stdout
     assert "already up" in workspace.run("kuntur", "up").stdout
     assert who(workspace)["MASTER_Addr"].startswith("<127.0.0.1:")
-    workspace.write("job", SLEEPER + "queue\n")
+    workspace.write("job", LIGHT_SLEEPER + "queue\n")
     workspace.run("kuntur", "submit", "job")
     workspace.eventually(lambda: workspace.lines("kuntur", "q", "-af", "JobStatus"), ["2"])
     assert "is down" in workspace.run("kuntur", "down").stdout
@@ -175,7 +173,7 @@ def test_the_command_after_a_restart_meets_the_new_daemon(pool, words):
 
 
 def test_restarts_leave_a_job_running(pool):
-    cluster = pool.submit(SLEEPER + "queue")
+    cluster = pool.submit(LIGHT_SLEEPER + "queue")
     pool.eventually(lambda: pool.lines("condor_q", "-af", "NumJobStarts"), ["1"])
     for words, recipient in ((["-startd"], "startd"), ([], "master")):
         before = who(pool)["STARTD_PID"]

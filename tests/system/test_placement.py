@@ -1,21 +1,15 @@
 """Where jobs go, and how room is made for them: reservations, preemption and defragmentation."""
 
-from collections import Counter
-
 import pytest
 
-SLEEPER = "executable = /bin/sleep\narguments = 1000\ntransfer_executable = false\nrequest_disk = 1M\n"
-NO_MACHINE = pytest.mark.config("DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD")
+from jobs import LIGHT_SLEEPER, NO_MACHINE, machines_of
+
 BY_WORTH = "NUM_CPUS = 4\nRANK = TARGET.Worth\n"
 EAGER_DEFRAG = "DEFRAG_INTERVAL = 1\nDEFRAG_DRAINING_MACHINES_PER_HOUR = 3600\n"
 
 
-def machines_of(pool, cluster):
-    return Counter(ad["RemoteHost"].split("@")[-1] for ad in pool.wait_status(cluster, 2))
-
-
 def start(pool, description):
-    cluster = pool.submit(SLEEPER + description)
+    cluster = pool.submit(LIGHT_SLEEPER + description)
     pool.eventually(lambda: {ad.get("NumJobStarts") for ad in pool.wait_status(cluster, 2)}, {1})
     return cluster
 
@@ -39,7 +33,7 @@ def test_outside_load_counts_as_cores_in_use(pool):
             STARTD_CRON_LOAD_PERIOD = 1h
         """)
     pool.eventually(lambda: sorted(ad["TotalLoadAvg"] for ad in pool.slots()), [0.5, 4.5])
-    assert machines_of(pool, pool.submit(SLEEPER + "queue 8")) == {"busy": 2, "quiet": 6}
+    assert machines_of(pool, pool.submit(LIGHT_SLEEPER + "queue 8")) == {"busy": 2, "quiet": 6}
 
 
 @NO_MACHINE
@@ -47,7 +41,7 @@ def test_outside_load_counts_as_cores_in_use(pool):
 def test_packing_fills_one_machine_first(pool):
     pool.add_machine("first")
     pool.add_machine("second")
-    assert sorted(machines_of(pool, pool.submit(SLEEPER + "queue 5")).values()) == [1, 4]
+    assert sorted(machines_of(pool, pool.submit(LIGHT_SLEEPER + "queue 5")).values()) == [1, 4]
 
 
 @pytest.mark.config("NEGOTIATOR_PLACEMENT = scatter")
@@ -59,9 +53,9 @@ def test_an_unknown_placement_is_refused(stopped_pool):
 @pytest.mark.config("NUM_CPUS = 4")
 @pytest.mark.parametrize("whose", ["accounting_group = a\naccounting_group_user = other\n", ""], ids=["other", "same"])
 def test_a_wide_job_starts_behind_a_stream_of_narrow_ones(pool, whose):
-    narrow = pool.submit(SLEEPER + "arguments = 0.$RANDOM_INTEGER(2, 7)\nqueue 5000")
+    narrow = pool.submit(LIGHT_SLEEPER + "arguments = 0.$RANDOM_INTEGER(2, 7)\nqueue 5000")
     pool.eventually(lambda: len(activities(pool)), 4)
-    wide = pool.submit(SLEEPER + whose + "arguments = 0\nrequest_cpus = 4\nqueue")
+    wide = pool.submit(LIGHT_SLEEPER + whose + "arguments = 0\nrequest_cpus = 4\nqueue")
     assert pool.wait_done(wide)[0]["ExitCode"] == 0
     pool.eventually(lambda: len(activities(pool)), 4)
     assert {ad["NumJobStarts"] for ad in pool.history(narrow)} == {1}
@@ -70,7 +64,7 @@ def test_a_wide_job_starts_behind_a_stream_of_narrow_ones(pool, whose):
 @pytest.mark.config("NUM_CPUS = 4")
 def test_room_that_is_kept_in_vain_is_given_back(pool):
     start(pool, "queue 3")
-    wide = pool.submit(SLEEPER + "request_cpus = 4\nqueue")
+    wide = pool.submit(LIGHT_SLEEPER + "request_cpus = 4\nqueue")
     start(pool, "queue")
     assert statuses(pool, wide) == [1]
 
@@ -89,7 +83,7 @@ def test_rank_evicts_just_enough_from_a_partitionable_slot(pool):
 @pytest.mark.config(BY_WORTH + "MaxJobRetirementTime = 100000")
 def test_a_retiring_job_is_spared_when_its_challenger_leaves(pool):
     guest = start(pool, "+Worth = 1\nrequest_cpus = 4\nqueue")
-    host = pool.submit(SLEEPER + "+Worth = 2\nqueue")
+    host = pool.submit(LIGHT_SLEEPER + "+Worth = 2\nqueue")
     pool.eventually(lambda: activities(pool), ["Retiring"])
     pool.run("condor_rm", host)
     pool.eventually(lambda: activities(pool), ["Busy"])

@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-IDLE, RUNNING = 1, 2
-SLEEPER = "executable = /bin/sleep\narguments = 1000\n"
+from jobs import IDLE, RUNNING, SLEEPER
 
 
 def probe(pool, name, body, **settings):
@@ -29,7 +28,7 @@ def shows(pool, attributes, *want):
 
 
 def numbers(pool, name):
-    return [int(word) for word in pool.read(name).split()] if pool.path(name).exists() else []
+    return [int(line) for line in pool.lines_of(name)]
 
 
 def alive(pids):
@@ -162,8 +161,7 @@ def test_reconfiguration_signals_reruns_changes_and_removes(stopped_pool):
     probe(pool, "gone", "echo Gone = 1")
     pool.start()
     shows(pool, "Pid>0 Again Once Word Gone", "true 1 1 1 1")
-    pool.main.configure("STARTD_CRON_JOBLIST = ever again once word never\nSTARTD_CRON_word_ARGS = 2")
-    pool.run("condor_reconfig")
+    pool.reconfigure("STARTD_CRON_JOBLIST = ever again once word never\nSTARTD_CRON_word_ARGS = 2")
     shows(pool, "Hup==Pid Again Once Word Never Gone", "true 2 1 2 undefined undefined")
 
 

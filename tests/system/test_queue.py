@@ -1,22 +1,11 @@
 """The access point: what it promises about durability and order, and the policy that it applies."""
 
-import collections
-import os
 import re
-import signal
 
 import pytest
 
-IDLE, RUNNING, REMOVED, COMPLETED, HELD = 1, 2, 3, 4, 5
-
-
-def events(pool, log="log"):
-    """Each job's event numbers, in order, without the size updates, which come at no fixed time."""
-    story = collections.defaultdict(list)
-    for number, cluster, proc in re.findall(r"(?m)^(\d{3}) \((\d+)\.(\d+)\.000\)", pool.read(log)):
-        if number != "006":
-            story[f"{int(cluster)}.{int(proc)}"].append(int(number))
-    return dict(story)
+from harness import frozen
+from jobs import COMPLETED, HELD, IDLE, REMOVED, began, stories
 
 
 def gated_job(pool):
@@ -24,13 +13,9 @@ def gated_job(pool):
     return "executable = gate\narguments = $(Process)\nshould_transfer_files = NO\nlog = log\n"
 
 
-def began(pool):
-    return sorted(pool.read("began").split()) if pool.path("began").exists() else []
-
-
 def test_submit_returns_with_its_events_in_the_log(pool):
     pool.submit("executable = /bin/true\nrequirements = false\nlog = log\nqueue 5000")
-    assert events(pool) == {f"1.{proc}": [0] for proc in range(5000)}
+    assert stories(pool) == {f"1.{proc}": [0] for proc in range(5000)}
 
 
 @pytest.mark.parametrize("daemon", ["access", None], ids=["crash", "restart"])
@@ -57,7 +42,7 @@ def test_running_jobs_outlive_the_access_point(pool):
     pool.write("go", "")
     assert [(ad["ExitCode"], ad["NumJobStarts"]) for ad in pool.wait_done(1)] == [(proc, 1) for proc in range(6)]
     assert began(pool) == list("012345")
-    assert events(pool) == {f"1.{proc}": [0, 1, 5] for proc in range(6)}
+    assert stories(pool) == {f"1.{proc}": [0, 1, 5] for proc in range(6)}
 
 
 def test_crashes_under_load_neither_drop_nor_double_a_job_or_an_event(pool):
@@ -69,7 +54,7 @@ def test_crashes_under_load_neither_drop_nor_double_a_job_or_an_event(pool):
         pool.restart("access")
     assert len(pool.wait_done(1)) == count
     assert began(pool) == sorted(map(str, range(count)))
-    assert events(pool) == {f"1.{proc}": [0, 1, 5] for proc in range(count)}
+    assert stories(pool) == {f"1.{proc}": [0, 1, 5] for proc in range(count)}
 
 
 def test_events_wait_for_a_log_that_cannot_be_written(pool):
@@ -81,7 +66,7 @@ def test_events_wait_for_a_log_that_cannot_be_written(pool):
     assert pool.history() == []
     pool.path("log").rmdir()
     pool.wait_done(1)
-    assert events(pool)["1.0"][-3:] == [13, 1, 5]
+    assert stories(pool)["1.0"][-3:] == [13, 1, 5]
 
 
 def test_a_job_leaves_although_the_folder_of_its_log_is_gone(pool):
@@ -101,29 +86,25 @@ def test_a_released_job_does_not_start_beside_its_last_attempt(pool):
         until [ -e go ]; do sleep 0.05; done
         """)
     pool.submit("executable = linger\nshould_transfer_files = NO\nlog = log\nqueue")
-    pool.eventually(lambda: began(pool) and events(pool)["1.0"], [0, 1])
+    pool.eventually(lambda: began(pool) and stories(pool)["1.0"], [0, 1])
     pool.run("condor_hold", "1")
     pool.run("condor_release", "1")
     pool.eventually(lambda: len(began(pool)) > 1)
     pool.write("go", "")
     pool.wait_done(1)
     assert began(pool) == ["start", "start"]
-    assert events(pool) == {"1.0": [0, 1, 4, 12, 13, 1, 5]}
+    assert stories(pool) == {"1.0": [0, 1, 4, 12, 13, 1, 5]}
 
 
 def test_a_removed_job_waits_for_its_machine_unless_forced(pool):
     pool.submit(gated_job(pool) + "queue")
-    pool.eventually(lambda: events(pool)["1.0"], [0, 1])
-    execute = pool.pid("execute")
-    os.kill(execute, signal.SIGSTOP)
-    try:
+    pool.eventually(lambda: stories(pool)["1.0"], [0, 1])
+    with frozen(pool.pid("execute")):
         pool.run("condor_rm", "1")
         assert [ad["JobStatus"] for ad in pool.jobs()] == [REMOVED]
         pool.run("condor_rm", "-forcex", "1")
         assert [ad["JobStatus"] for ad in pool.wait_done(1)] == [REMOVED]
-    finally:
-        os.kill(execute, signal.SIGCONT)
-    assert events(pool) == {"1.0": [0, 1, 4, 9]}
+    assert stories(pool) == {"1.0": [0, 1, 4, 9]}
     pool.eventually(lambda: [slot["Cpus"] for slot in pool.slots()], [4])
 
 
@@ -147,7 +128,7 @@ def test_even_the_shortest_job_logs_its_size(pool):
 def test_exit_policy_retries_and_holds(pool):
     pool.submit("executable = /bin/false\nmax_retries = 2\nlog = log\nqueue")
     assert [ad["NumJobStarts"] for ad in pool.wait_done(1)] == [3]
-    assert events(pool) == {"1.0": [0, 1, 4, 1, 4, 1, 5]}
+    assert stories(pool) == {"1.0": [0, 1, 4, 1, 4, 1, 5]}
     pool.submit("executable = /bin/false\non_exit_hold = ExitCode != 0\non_exit_hold_subcode = 7\nqueue")
     assert [(ad["HoldReasonCode"], ad["HoldReasonSubCode"]) for ad in pool.wait_status(2, HELD)] == [(3, 7)]
 
@@ -156,7 +137,7 @@ def test_holds_and_evictions_are_counted_by_reason(pool):
     pool.script("wait", f'[ -e {pool.path("go")} ] || exec sleep 600\n')
     pool.submit("executable = wait\nshould_transfer_files = YES\ntransfer_output_files = absent\nlog = log\nqueue")
     for starts in 1, 2:
-        pool.eventually(lambda: events(pool)["1.0"].count(1), starts)
+        pool.eventually(lambda: stories(pool)["1.0"].count(1), starts)
         pool.run("condor_hold", "1")
         if starts == 2:
             pool.eventually(lambda: pool.jobs()[0]["CurrentHosts"], 0)
@@ -165,7 +146,7 @@ def test_holds_and_evictions_are_counted_by_reason(pool):
     [ad] = pool.wait_status(1, HELD)
     assert ad["NumHoldsByReason"] == ad["NumVacatesByReason"] == {"UserRequest": 2, "TransferOutputError": 1}
     assert (ad["NumHolds"], ad["NumVacates"], ad["NumSystemHolds"], ad["VacateReasonCode"]) == (3, 3, 0, 12)
-    pool.eventually(lambda: events(pool)["1.0"][-2:], [4, 12])
+    pool.eventually(lambda: stories(pool)["1.0"][-2:], [4, 12])
 
 
 @pytest.mark.config("SYSTEM_PERIODIC_HOLD = JobStatus == 2 && time() - JobCurrentStartDate >= 1")

@@ -13,8 +13,7 @@ from pathlib import Path
 import pytest
 
 from harness import PATIENCE
-
-RUNNING = 2
+from jobs import RUNNING
 
 
 def submit(pool, body, extra="", transfer="YES"):

@@ -1,7 +1,6 @@
 """The loads of bench/scale, far too small to time, so that they and the simulator keep up with the daemons."""
 
 import importlib
-import os
 import shutil
 import subprocess
 import tempfile
@@ -9,8 +8,10 @@ from pathlib import Path
 
 import pytest
 
-BENCH = Path(__file__).resolve().parents[2] / "bench"
-BUILD = Path(os.environ.get("KUNTUR_BIN", BENCH.parent / "build" / "bin")).parent
+from harness import PROGRAMS, SOURCE
+
+BENCH = SOURCE / "bench"
+BUILD = PROGRAMS.parent
 
 
 @pytest.mark.parametrize("load", ["completions", "idle", "pool", "running"])

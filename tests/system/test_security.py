@@ -9,11 +9,12 @@ import time
 
 import pytest
 
-pytestmark = pytest.mark.config("DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD")
+from jobs import NO_MACHINE, SLEEPER
+
+pytestmark = NO_MACHINE
 
 DESCRIPTORS = 128
 GREETING = 121
-SLEEPER = "executable = /bin/sleep\narguments = 1000\nqueue"
 LEVELS = "READ WRITE ADMINISTRATOR DAEMON NEGOTIATOR ADVERTISE_STARTD ADVERTISE_SCHEDD ADVERTISE_MASTER".split()
 
 
@@ -36,11 +37,6 @@ def bearer(pool, *terms, **options):
 def levels(pool, env, *target):
     rows = pool.lines("condor_ping", "-table", *target, *LEVELS, env=env, check=False)
     return {row.split()[0] for row in rows[1:] if row.split()[4] == "ALLOW"}
-
-
-def reconfigure(pool, settings):
-    pool.main.configure(settings)
-    pool.run("condor_reconfig")
 
 
 def machines(pool):
@@ -88,17 +84,17 @@ def test_a_scope_narrows_what_the_lists_allow_and_adds_nothing(pool):
 
 
 def test_lists_and_super_users_follow_a_reconfiguration(pool):
-    job = pool.submit(SLEEPER, env=bearer(pool, "-identity", f"{pool.user}@localhost"))
+    job = pool.submit(SLEEPER + "queue", env=bearer(pool, "-identity", f"{pool.user}@localhost"))
     ada, namesake = bearer(pool, "-identity", "ada@localhost"), bearer(pool, "-identity", f"{pool.user}@elsewhere")
     pool.refused("condor_hold", job, env=ada)
     assert "needs ADMINISTRATOR" in pool.refused("condor_reconfig", env=ada)
 
-    reconfigure(pool, "ALLOW_WRITE = *\nQUEUE_SUPER_USERS = ada")
+    pool.reconfigure("ALLOW_WRITE = *\nQUEUE_SUPER_USERS = ada")
     pool.eventually(lambda: pool.run("condor_hold", job, env=ada, check=False).returncode, 0)
     pool.refused("condor_rm", job, env=namesake)
     assert "UID_DOMAIN" in pool.refused("condor_submit", "job.sub", env=namesake)
 
-    reconfigure(pool, "SCHEDD.DENY_WRITE = ada@*\nALLOW_ADMINISTRATOR_COLLECTOR = ada@localhost")
+    pool.reconfigure("SCHEDD.DENY_WRITE = ada@*\nALLOW_ADMINISTRATOR_COLLECTOR = ada@localhost")
     pool.eventually(lambda: levels(pool, ada), {"READ"})
     pool.eventually(lambda: levels(pool, ada, "-type", "collector"), {"READ", "WRITE", "ADMINISTRATOR"})
     assert "ALLOW_WRITE and DENY_*" in pool.refused("condor_rm", job, env=ada)
@@ -108,7 +104,7 @@ def test_lists_and_super_users_follow_a_reconfiguration(pool):
 @pytest.mark.parametrize("host, is_ours", [("127.0.0.0/8", True), ("192.0.2.*", False), ("localhost", True)])
 def test_a_host_narrows_an_identity(pool, host, is_ours):
     ada = bearer(pool, "-identity", "ada@localhost")
-    reconfigure(pool, f"ALLOW_READ =\nALLOW_WRITE = ada@localhost/{host}\nALLOW_NEGOTIATOR = ada@*")
+    pool.reconfigure(f"ALLOW_READ =\nALLOW_WRITE = ada@localhost/{host}\nALLOW_NEGOTIATOR = ada@*")
     pool.eventually(lambda: levels(pool, ada), {"READ", "NEGOTIATOR"} | ({"WRITE"} if is_ours else set()))
 
 
@@ -139,7 +135,7 @@ def test_expired_revoked_and_foreign_tokens_fail_and_both_ends_say_why(pool):
 
     lost, kept = (bearer(pool, "-identity", "ada@localhost") for _ in range(2))
     number = re.search('"jti":("[0-9a-f]+")', pool.run("condor_token_list", env=lost).stdout)[1]
-    reconfigure(pool, f"SEC_TOKEN_REVOCATION_EXPR = jti == {number}")
+    pool.reconfigure(f"SEC_TOKEN_REVOCATION_EXPR = jti == {number}")
     pool.eventually(lambda: levels(pool, lost), set())
     fails(lost, "is revoked", "is revoked")
     assert levels(pool, kept) == {"READ", "WRITE"}
@@ -165,9 +161,9 @@ def test_expiry_ends_a_connection(pool):
 def test_the_managers_revocation_ends_a_machines_connections_at_access_points_too(pool):
     other = pool.add_host("other", "SCHEDD")
     host_with_token(pool, "node", "STARTD", "-machine", "node")
-    pool.submit(SLEEPER, env=other.env)
+    pool.submit(SLEEPER + "queue", env=other.env)
     pool.eventually(lambda: pool.lines("condor_q", "-af", "JobStatus", env=other.env), ["2"])
-    reconfigure(pool, 'SEC_TOKEN_REVOCATION_EXPR = machine == "node"')
+    pool.reconfigure('SEC_TOKEN_REVOCATION_EXPR = machine == "node"')
     pool.eventually(lambda: machines(pool), [])
     pool.eventually(lambda: re.search("lost node.*revoked", other.log("SchedLog")))
 
@@ -202,7 +198,7 @@ def test_machines_may_share_a_token_as_in_htcondor(pool):
 
 def test_a_machine_takes_grants_only_from_where_it_allows(pool):
     node = pool.add_machine("node", "ALLOW_NEGOTIATOR = condor@*/192.0.2.1")
-    job = pool.submit(SLEEPER)
+    job = pool.submit(SLEEPER + "queue")
     pool.eventually(lambda: "needs NEGOTIATOR permission" in node.log("StartLog"))
     assert pool.jobs(job)[0]["JobStatus"] == 1
 
@@ -283,7 +279,7 @@ def test_callers_who_never_authenticate_keep_nobody_out(stopped_pool, how):
     ada = bearer(pool, "-identity", "ada@localhost")
     with idlers(pool, *how):
         assert levels(pool, ada) == {"READ", "WRITE"}
-        pool.submit(SLEEPER)
+        pool.submit(SLEEPER + "queue")
     assert "cannot accept" not in pool.main.log("SchedLog") + pool.main.log("SharedPortLog")
 
 

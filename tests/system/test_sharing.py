@@ -1,13 +1,13 @@
 """Priorities, quotas and concurrency limits on a real pool."""
 
 import collections
-import os
-import signal
 import sqlite3
 
 import pytest
 
-SLEEPER = "executable = /bin/sleep\narguments = 1000\n"
+from harness import frozen
+from jobs import SLEEPER
+
 GROUPS = "GROUP_NAMES = lab\nGROUP_QUOTA_lab = 2\n"
 
 # Notes any moment at which more than two run at once.
@@ -114,13 +114,9 @@ def test_quotas_and_limits_hold_while_daemons_restart(pool):
     slow.restart("execute")
     only_a_free_job_starts()
     pool.eventually(lambda: len(pool.slots("-constraint", 'RemoteGroup == "lab" || ConcurrencyLimits == "db"')), 3)
-    silent = slow.pid("execute")
-    os.kill(silent, signal.SIGSTOP)
-    try:
+    with frozen(slow.pid("execute")):
         pool.restart("manager")
         only_a_free_job_starts()
-    finally:
-        os.kill(silent, signal.SIGCONT)
     pool.run("condor_rm", "1", "2")
     for cluster in waiting:
         pool.wait_status(cluster, 2)

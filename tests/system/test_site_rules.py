@@ -4,8 +4,7 @@ import re
 
 import pytest
 
-HELD_JOB = "executable = /bin/true\nhold = true\n"
-SLEEPER = "executable = /bin/sleep\narguments = 1000\n"
+from jobs import HELD_JOB, SLEEPER
 
 
 @pytest.mark.config("""

@@ -4,7 +4,9 @@ import signal
 
 import pytest
 
-from test_views import HELD, SLEEPER, squeezed
+from harness import PATIENCE
+from jobs import HELD_JOB, SLEEPER
+from listings import squeezed
 
 
 def event(number, job, time, text):
@@ -63,17 +65,17 @@ def test_watch_q_draws_a_log(workspace):
 
 def test_watch_q_follows_a_batch(pool):
     assert "No jobs found" in pool.run("condor_watch_q").stderr
-    pool.submit(HELD + "log = log\nqueue")
-    pool.submit(HELD + "log = log\nbatch_name = sweep\nqueue 2")
+    pool.submit(HELD_JOB + "log = log\nqueue")
+    pool.submit(HELD_JOB + "log = log\nbatch_name = sweep\nqueue 2")
     with pool.spawn("condor_watch_q", "-batches", "sweep", "-exit", "all,done", "-interval", "0.05") as watcher:
         watcher.stdout.readline()
         pool.run("condor_release", "2")
-        assert "Total: 2 jobs; 2 completed" in watcher.communicate(timeout=60)[0]
+        assert "Total: 2 jobs; 2 completed" in watcher.communicate(timeout=PATIENCE)[0]
     assert watcher.returncode == 0
 
 
 def test_prio(pool):
-    pool.submit(HELD + "priority = $(Process)\nqueue 3")
+    pool.submit(HELD_JOB + "priority = $(Process)\nqueue 3")
     for arguments, priorities in [
         ("+1 1", "1 2 3"),
         ("-5 1.1", "1 -3 3"),
@@ -98,7 +100,7 @@ def test_run_removes_its_job_when_it_is_killed(pool):
     with pool.spawn("condor_run", "true", env={"CONDOR_ARCH": "Z80"}) as runner:
         assert '"Z80"' in pool.eventually(pool.jobs)[0]["Requirements"]
         runner.send_signal(signal.SIGTERM)
-        assert "Killed by SIGTERM" in runner.communicate(timeout=60)[1]
+        assert "Killed by SIGTERM" in runner.communicate(timeout=PATIENCE)[1]
     assert pool.wait_done(1)[0]["JobStatus"] == 3
     assert not list(pool.dir.iterdir())
 
@@ -160,11 +162,11 @@ def test_history_indexes_change_no_answer(pool):
 
 
 def test_a_piped_description_takes_its_queue_statement_from_the_command_line(pool):
-    assert "2 job(s)" in pool.run("condor_submit", "-queue", "2", input=HELD).stdout
+    assert "2 job(s)" in pool.run("condor_submit", "-queue", "2", input=HELD_JOB).stdout
 
 
 def test_a_log_in_xml_is_refused(pool):
-    pool.write("job.sub", HELD + "log = log\nlog_xml = true\nqueue\n")
+    pool.write("job.sub", HELD_JOB + "log = log\nlog_xml = true\nqueue\n")
     assert "log_xml" in pool.refused("condor_submit", "job.sub")
 
 

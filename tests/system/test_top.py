@@ -10,6 +10,7 @@ import termios
 
 import pyte
 import pytest
+
 from harness import eventually
 
 SLEEPERS = "executable = /bin/sleep\narguments = 600\nrequest_memory = 1024\n"

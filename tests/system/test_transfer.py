@@ -7,29 +7,8 @@ import signal
 import pytest
 
 from harness import send_signal
-
-TRANSFERS = "executable = job\nshould_transfer_files = YES\nlog = log\n"
-
-
-def tree(pool):
-    """The files in the job's directory, but for those of every test."""
-    found = {str(path.relative_to(pool.dir)) for path in pool.dir.rglob("*") if path.is_file()}
-    return found - {"job", "job.sub", "log"}
-
-
-def events(pool, name="log"):
-    return re.findall(r"^(\d{3}) \(", pool.read(name), re.M)
-
-
-def run(pool, script, settings=""):
-    pool.script("job", script)
-    (ad,) = pool.wait_done(pool.submit(f"{TRANSFERS}{settings}\nqueue"))
-    return ad
-
-
-def hold_of(pool, cluster):
-    (ad,) = pool.wait_status(cluster, 5)
-    return ad["HoldReasonCode"], ad["HoldReasonSubCode"], ad["HoldReason"]
+from jobs import NO_MACHINE, hold_of
+from transfers import TRANSFERS, events, run, tree
 
 
 def test_files_arrive_flat_and_directories_whole(site):
@@ -124,7 +103,7 @@ def test_on_a_shared_file_system_the_job_runs_in_its_directory(site, should):
     assert tree(site) == {"out", "sub/kept"}
 
 
-@pytest.mark.config("DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD")
+@NO_MACHINE
 def test_files_move_when_the_machine_has_another_file_system(pool):
     pool.add_machine("far", "FILESYSTEM_DOMAIN = far")
     pool.script("job", "pwd")

@@ -2,7 +2,8 @@
 
 import pytest
 
-from test_transfer import TRANSFERS, events, hold_of, run, tree
+from jobs import hold_of
+from transfers import TRANSFERS, events, run, spooled, tree
 
 AWAIT_GO = 'until [ -e "$1/go" ]; do sleep 0.05; done'
 COUNTER = f"""
@@ -22,10 +23,6 @@ def start(pool, script, settings):
 
 def await_text(pool, name, text):
     pool.eventually(lambda: pool.path(name).exists() and pool.read(name), text)
-
-
-def spooled(pool):
-    return sorted(path.name for path in pool.main.dir.glob("spool/users/*/[0-9]*"))
 
 
 def finish(pool, cluster):

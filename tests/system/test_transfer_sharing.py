@@ -4,12 +4,12 @@ import fcntl
 import hashlib
 import os
 import random
-import signal
 import time
 
 import pytest
 
-from test_transfer import TRANSFERS
+from harness import leased
+from transfers import TRANSFERS
 
 SIZE = 2 << 20
 
@@ -81,17 +81,15 @@ def test_a_small_transfer_passes_large_ones_that_wait_for_their_turn(stopped_poo
     pool.script("job", "true")
     large = f"{TRANSFERS}transfer_input_files = {{}}\nqueue"
     pool.write("free", bytes(SIZE))
-    previous = signal.signal(signal.SIGIO, signal.SIG_IGN)
-    with pool.write("hung", bytes(SIZE)).open() as hung:
-        first = pool.submit("hold = true\n" + large.format("hung"))
-        fcntl.fcntl(hung, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+    pool.write("hung", bytes(SIZE))
+    first = pool.submit("hold = true\n" + large.format("hung"))
+    with leased(pool.path("hung"), fcntl.F_WRLCK) as hung:
         pool.run("condor_release", first)
         pool.eventually(lambda: fcntl.fcntl(hung, fcntl.F_GETLEASE) != fcntl.F_WRLCK)
         second = pool.submit(large.format("free"))
         pool.eventually(lambda: pool.jobs(second)[0].get("TransferQueued"))
         pool.wait_done(pool.submit(f"{TRANSFERS}queue"))
         assert pool.jobs(second)[0]["TransferQueued"]
-    signal.signal(signal.SIGIO, previous)
     assert [pool.wait_done(cluster)[0]["ExitCode"] for cluster in (first, second)] == [0, 0]
 
 

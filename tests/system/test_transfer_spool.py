@@ -6,8 +6,7 @@ import random
 import signal
 
 from harness import send_signal
-from test_transfer import events, tree
-from test_transfer_checkpoints import spooled
+from transfers import events, spooled, tree
 
 WAITS = "requirements = MY.Ready =?= true\n"
 

@@ -7,7 +7,8 @@ import threading
 
 import pytest
 
-from test_transfer import TRANSFERS, hold_of, run, tree
+from jobs import hold_of
+from transfers import TRANSFERS, run, tree
 
 # Answers -classad, and moves files between the sandbox and the folder that its URLs name.
 PLUGIN = r"""#!/usr/bin/python3

@@ -1,6 +1,5 @@
 """condor_q, condor_status and condor_history, on files of ads and on a running pool."""
 
-import json
 import os
 import pty
 import re
@@ -9,25 +8,8 @@ import termios
 
 import pytest
 
-HELD = "executable = /bin/true\nhold = true\n"
-SLEEPER = "executable = /bin/sleep\narguments = 600\n"
-
-
-def ads(*records, separator="\n"):
-    return separator.join("".join(f"{name} = {json.dumps(value)}\n" for name, value in r.items()) for r in records)
-
-
-def job(cluster, proc=0, **more):
-    usual = {"Owner": "ana", "JobStatus": 1, "QDate": 0, "Cmd": "/bin/fit", "JobPrio": 0, "ImageSize": 1024}
-    return {"ClusterId": cluster, "ProcId": proc, **usual, **more}
-
-
-def squeezed(lines):
-    return [" ".join(re.sub(r"\d+/\d+ +\d+:\d+", "WHEN", line).split()) for line in lines if line.strip()]
-
-
-def rows(place, *command):
-    return [line for line in squeezed(place.lines(*command)) if not line.startswith(("--", "Total"))][1:]
+from jobs import HELD_JOB, SLEEPER
+from listings import ads, job, rows, squeezed
 
 
 @pytest.mark.parametrize("form", ["long", "json", "jsonl", "xml", "new"])
@@ -142,7 +124,7 @@ def test_views_of_the_queue(pool):
 
 
 def test_columns_bring_what_they_refer_to_and_the_clock(pool):
-    pool.submit(HELD + "+Half = Whole / 2\n+Whole = 10 * ProcId\nqueue 2")
+    pool.submit(HELD_JOB + "+Half = Whole / 2\n+Whole = 10 * ProcId\nqueue 2")
     assert pool.lines("condor_q", "-af", "Half", 'eval(strcat("Wh", "ole"))') == ["0 0", "5 10"]
     assert pool.lines("condor_q", "-constraint", "ServerTime >= QDate", "-af", "ServerTime >= QDate") == ["true"] * 2
     assert pool.lines("condor_q", "-af", "1") == ["1", "1"]

@@ -8,17 +8,16 @@ import shutil
 import socket
 import ssl
 import subprocess
-from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
 import jsonschema
 import pytest
 
-from harness import PATIENCE, eventually
+from harness import PATIENCE, SOURCE, eventually
+from jobs import SLEEPER
 
-SPEC = json.loads((Path(__file__).parents[2] / "docs/reference/openapi.json").read_text())
+SPEC = json.loads((SOURCE / "docs/reference/openapi.json").read_text())
 OPERATIONS = [(method.upper(), path) for path, methods in SPEC["paths"].items() for method in methods]
-SLEEPER = "executable = /bin/sleep\narguments = 600\n"
 
 
 def conform(value, schema):
@@ -85,7 +84,7 @@ def web(pool):
 
 
 def idtoken(pool, user, *terms):
-    return pool.run("condor_token_create", "-identity", f"{user}@localhost", *terms).stdout.strip()
+    return pool.token(user, *terms).strip()
 
 
 def next_event(stream, kind):
@@ -287,7 +286,7 @@ def test_tls(pool):
 
 
 def test_the_pages_are_built_in(web):
-    folder = Path(__file__).parents[2] / "src/web/ui"
+    folder = SOURCE / "src/web/ui"
     files = {f"/{file.relative_to(folder)}": file for file in folder.rglob("*") if file.is_file()}
     for path, file in {**files, "/": folder / "index.html"}.items():
         assert web.send("GET", path, token="").read() == file.read_bytes()

@@ -3,13 +3,12 @@
 import json
 import os
 import pty
-import signal
 
 import pytest
 
-RUNNING = 2
-SLEEPER = "executable = /bin/sleep\narguments = 1000\n"
-NO_MACHINE = "DAEMON_LIST = MASTER COLLECTOR NEGOTIATOR SCHEDD"
+from harness import frozen
+from jobs import NO_MACHINE, RUNNING, SLEEPER
+
 EXIT_STATUS = {"well": 0, "stuck": 2, "waiting": 3}
 
 
@@ -110,18 +109,14 @@ def test_a_slot_that_was_taken_over(pool):
     expect(pool, "1.1", "running", "took over the slot", "has run 1 job before it")
 
 
-@pytest.mark.config(NO_MACHINE)
+@NO_MACHINE
 def test_a_machine_that_vanishes(pool):
     node = pool.add_machine("node")
     job = sleeper(pool)
     expect(pool, job, "running")
-    master = node.pid("master")
-    os.kill(master, signal.SIGSTOP)  # or it would start the daemon again
-    try:
+    with frozen(node.pid("master")):  # or it would start the daemon again
         node.kill("execute")
         expect(pool, job, "disconnected", "unless the machine is back within")
-    finally:
-        os.kill(master, signal.SIGCONT)
     expect(pool, job, "running")
 
 
@@ -164,7 +159,7 @@ def test_draining_and_unhealthy_machines(pool):
     expect(pool, "slot1_1@main", "working")
 
 
-@pytest.mark.config(NO_MACHINE)
+@NO_MACHINE
 def test_no_machine_and_then_a_choice_of_two(pool):
     job = sleeper(pool)
     expect(pool, job, "no-machines")
@@ -178,7 +173,7 @@ def test_no_machine_and_then_a_choice_of_two(pool):
     expect(pool, sleeper(pool), "running", "the least busy machine goes first; this one was")
 
 
-@pytest.mark.config(NO_MACHINE)
+@NO_MACHINE
 def test_the_machine_that_a_job_failed_on(pool):
     pool.add_machine("has", 'NUM_CPUS = 1\nSTARTD_ATTRS = Program\nProgram = "/bin/true"')
     pool.add_machine("lacks", 'STARTD_ATTRS = Program\nProgram = "/no/such/program"')
@@ -188,7 +183,8 @@ def test_the_machine_that_a_job_failed_on(pool):
     expect(pool, "lacks", "avoided", f"such as {job}.0")
 
 
-@pytest.mark.config(NO_MACHINE + "\nQUARANTINE_TIME = 1000\nQUARANTINE_QUICK_TIME = 100")
+@NO_MACHINE
+@pytest.mark.config("QUARANTINE_TIME = 1000\nQUARANTINE_QUICK_TIME = 100")
 def test_a_quarantined_machine(pool):
     for name in ("sound", "sick"):
         pool.add_machine(name, f'NUM_CPUS = 1\nSTARTER_JOB_ENVIRONMENT = "NODE={name}"')
