@@ -11,10 +11,7 @@ static char directory[] = "/tmp/kuntur-fuzz-XXXXXX";
 
 static void remove_keys(void)
 {
-    AUTO_FREE char *pool = path_join(directory, "POOL"), *session = path_join(directory, "session_key");
-    (void)remove(pool);
-    (void)remove(session);
-    (void)remove(directory);
+    (void)directory_remove(directory);
 }
 
 static struct config *make_config(void)

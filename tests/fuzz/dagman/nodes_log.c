@@ -1,10 +1,9 @@
 /* Recovery from any text as the nodes' log. */
 #include <assert.h>
-#include <sys/mman.h>
 
-#include "base/file.h"
 #include "dag/storage.h"
 #include "dagman/rescue.h"
+#include "fuzz/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -20,15 +19,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct error err;
     if (!config)
         config = config_parse("DAGMAN", "", &err);
-    AUTO_FD int fd = memfd_create("log", MFD_CLOEXEC);
-    if (!config || !fd_write_all(fd, data, size))
-        abort();
-    AUTO_FREE char *path = xasprintf("/proc/self/fd/%d", fd);
+    assert(config);
+    AUTO_MEMORY_FILE struct memory_file log = memory_file_of(data, size);
     CLEANUP(dag_free) struct dag *dag = dag_new();
     dag_add_node(dag, "A", NODE_JOB);
     dag_add_node(dag, "S", NODE_SERVICE);
     dag_finish(dag);
-    (void)rescue_read_tries(&(struct dag_settings){.config = config, .nodes_log = path}, dag, check_node, dag,
-                            &err);
+    (void)rescue_read_tries(&(struct dag_settings){.config = config, .nodes_log = log.path}, dag, check_node,
+                            dag, &err);
     return 0;
 }

@@ -40,7 +40,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct submit *submit = submit_new(&options, &(struct submit_sink){reserve, take_cluster, take_job, fit});
     AUTO_FREE char *whole = xasprintf("executable = /bin/sh\n%s", text);
     AUTO_SOURCE struct source source = {0};
-    if (source_from_text(&source, "job.sub", (struct bytes){whole, strlen(whole)}, &err) &&
+    if (source_from_text(&source, "job.sub", bytes_of_text(whole), &err) &&
         submit_read(submit, &source, &err) && submit_finish(submit, &err)) {
         AUTO_AD struct classad *machine = classad_new(NULL);
         (void)fit_add_machine(fit, machine);
