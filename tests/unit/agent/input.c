@@ -103,7 +103,7 @@ static void a_bad_disk_is_the_fault_of_the_machine(void **state)
     assert_int_equal(prlimit(rig->machine.pid, RLIMIT_FSIZE, &(struct rlimit){1 << 20, 1 << 20}, NULL), 0);
     const struct msg_files_moved *moved = move_input(rig);
     assert_int_equal(moved->outcome, OUTCOME_MACHINE_FAULT);
-    assert_says(moved->reason, "box/big': File too large");
+    assert_contains(moved->reason, "box/big': File too large");
 }
 
 static void an_unconfirmed_attempt_gets_nothing(void **state)

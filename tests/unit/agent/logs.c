@@ -16,7 +16,7 @@ struct rig {
 static int set_up(void **state)
 {
     struct rig *rig = *state = NEW(struct rig);
-    rig->folder = folder_enter();
+    rig->folder = agents_folder_enter();
     rig->agent = agent_start();
     return 0;
 }
@@ -25,7 +25,7 @@ static int tear_down(void **state)
 {
     AUTO_FREE struct rig *rig = *state;
     agent_stop(&rig->agent);
-    folder_remove(rig->folder);
+    agents_folder_leave(rig->folder);
     return 0;
 }
 
@@ -103,7 +103,7 @@ static void a_failed_log_drops_events_until_a_replay(void **state)
     append(*state, 1, "missing/log", 1, A);
     const struct msg_log_failed *failed = &await(*state, MSG_LOG_FAILED)->log_failed;
     assert_int_equal(failed->os_errno, ENOENT);
-    assert_non_null(strstr(failed->text, "missing/log"));
+    assert_contains(failed->text, "missing/log");
 
     sh("mkdir missing");
     append(*state, 1, "missing/log", 2, B);

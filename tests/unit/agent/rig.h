@@ -16,7 +16,7 @@
 #include "net/frame.h"
 #include "protocol/message.h"
 #include "service/service.h"
-#include "unit/unit.h"
+#include "unit/folder.h"
 
 enum {
     PATIENCE_MS = 60 * 1000 /* only a failing test waits this long */
@@ -40,11 +40,9 @@ static inline void assert_file(const char *path, const char *expected)
 }
 
 /* Enters a new folder, which is also the agents' $(RUN). */
-static inline char *folder_enter(void)
+static inline char *agents_folder_enter(void)
 {
-    char *folder = xstrdup("/tmp/kuntur-agent-XXXXXX");
-    assert_non_null(mkdtemp(folder));
-    assert_int_equal(chdir(folder), 0);
+    char *folder = folder_enter();
     (void)umask(022);
     sh("echo \"RUN = $PWD\" >config");
     AUTO_FREE char *config = path_join(folder, "config");
@@ -52,12 +50,11 @@ static inline char *folder_enter(void)
     return folder;
 }
 
-static inline void folder_remove(char *folder)
+static inline void agents_folder_leave(char *folder)
 {
-    AUTO_FREE char *script = xasprintf("chmod -R u+rwX %s; rm -r %s", folder, folder);
-    assert_int_equal(chdir("/"), 0);
+    AUTO_FREE char *script = xasprintf("chmod -R u+rwX %s", folder);
     sh(script);
-    free(folder);
+    folder_leave(folder);
 }
 
 /* Until the descriptor is closed, anyone who opens the file hangs, as on a dead file server. */

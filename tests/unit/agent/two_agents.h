@@ -103,7 +103,7 @@ static inline void set_text(struct rig *rig, const char *attr, const char *text)
 static inline struct rig *rig_new(void)
 {
     struct rig *rig = NEW(struct rig);
-    rig->folder = folder_enter();
+    rig->folder = agents_folder_enter();
     rig->refused_step = rig->unanswered_step = -1;
     sh("mkdir iwd box; echo program >iwd/job");
     AUTO_FREE char *iwd = path_join(rig->folder, "iwd");
@@ -159,7 +159,7 @@ static inline int tear_down(void **state)
     buffer_release(&rig->manifest);
     free(rig->address);
     free(rig->local_socket);
-    folder_remove(rig->folder);
+    agents_folder_leave(rig->folder);
     return 0;
 }
 
@@ -205,15 +205,9 @@ static inline void assert_moved(const struct msg_files_moved *moved)
     assert_int_equal(moved->outcome, OUTCOME_NONE);
 }
 
-static inline void assert_says(const char *text, const char *part)
-{
-    if (!strstr(text, part))
-        fail_msg("'%s' is not in '%s'", part, text);
-}
-
 static inline void assert_held(const struct msg_files_moved *moved, int code, int subcode, const char *part)
 {
-    assert_says(moved->reason, part);
+    assert_contains(moved->reason, part);
     assert_int_equal(moved->outcome, OUTCOME_HELD);
     assert_int_equal(moved->hold_code, code);
     assert_int_equal(moved->hold_subcode, subcode);

@@ -36,7 +36,7 @@ static void assert_refused(struct rig *rig, const char *name, const char *reason
     struct error err;
     for (int is_directory = 0; is_directory <= 1; is_directory++) {
         assert_false(send_one(rig, name, is_directory, &err));
-        assert_says(err.text, reason);
+        assert_contains(err.text, reason);
     }
 }
 

@@ -103,7 +103,7 @@ static void fs_takes_only_the_callers_own_private_directory(void **state)
         assert_int_equal(pthread_join(thread, NULL), 0);
         assert_int_equal(ok, !cases[i].says);
         if (cases[i].says)
-            assert_says(&err, cases[i].says);
+            assert_contains(err.text, cases[i].says);
         else
             assert_true(caller.account && caller.uid == geteuid());
     }
@@ -142,7 +142,7 @@ static void claims_without_the_signature_get_nowhere(void **state)
             assert_true(cedar_send(link.caller, &err) && cedar_flush(link.caller, &err));
         }
         assert_false(bearer_log_in(link.server, keys.config, &shown, &err));
-        assert_says(&err, "was not signed with this pool's key");
+        assert_contains(err.text, "was not signed with this pool's key");
     }
 }
 
@@ -151,7 +151,7 @@ static void refuses_to_open(const struct config *config, const char *id, int com
     AUTO_CEDAR_CALLER struct cedar_caller caller = {.command = command};
     struct error err;
     assert_false(session_open(config, id, &(struct session){0}, &caller, &err));
-    assert_says(&err, says);
+    assert_contains(err.text, says);
 }
 
 static void a_session_is_for_one_command_token_and_time(void **state)
@@ -200,7 +200,7 @@ static void a_bare_command_is_refused(void **state)
     cedar_put_int(link.caller, 516);
     assert_true(cedar_send(link.caller, &err) && cedar_flush(link.caller, &err));
     assert_false(cedar_accept(link.server, &(struct cedar_server){0}, &caller, &err));
-    assert_says(&err, "command 516 without authenticating");
+    assert_contains(err.text, "command 516 without authenticating");
     assert_string_equal(caller.target, "schedd");
 }
 

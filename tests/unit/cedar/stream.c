@@ -84,7 +84,7 @@ static void values_come_back(void **state)
         assert_true(!cedar_has_more(pair.reader) && cedar_check(pair.reader, &err));
         assert_int_equal(cedar_get_int(pair.reader), 0);
         assert_false(cedar_finish(pair.reader, &err));
-        assert_says(&err, "ends too soon");
+        assert_contains(err.text, "ends too soon");
     }
 }
 
@@ -152,7 +152,7 @@ static void refuses_bad_frames_and_ads(void **state)
         assert_int_equal(shutdown(pair.writer->fd, SHUT_WR), 0);
         classad_unref(cedar_get_ad(pair.reader));
         assert_false(cedar_finish(pair.reader, &err));
-        assert_says(&err, cases[i].says);
+        assert_contains(err.text, cases[i].says);
     }
 }
 
@@ -200,7 +200,7 @@ static void a_peer_is_admitted_once_and_only_with_the_key(void **state)
         }
         assert_int_equal(calls, cases[i].calls);
         if (cases[i].says)
-            assert_says(&err, cases[i].says);
+            assert_contains(err.text, cases[i].says);
     }
 }
 

@@ -92,7 +92,7 @@ static void a_bad_file_names_its_line(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct error err;
         assert_null(last_ad(cases[i][0], &err));
-        expect_said(&err, cases[i][1]);
+        assert_contains(err.text, cases[i][1]);
     }
 }
 

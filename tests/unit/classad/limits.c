@@ -28,9 +28,9 @@ static void deep_nesting_is_refused(void **state)
                    *json = nested("{\"a\":", 600, "1", "}");
     struct error err;
     assert_null(last_ad(xml, &err));
-    expect_said(&err, "the limit is 500 levels");
+    assert_contains(err.text, "the limit is 500 levels");
     assert_null(last_ad(json, &err));
-    expect_said(&err, "the limit is 500 levels");
+    assert_contains(err.text, "the limit is 500 levels");
 }
 
 static void a_long_run_of_operators_is_not_deep(void **state)

@@ -52,17 +52,11 @@ static inline void expect_ad(const struct classad *ad, const char *wanted)
     assert_string_equal(out.data, wanted);
 }
 
-static inline void expect_said(const struct error *err, const char *said)
-{
-    if (!strstr(err->text, said))
-        fail_msg("'%s' lacks '%s'", err->text, said);
-}
-
 static inline void refuse(const char *text, const char *said)
 {
     struct error err;
     assert_null(expr_parse(text, CLASSAD_NEW, &err));
-    expect_said(&err, said);
+    assert_contains(err.text, said);
 }
 
 static inline bool keep_last(struct classad *ad, void *kept)

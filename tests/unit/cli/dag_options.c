@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "base/words.h"
-#include "unit/unit.h"
+#include "unit/folder.h"
 
 struct line {
     struct strings words;
@@ -35,7 +35,7 @@ static struct line load(const char *text, const char *own_config)
 {
     struct line line = read_line(text);
     assert_non_null(line.options);
-    assert_true(file_replace("own", (struct bytes){own_config, strlen(own_config)}, 0600, &line.err));
+    assert_true(file_replace("own", bytes_of_text(own_config), 0600, &line.err));
     line.settings = dag_settings_load(line.options, &line.err);
     return line;
 }
@@ -153,22 +153,22 @@ static void files_are_named_after_the_first_dag(void **state)
 
     AUTO_LINE struct line faulty = load("condor_dagman -dag a.dag", "DAGMAN_DEFAULT_NODE_LOG = @(DAG).log\n");
     assert_null(faulty.settings);
-    assert_non_null(strstr(faulty.err.text, "own, line 1: DAGMAN_DEFAULT_NODE_LOG: @(DAG)"));
+    assert_contains(faulty.err.text, "own, line 1: DAGMAN_DEFAULT_NODE_LOG: @(DAG)");
 }
 
 static int enter_folder(void **state)
 {
     static const char dag[] = "CONFIG own\nJOB a a.sub\n";
-    char *folder = *state = xstrdup("/tmp/kuntur-dag-XXXXXX");
+    *state = folder_enter();
     struct error err;
-    return !mkdtemp(folder) || chdir(folder) < 0 || setenv("CONDOR_CONFIG", "ONLY_ENV", true) < 0 ||
+    return setenv("CONDOR_CONFIG", "ONLY_ENV", true) < 0 ||
            !file_replace("a.dag", (struct bytes){dag, sizeof dag - 1}, 0600, &err);
 }
 
 static int remove_folder(void **state)
 {
-    AUTO_FREE char *folder = *state;
-    return remove("a.dag") < 0 || remove("own") < 0 || remove(folder) < 0;
+    folder_leave(*state);
+    return 0;
 }
 
 int main(void)

@@ -11,8 +11,7 @@ static const char two_ads[] = "Name = \"slot10\"\nN = -42\nR = 2.5\nX = N * 2\nC
 static void read_ads(const char *text, classad_visitor *visit, void *context)
 {
     struct error err;
-    assert_true(classad_read_all((struct bytes){text, strlen(text)}, CLASSAD_FORMAT_LONG, "ads", visit,
-                                 context, &err));
+    assert_true(classad_read_all(bytes_of_text(text), CLASSAD_FORMAT_LONG, "ads", visit, context, &err));
 }
 
 static bool add_row(struct classad *ad, void *table)
@@ -49,7 +48,7 @@ static bool read_format(struct layout *layout, const char *text, struct error *e
     struct selection selection = {0};
     struct print_format_reader reader = {layout, NULL, &selection, true};
     AUTO_SOURCE struct source source = {0};
-    bool ok = source_from_text(&source, "view.cpf", (struct bytes){text, strlen(text)}, err) &&
+    bool ok = source_from_text(&source, "view.cpf", bytes_of_text(text), err) &&
               print_format_read(&reader, &source, err);
     selection_release(&selection);
     return ok;
@@ -91,7 +90,7 @@ static void dangerous_formats_are_refused(void **state)
         struct cell_format format = {0};
         struct error err;
         assert_false(cell_format_parse(&format, formats[i], &err));
-        assert_non_null(strstr(err.text, formats[i]));
+        assert_contains(err.text, formats[i]);
         cell_format_release(&format);
     }
 }

@@ -25,8 +25,7 @@ static void refuse(const char *text, const char *said)
     AUTO_BUFFER struct buffer value = {0};
     struct error err;
     assert_false(value_of_a(text, &value, &err));
-    if (!strstr(err.text, said))
-        fail_msg("'%s' lacks '%s'", err.text, said);
+    assert_contains(err.text, said);
 }
 
 static void references_expand_late(void **state)
@@ -223,7 +222,7 @@ static void a_dialect_adds_statements(void **state)
         "+Kept = 1\n+Gone = 2\n-Gone\nif false\nqueue x in (\nelse\n)\nendif\nQueue y in a=b:c\nitem";
     AUTO_SOURCE struct source source = {0};
     struct error err;
-    assert_true(source_from_text(&source, "job.sub", (struct bytes){text, strlen(text)}, &err));
+    assert_true(source_from_text(&source, "job.sub", bytes_of_text(text), &err));
     assert_true(statements_read(&reader, &source, &err));
     assert_string_equal(buffer_text(&seen), "Queue y in a=b:c|item");
     assert_string_equal(macros_raw(macros, "MY.Kept"), "1");

@@ -199,7 +199,7 @@ static void rescue_files_mark_nodes(void **state)
                 node(dag, "A")->unless_exit == 2);
     assert_int_equal(warnings.count, 1);
     assert_true(fd_write_all(fd, "JOB C c", 7) && !dag_apply_rescue(dag, path, &warnings, &failure));
-    assert_non_null(strstr(failure.text, ":6: a rescue or save file has only"));
+    assert_contains(failure.text, ":6: a rescue or save file has only");
     assert_int_equal(unlink(path), 0);
 }
 

@@ -55,19 +55,19 @@ static void the_narrative_tells_the_cause(void **state)
     load(scratch, CHAIN, "");
     run_to_failure(scratch, 0);
     const char *text = read_file(scratch, "out");
-    expect_text(text, " ** condor_scheduniv_exec.7.0 (CONDOR_DAGMAN) STARTING UP\n");
-    expect_text(text, " Event: ULOG_EXECUTE for HTCondor Node A (8.0.0)");
-    expect_text(text, " Node B job proc (9.2.0) failed with signal 9.\n");
-    expect_text(text, " ERROR: node B failed: no \"such\" \\ file\n");
-    expect_text(text, "   | All jobs Completed! [2J\n");
-    expect_text(text, "     1       0        0       0       0          0        1        1\n");
-    expect_text(text, " EXITING WITH STATUS 1\n");
+    assert_contains(text, " ** condor_scheduniv_exec.7.0 (CONDOR_DAGMAN) STARTING UP\n");
+    assert_contains(text, " Event: ULOG_EXECUTE for HTCondor Node A (8.0.0)");
+    assert_contains(text, " Node B job proc (9.2.0) failed with signal 9.\n");
+    assert_contains(text, " ERROR: node B failed: no \"such\" \\ file\n");
+    assert_contains(text, "   | All jobs Completed! [2J\n");
+    assert_contains(text, "     1       0        0       0       0          0        1        1\n");
+    assert_contains(text, " EXITING WITH STATUS 1\n");
 
     scratch->settings.debug_log = "quiet";
     scratch->settings.verbosity = 1;
     load(scratch, CHAIN, "");
     run_to_failure(scratch, 0);
-    expect_text(read_file(scratch, "quiet"), "ERROR: node B failed");
+    assert_contains(read_file(scratch, "quiet"), "ERROR: node B failed");
     assert_null(strstr(scratch->text.data, "Event:"));
 }
 
@@ -90,7 +90,7 @@ static void jobstate_has_tags_and_numbers_tries_across_runs(void **state)
                                         " INTERNAL *** DAGMAN_FINISHED 1 ***\n",
                                         " A SUBMIT 8.0 local - 4\n"};
     for (size_t i = 0; i < COUNT_OF(lines); i++)
-        expect_text(read_file(scratch, "js"), lines[i]);
+        assert_contains(read_file(scratch, "js"), lines[i]);
 }
 
 static bool note_ad(struct classad *ad, void *context)
@@ -127,10 +127,10 @@ static void the_status_file_keeps_its_pace(void **state)
     assert_int_equal(reports_flush(reports), -1);
     set_state(scratch, reports, 0, NODE_DONE);
     assert_true(reports_flush(reports) >= 0);
-    expect_text(read_file(scratch, "st"), "NodesDone = 0;");
+    assert_contains(read_file(scratch, "st"), "NodesDone = 0;");
     reports_finish(reports, 0, false);
-    expect_text(read_file(scratch, "st"), "NodesDone = 1;");
-    expect_text(scratch->text.data, "DagStatus = 3; /* \"STATUS_SUBMITTED (held)\" */");
+    assert_contains(read_file(scratch, "st"), "NodesDone = 1;");
+    assert_contains(scratch->text.data, "DagStatus = 3; /* \"STATUS_SUBMITTED (held)\" */");
     assert_int_equal(access("metrics", F_OK), -1);
     assert_int_equal(access("out", F_OK), -1);
 }
@@ -175,12 +175,12 @@ static void drawings_follow_their_options(void **state)
          CHAIN "JOB x\\ s\nJOB y s\nPARENT A B CHILD x\\ y\nDOT d UPDATE DONT-OVERWRITE INCLUDE head\n", "");
     run_to_failure(scratch, 0);
     assert_string_equal(read_file(scratch, "d.0"), "kept");
-    expect_text(read_file(scratch, "d.1"), "label=\"B (I)\"");
+    assert_contains(read_file(scratch, "d.1"), "label=\"B (I)\"");
     const char *last = read_file(scratch, "d.2");
-    expect_text(last, "rankdir=LR;\n");
-    expect_text(last, "fillcolor=salmon label=\"B (E)\"");
-    expect_text(last, "\"A\" -> \"B\";");
-    expect_text(last, "\"join 2\" -> \"x\\\\\"");
+    assert_contains(last, "rankdir=LR;\n");
+    assert_contains(last, "fillcolor=salmon label=\"B (E)\"");
+    assert_contains(last, "\"A\" -> \"B\";");
+    assert_contains(last, "\"join 2\" -> \"x\\\\\"");
 }
 
 static void a_file_that_cannot_be_written_is_warned_of(void **state)
@@ -188,9 +188,9 @@ static void a_file_that_cannot_be_written_is_warned_of(void **state)
     struct scratch *scratch = *state;
     load(scratch, CHAIN "NODE_STATUS_FILE no/st\nJOBSTATE_LOG no/js\nDOT no/d\n", "");
     run_to_failure(scratch, 0);
-    expect_text(read_file(scratch, "out"), "Warning: cannot write 'no/st'");
-    expect_text(scratch->text.data, "Warning: cannot write 'no/js'");
-    expect_text(scratch->text.data, "Warning: cannot write 'no/d");
+    assert_contains(read_file(scratch, "out"), "Warning: cannot write 'no/st'");
+    assert_contains(scratch->text.data, "Warning: cannot write 'no/js'");
+    assert_contains(scratch->text.data, "Warning: cannot write 'no/d");
 }
 
 int main(void)

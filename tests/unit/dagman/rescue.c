@@ -29,7 +29,7 @@ static void rescue_files_are_numbered(void **state)
     scratch->settings.rescue_number = 3;
     struct error err;
     assert_false(rescue_choose(&scratch->settings, &(struct rescue_plan){0}, &err));
-    expect_text(err.text, "a.dag.rescue003");
+    assert_contains(err.text, "a.dag.rescue003");
     assert_int_equal(access("a.dag.rescue004", F_OK), 0);
 
     scratch->settings.rescue_number = 2;
@@ -64,7 +64,7 @@ static void a_rescue_file_reads_back(void **state)
     scratch->settings.primary = "odd\nDONE B";
     struct error err;
     assert_true(rescue_write(&scratch->settings, scratch->progress, 12, &err));
-    expect_text(read_file(scratch, "a.dag.rescue012"), "# Nodes that failed: 2\n#   B,C,<ENDLIST>\n");
+    assert_contains(read_file(scratch, "a.dag.rescue012"), "# Nodes that failed: 2\n#   B,C,<ENDLIST>\n");
 
     AUTO_STRINGS struct strings warnings = {0};
     assert_true(dag_apply_rescue(scratch->dag, "a.dag.rescue012", &warnings, &err));
@@ -83,7 +83,7 @@ static void a_save_point_keeps_the_one_before(void **state)
     assert_true(rescue_write_save_point(&scratch->settings, scratch->progress, 1, &err));
     dag_progress_set(scratch->progress, 0, NODE_DONE);
     assert_true(rescue_write_save_point(&scratch->settings, scratch->progress, 1, &err));
-    expect_text(read_file(scratch, "save_files/B-a.dag.save"), "\nDONE A\n");
+    assert_contains(read_file(scratch, "save_files/B-a.dag.save"), "\nDONE A\n");
     assert_null(strstr(read_file(scratch, "save_files/B-a.dag.save.old"), "\nDONE A\n"));
 }
 
@@ -153,9 +153,9 @@ static void the_engines_own_events_read_back(void **state)
     rescue_print_post_event(scratch->dag, 2, (struct job_id){0, 0}, 0, &log);
     rescue_print_post_event(scratch->dag, 3, (struct job_id){4, 0}, -9, &log);
     rescue_print_noop_events(scratch->dag, 4, &log);
-    expect_text(log.data,
-                "POST Script terminated.\n\t(0) Abnormal termination (signal 9)\n    DAG Node: K\n...\n");
-    expect_text(log.data, "016 (000.2147483647.003) ");
+    assert_contains(log.data,
+                    "POST Script terminated.\n\t(0) Abnormal termination (signal 9)\n    DAG Node: K\n...\n");
+    assert_contains(log.data, "016 (000.2147483647.003) ");
     expect_recovered(scratch, log.data, "NSP");
 }
 

@@ -1,9 +1,8 @@
 /* scratch_dag.h: a DAG in a temporary folder, which is the current one while a test runs. */
 #pragma once
 
-#include "unit/unit.h"
+#include "unit/folder.h"
 
-#include <ftw.h>
 #include <stdio.h>
 
 #include "base/file.h"
@@ -11,7 +10,7 @@
 #include "dag/progress.h"
 
 struct scratch {
-    char folder[32];
+    char *folder;
     struct strings paths;
     struct dag_settings settings;
     struct dag *dag;
@@ -35,12 +34,6 @@ static inline const char *read_file(struct scratch *scratch, const char *path)
     if (!file_read(path, SIZE_MAX / 2, &scratch->text, &err))
         fail_msg("%s", err.text);
     return buffer_text(&scratch->text);
-}
-
-static inline void expect_text(const char *text, const char *part)
-{
-    if (!strstr(text, part))
-        fail_msg("no\n%s\nin\n%s", part, text);
 }
 
 static inline void unload(struct scratch *scratch)
@@ -68,7 +61,7 @@ static inline void load(struct scratch *scratch, const char *dag, const char *co
 static inline int enter_scratch(void **state)
 {
     struct scratch *scratch = *state = NEW(struct scratch);
-    *scratch = (struct scratch){.folder = "/tmp/kuntur-dag-XXXXXX",
+    *scratch = (struct scratch){.folder = folder_enter(),
                                 .settings = {.files = {.paths = &scratch->paths, .allows_any_name = true},
                                              .primary = "a.dag",
                                              .rescue_stem = "a.dag",
@@ -78,13 +71,7 @@ static inline int enter_scratch(void **state)
                                              .verbosity = 3,
                                              .auto_rescues = true}};
     strings_add(&scratch->paths, "a.dag");
-    return mkdtemp(scratch->folder) ? chdir(scratch->folder) : -1;
-}
-
-static inline int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-    (void)status, (void)type, (void)place;
-    return remove(path);
+    return 0;
 }
 
 static inline int leave_scratch(void **state)
@@ -93,7 +80,8 @@ static inline int leave_scratch(void **state)
     unload(scratch);
     strings_release(&scratch->paths);
     buffer_release(&scratch->text);
-    return chdir("/") || nftw(scratch->folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    folder_leave(scratch->folder);
+    return 0;
 }
 
 #define SCRATCH_TEST(test) cmocka_unit_test_setup_teardown(test, enter_scratch, leave_scratch)

@@ -21,7 +21,7 @@ static void check(struct bytes text, const char *prefix, const char *want, const
         assert_string_equal(buffer_text(&got), want);
         assert_int_equal(output.complaint != NULL, complaint != NULL);
         if (output.complaint && complaint)
-            assert_non_null(strstr(output.complaint, complaint));
+            assert_contains(output.complaint, complaint);
         cron_output_release(&output);
     }
 }
@@ -53,7 +53,7 @@ static void a_bad_line_is_named_and_costs_only_itself(void **state)
     check(TEXT("A = 1\0 + 1\nB = 2"), "", "B = 2\n<>", "NUL");
 
     AUTO_FREE char *wide = xasprintf("A = 1%*s\nB = 2\n", CRON_LONGEST_LINE, "0");
-    check((struct bytes){wide, strlen(wide)}, "", "B = 2\n<>", "longer than");
+    check(bytes_of_text(wide), "", "B = 2\n<>", "longer than");
 }
 
 int main(void)

@@ -74,8 +74,7 @@ static void mistakes_are_named(void **state)
     for (size_t i = 0; i < COUNT_OF(rows); i++) {
         AUTO_BUFFER struct buffer got = {0};
         describe(rows[i][0], &got);
-        if (!strstr(buffer_text(&got), rows[i][1]))
-            fail_msg("wanted '%s' in '%s'", rows[i][1], buffer_text(&got));
+        assert_contains(buffer_text(&got), rows[i][1]);
     }
 }
 

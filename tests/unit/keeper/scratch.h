@@ -2,29 +2,21 @@
 #pragma once
 
 #include <fcntl.h>
-#include <ftw.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "unit/unit.h"
+#include "unit/folder.h"
 
 static int enter_scratch(void **state)
 {
-    *state = xstrdup("/tmp/kuntur-keeper-XXXXXX");
-    return mkdtemp(*state) ? chdir(*state) : -1;
-}
-
-static int remove_entry(const char *path, const struct stat *file, int kind, struct FTW *place)
-{
-    (void)file, (void)kind, (void)place;
-    return remove(path);
+    *state = folder_enter();
+    return 0;
 }
 
 static int leave_scratch(void **state)
 {
-    AUTO_FREE char *path = *state;
-    return chdir("/") || nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
+    folder_leave(*state);
+    return 0;
 }
 
 #define SCRATCH_TEST(test) cmocka_unit_test_setup_teardown(test, enter_scratch, leave_scratch)

@@ -159,7 +159,7 @@ static void permission_comes_before_delivery(void **state)
     RUN_UNTIL(pair, pair.a.is_closed);
     assert_int_equal(pair.b.received, 0);
     assert_int_equal(pair.a.failure.kind, ERROR_DENIED);
-    assert_non_null(strstr(pair.a.failure.text, "needs DAEMON permission, which root@here lacks"));
+    assert_contains(pair.a.failure.text, "needs DAEMON permission, which root@here lacks");
 }
 
 static void oversized_messages_are_refused_at_either_end(void **state)

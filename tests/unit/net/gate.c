@@ -25,7 +25,7 @@ static void only_the_pools_own_may_vouch(void **state)
     struct error err;
     struct peer administrator = {.is_local = true, .permissions = ~0U};
     assert_false(takes_word(POOL_KEY, administrator, NULL, &err));
-    assert_says(&err, "may speak for another");
+    assert_contains(err.text, "may speak for another");
     assert_false(takes_word(POOL_KEY, administrator, TOKEN_ADA_MAY_WRITE, &err));
     assert_true(takes_word(POOL_KEY, (struct peer){.is_local = true, .is_pools_own = true}, NULL, &err));
 }

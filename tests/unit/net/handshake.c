@@ -57,8 +57,8 @@ static struct credentials holding(const struct keys *keys)
 
 static void assert_both_say(const struct meeting *meeting, const char *reason)
 {
-    assert_says(&meeting->caller.err, reason);
-    assert_says(&meeting->daemon.err, reason);
+    assert_contains(meeting->caller.err.text, reason);
+    assert_contains(meeting->daemon.err.text, reason);
     assert_int_equal(meeting->caller.err.kind, ERROR_DENIED);
 }
 
@@ -125,9 +125,8 @@ static void the_daemon_checks_expiry_itself(void **state)
     struct error err;
     AUTO_TOKEN struct token old = {0}, completed = {0};
     assert_true(token_compose(TERMS("bob@example.org", .expires_at = 1000), &old, &err));
-    assert_false(
-        keyring_complete(keys.config, (struct bytes){old.claims, strlen(old.claims)}, &completed, &err));
-    assert_says(&err, "expired");
+    assert_false(keyring_complete(keys.config, bytes_of_text(old.claims), &completed, &err));
+    assert_contains(err.text, "expired");
 }
 
 static void a_caller_with_nothing_says_so(void **state)
@@ -136,8 +135,8 @@ static void a_caller_with_nothing_says_so(void **state)
     AUTO_KEYS struct keys pools = keys_make(POOL_KEY), empty = keys_make(NULL);
     AUTO_MEETING struct meeting meeting;
     assert_false(meet(&meeting, holding(&empty), holding(&pools), ROLE_ACCESS));
-    assert_says(&meeting.caller.err, "put a token for the trust domain 'example.org'");
-    assert_says(&meeting.daemon.err, "no token or key");
+    assert_contains(meeting.caller.err.text, "put a token for the trust domain 'example.org'");
+    assert_contains(meeting.daemon.err.text, "no token or key");
 }
 
 static void a_call_cannot_be_diverted(void **state)

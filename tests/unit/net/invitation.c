@@ -17,10 +17,10 @@ static void an_invitation_ends_on_the_second_or_at_its_use(void **state)
     assert_true(invitation_parse(text, &read, &err));
     assert_string_equal(invitations_find(&all, read.id, 99, &err)->key, read.key);
     assert_null(invitations_find(&all, read.id, 100, &err));
-    assert_says(&err, "has expired");
+    assert_contains(err.text, "has expired");
     invitations_find(&all, read.id, 0, &err)->is_used = true;
     assert_null(invitations_find(&all, read.id, 0, &err));
-    assert_says(&err, "has been used");
+    assert_contains(err.text, "has been used");
     assert_null(invitations_find(&all, "", 0, &err));
     VEC_RELEASE(&all);
 }

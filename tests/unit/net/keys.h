@@ -1,15 +1,14 @@
 /* keys.h: a temporary directory of signing keys and tokens, and a configuration that uses it. */
 #pragma once
 
-#include <ftw.h>
 #include <stdio.h>
 
 #include "base/file.h"
 #include "config/config.h"
-#include "unit/unit.h"
+#include "unit/folder.h"
 
 struct keys {
-    char directory[32];
+    char *directory;
     struct config *config;
 };
 
@@ -17,15 +16,14 @@ static inline void keys_write(const struct keys *keys, const char *name, const c
 {
     struct error err;
     AUTO_FREE char *path = path_join(keys->directory, name);
-    assert_true(file_replace(path, (struct bytes){text, strlen(text)}, mode, &err));
+    assert_true(file_replace(path, bytes_of_text(text), mode, &err));
 }
 
 /* "key" is the contents of the pool's key file, or NULL for none. */
 static inline struct keys keys_make(const char *key)
 {
-    struct keys keys = {.directory = "/tmp/kuntur-keys-XXXXXX"};
+    struct keys keys = {.directory = folder_new()};
     struct error err;
-    assert_non_null(mkdtemp(keys.directory));
     AUTO_FREE char *tokens = path_join(keys.directory, "tokens");
     AUTO_FREE char *text = xasprintf("UID_DOMAIN = example.org\nSEC_PASSWORD_DIRECTORY = %s\n"
                                      "SEC_TOKEN_DIRECTORY = %s\nSEC_TOKEN_SYSTEM_DIRECTORY = /dev/null\n",
@@ -38,27 +36,15 @@ static inline struct keys keys_make(const char *key)
     return keys;
 }
 
-static inline int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
-{
-    (void)status, (void)kind, (void)place;
-    return remove(path);
-}
-
 static inline void keys_release(struct keys *keys)
 {
     config_free(keys->config);
-    assert_int_equal(nftw(keys->directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS), 0);
+    folder_free(keys->directory);
 }
 #define AUTO_KEYS __attribute__((cleanup(keys_release)))
 
 #define TERMS(...) \
     (&(struct token_terms){.key_name = "POOL", .issuer = "example.org", .identity = __VA_ARGS__})
-
-#define assert_says(err, part)                                     \
-    do {                                                           \
-        if (!strstr((err)->text, part))                            \
-            fail_msg("'%s' does not say '%s'", (err)->text, part); \
-    } while (0)
 
 /* What HTCondor's condor_token_create made with key files that held POOL_KEY and, as "other", OTHER_KEY. */
 #define POOL_KEY "a key for tests"

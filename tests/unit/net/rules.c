@@ -104,7 +104,7 @@ static void refuses_what_proves_nothing_or_cannot_be_read(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct error err;
         assert_null(rules_of(cases[i][0], &err));
-        assert_says(&err, cases[i][1]);
+        assert_contains(err.text, cases[i][1]);
     }
 }
 

@@ -48,8 +48,8 @@ static void refuses_an_unsigned_token(void **state)
     struct error err;
     /* {"alg":"none"} and {"iss":"a","sub":"b"} */
     const char *claims = "eyJhbGciOiJub25lIn0.eyJpc3MiOiJhIiwic3ViIjoiYiJ9";
-    assert_false(token_parse_claims((struct bytes){claims, strlen(claims)}, &(struct token){0}, &err));
-    assert_says(&err, "HS256");
+    assert_false(token_parse_claims(bytes_of_text(claims), &(struct token){0}, &err));
+    assert_contains(err.text, "HS256");
 }
 
 static void expires_on_the_second(void **state)
@@ -60,7 +60,7 @@ static void expires_on_the_second(void **state)
     assert_true(token_compose(TERMS("bob@example.org", .expires_at = 86400), &token, &err));
     assert_true(token_check_time(&token, 86399, &err));
     assert_false(token_check_time(&token, 86400, &err));
-    assert_says(&err, "bob@example.org expired at 1970-01-02 00:00:00 UTC");
+    assert_contains(err.text, "bob@example.org expired at 1970-01-02 00:00:00 UTC");
 }
 
 static void scopes_limit_permissions(void **state)
@@ -101,7 +101,7 @@ static void says_why_no_token_fits(void **state)
     keys_write(&keys, "tokens/a", TOKEN_ADA_MAY_WRITE, 0600);
     struct error err;
     assert_false(keyring_choose(keys.config, "elsewhere", "me", false, &(struct token){0}, &err));
-    assert_says(&err, "tokens/a': the token is for the trust domain 'example.org'");
+    assert_contains(err.text, "tokens/a': the token is for the trust domain 'example.org'");
 }
 
 static void guards_key_files(void **state)
@@ -120,7 +120,7 @@ static void guards_key_files(void **state)
     assert_false(keyring_signing_key(keys.config, "POOL", &first, &err));
     keys_write(&keys, "POOL", POOL_KEY, 0644);
     assert_false(keyring_signing_key(keys.config, "POOL", &first, &err));
-    assert_says(&err, "chmod 600");
+    assert_contains(err.text, "chmod 600");
 }
 
 int main(void)

@@ -1,4 +1,4 @@
-#include "unit/unit.h"
+#include "unit/folder.h"
 
 #include <signal.h>
 #include <sys/resource.h>
@@ -12,7 +12,7 @@
 #define BYTES(literal) ((struct bytes){literal, sizeof(literal) - 1})
 
 struct fixture {
-    char folder[32];
+    char *folder;
     char *path;
     struct store *store;
 };
@@ -20,8 +20,7 @@ struct fixture {
 static int set_up(void **state)
 {
     struct fixture *fixture = *state = NEW(struct fixture);
-    *fixture = (struct fixture){.folder = "/tmp/kuntur-store-XXXXXX"};
-    assert_non_null(mkdtemp(fixture->folder));
+    fixture->folder = folder_new();
     fixture->path = path_join(fixture->folder, "queue.db");
     struct error err;
     fixture->store = store_open(fixture->path, &err);
@@ -31,10 +30,10 @@ static int set_up(void **state)
 static int tear_down(void **state)
 {
     AUTO_FREE struct fixture *fixture = *state;
-    AUTO_FREE char *path = fixture->path;
     store_close(fixture->store);
-    AUTO_FREE char *mark = xasprintf("%s-made", path);
-    return unlink(path) || unlink(mark) || rmdir(fixture->folder);
+    free(fixture->path);
+    folder_free(fixture->folder);
+    return 0;
 }
 
 static void note_nonce(uint64_t nonce, void *context)
@@ -135,7 +134,7 @@ static void a_newer_format_is_refused(void **state)
     assert_true(database_run(db, "PRAGMA user_version = 999", &err));
     sqlite3_close(db);
     assert_null(store_open(fixture->path, &err));
-    assert_non_null(strstr(err.text, "format 999"));
+    assert_contains(err.text, "format 999");
 }
 
 static bool note_and_pause(const struct history_row *row, void *context)

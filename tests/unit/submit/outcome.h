@@ -56,14 +56,8 @@ static inline struct outcome outcome_of(const char *settings, const char *text)
         submit_new(&options, &(struct submit_sink){reserve, skip_cluster, keep_job, &outcome});
     AUTO_FREE char *whole = xasprintf("executable = /bin/sh\n%s", text);
     AUTO_SOURCE struct source source = {0};
-    outcome.queued = source_from_text(&source, "job.sub", (struct bytes){whole, strlen(whole)}, err) &&
+    outcome.queued = source_from_text(&source, "job.sub", bytes_of_text(whole), err) &&
                      submit_read(submit, &source, err) && submit_finish(submit, err);
     strings_join(submit_warnings(submit), "\n", &outcome.warnings);
     return outcome;
-}
-
-static inline void assert_contains(const char *text, const char *part)
-{
-    if (!strstr(text, part))
-        fail_msg("[%s] lacks [%s]", text, part);
 }

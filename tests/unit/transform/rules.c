@@ -14,8 +14,7 @@ static void apply(const char *rules, const char *before, struct transform_trace 
 {
     struct error err;
     AUTO_AD struct classad *ad = NULL;
-    assert_true(
-        classad_read_all((struct bytes){before, strlen(before)}, CLASSAD_FORMAT_NEW, "ad", keep, &ad, &err));
+    assert_true(classad_read_all(bytes_of_text(before), CLASSAD_FORMAT_NEW, "ad", keep, &ad, &err));
     CLEANUP(macros_free) struct macros *site = macros_new(NULL);
     assert_true(macros_set(site, "SECRET", "42", (struct macro_origin){"site", 1}, &err));
     CLEANUP(evaluator_free) struct evaluator *evaluator = evaluator_new();
