@@ -72,7 +72,8 @@ static void read_sequences(struct jobstate *log)
         AUTO_STRINGS struct strings fields = {0};
         strings_split(&fields, line, " \n");
         int64_t sequence = 0;
-        if (fields.count != 7 || !text_to_int(fields.items[6], &sequence) || sequence > INT32_MAX)
+        if (fields.count != 7 || !text_to_int(fields.items[6], &sequence) || sequence < 1 ||
+            sequence > INT32_MAX)
             continue;
         log->last_sequence = MAX(log->last_sequence, sequence);
         const struct dag_node *node = dag_find(progress->dag, fields.items[1]);
