@@ -113,9 +113,9 @@ static ssize_t send_part(struct wire *wire, size_t *offered)
     struct fd_queue *fds = &wire->fds_out;
     size_t end = fds->count - fds->first > 1 ? fds->items[fds->first + 1].offset : wire->out.size;
     *offered = end - wire->out_sent;
-    const int *fd = queue_is_empty(fds) ? NULL : &fds->items[fds->first].fd;
+    int fd = queue_is_empty(fds) ? -1 : fds->items[fds->first].fd;
     struct bytes part = {wire->out.data + wire->out_sent, *offered};
-    ssize_t sent = passing_send(wire->fd, part, fd, fd ? 1 : 0, MSG_DONTWAIT);
+    ssize_t sent = passing_send(wire->fd, part, &fd, fd >= 0, MSG_DONTWAIT);
     if (sent > 0)
         fd_release(&(int){queue_pop(fds)});
     return sent;
