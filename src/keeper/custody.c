@@ -28,7 +28,7 @@ enum {
 
 struct custody {
     int result_fd;
-    bool is_pilot;
+    bool is_pilot, is_alone;
     struct trash trash;
     struct sandbox *sandbox;
     struct view view;
@@ -236,8 +236,14 @@ void custody_obey(struct custody *custody, const struct order *order, struct byt
         set_suspended(custody, order->type == ORDER_SUSPEND);
 }
 
+void custody_regain_daemon(struct custody *custody)
+{
+    custody->is_alone = false;
+}
+
 void custody_lose_daemon(struct custody *custody)
 {
+    custody->is_alone = true;
     if (custody->status.phase == PHASE_PREPARED)
         end(custody, OUTCOME_EVICTED, "the execute daemon stopped before the job had its input");
 }
@@ -295,13 +301,13 @@ static void kill_job(struct custody *custody, int64_t now)
     custody->kill_at = now + KILL_AGAIN_MS;
 }
 
-/* When a pilot is cancelled, its job may get the signal before we do, and seem to have ended by itself. So
- * the result waits for long enough that the signal would end us too, and the job run again. A success waits
- * for only a small share of the job's time. */
+/* When a pilot is cancelled, or a host shuts down with no daemon to evict its jobs, a job may get the signal
+ * before we do, and seem to have ended by itself. So the result waits for long enough that the signal would
+ * end us too, and the job run again. A success waits for only a small share of the job's time. */
 static int64_t doubt_ms(const struct custody *custody)
 {
     const struct keeper_status *status = &custody->status;
-    if (!custody->is_pilot || custody->is_evicted)
+    if (!(custody->is_pilot || custody->is_alone) || custody->is_evicted)
         return 0;
     return custody->tracker.wait_status
                ? LONGEST_DOUBT_MS

@@ -17,6 +17,7 @@ void custody_free(struct custody *custody);
 void custody_obey(struct custody *custody, const struct order *order, struct bytes frame);
 /* Nobody will give the orders that a job is waiting for. */
 void custody_lose_daemon(struct custody *custody);
+void custody_regain_daemon(struct custody *custody);
 
 /* Does what is due. "child_ended" says whether SIGCHLD has come since the last call. */
 void custody_advance(struct custody *custody, bool child_ended);

@@ -124,6 +124,8 @@ static void turn(struct keeper *keeper)
     } else if (watched[1].revents) {
         keeper->daemon.fd = accept4(keeper->listener, NULL, NULL, SOCK_CLOEXEC);
         keeper->owes_greeting = true;
+        if (keeper->daemon.fd >= 0)
+            custody_regain_daemon(keeper->custody);
     }
     tell_daemon(keeper);
 }

@@ -5,6 +5,7 @@ import re
 import signal
 import socket
 import subprocess
+import time
 
 import pytest
 
@@ -260,3 +261,19 @@ def test_a_personal_pool_leaves_room_for_sockets_in_a_jobs_tmpdir(workspace):
     assert tail != tmpdir
     # As Python's multiprocessing names its socket.
     assert len(f"/home/alovelace/.local/state/kuntur/login-node-01{tail}/pymp-12345678/listener-12345678") <= 107
+
+
+def test_a_job_that_a_shutdown_kills_just_before_its_keeper_runs_again(pool):
+    pool.script("job", f"cd {pool.dir}; test -e pid && exit; echo $$ $PPID >draft; mv draft pid; exec sleep 1000")
+    cluster = pool.submit("executable = job\nqueue")
+    pool.eventually(lambda: (pool.dir / "pid").exists())
+    job, keeper = map(int, pool.read("pid").split())
+    pool.main.stop(signal.SIGUSR1)
+    os.kill(job, signal.SIGTERM)
+    while os.path.exists(f"/proc/{job}"):
+        time.sleep(0.002)
+    time.sleep(0.02)  # time enough to record a result
+    os.kill(keeper, signal.SIGTERM)
+    pool.start()
+    (ended,) = pool.wait_done(cluster)
+    assert (ended["ExitCode"], ended["NumJobStarts"]) == (0, 2)
