@@ -17,7 +17,7 @@ struct caller {
 
     /* Once it has joined. */
     enum role role;
-    char *name, *address;
+    char *name, *address, *serves;
     struct advertiser *advertiser;
     struct machine *machine;     /* of an execute daemon */
     struct access_point *access; /* of an access point */
@@ -58,7 +58,7 @@ static void welcome(struct caller *caller)
         caller_send_significant(caller);
         enrolment_send_revocation(manager, caller);
     } else if (caller->role == ROLE_EXECUTE) {
-        caller->machine = machine_add(manager->matchmaker, caller);
+        caller->machine = machine_add(manager->matchmaker, caller, caller->serves);
         quarantine_join(manager->quarantine, caller->name);
         alarm_soon(manager->quarantine_check);
         struct caller *access;
@@ -70,12 +70,13 @@ static void welcome(struct caller *caller)
 static bool join(struct caller *caller, const struct msg_join *message, struct error *err)
 {
     struct manager *manager = caller->manager;
+    const struct peer *peer = conn_peer(caller->conn);
     if (caller->name)
         return error_set(err, ERROR_INVALID, "%s has joined already", caller->name);
     if (message->role >= ROLE_COUNT || !role_names[message->role] || !*message->name)
         return error_set(err, ERROR_INVALID,
                          "only a master, access point or execute machine with a name can join");
-    if (!peer_check_daemon(conn_peer(caller->conn), (enum role)message->role, message->name, err))
+    if (!peer_check_daemon(peer, (enum role)message->role, message->name, err))
         return false;
     const struct caller *other = strmap_get(&manager->members[message->role], message->name);
     if (other)
@@ -87,10 +88,10 @@ static bool join(struct caller *caller, const struct msg_join *message, struct e
     caller->role = (enum role)message->role;
     caller->name = xstrdup(message->name);
     caller->address = xstrdup(message->address);
+    caller->serves = peer->serves ? xstrdup(peer->serves) : NULL;
     caller->advertiser = advertiser_new(manager->registry, caller->role, caller->name);
     strmap_put(&manager->members[caller->role], caller->name, caller);
-    log_info("The %s %s has joined from %s", role_names[caller->role], caller->name,
-             conn_peer(caller->conn)->address);
+    log_info("The %s %s has joined from %s", role_names[caller->role], caller->name, peer->address);
     welcome(caller);
     return true;
 }
@@ -352,6 +353,7 @@ static void caller_free(struct caller *caller)
     LIST_REMOVE(caller, link);
     free(caller->name);
     free(caller->address);
+    free(caller->serves);
     free(caller);
 }
 

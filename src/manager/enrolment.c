@@ -73,14 +73,16 @@ static bool invite(struct manager *manager, struct conn *conn, const struct msg_
     return true;
 }
 
-static char *make_token(const struct config *config, const char *host, const char *domain, int64_t expires_at,
+/* Fills in what all machines' tokens have in common. */
+static char *make_token(const struct config *config, const char *domain, struct token_terms terms,
                         struct error *err)
 {
     AUTO_FREE char *identity = xasprintf(POOL_USER "@%s", domain);
     AUTO_FREE char *scope = scope_of_levels(PERMISSIONS_OF_MACHINE);
     AUTO_TOKEN struct token token = {0};
-    struct token_terms terms = {
-        .key_name = "POOL", .identity = identity, .scope = scope, .machine = host, .expires_at = expires_at};
+    terms.key_name = "POOL";
+    terms.identity = identity;
+    terms.scope = scope;
     return keyring_issue(config, terms, &token, err) ? token_format(&token) : NULL;
 }
 
@@ -97,8 +99,9 @@ static bool enrol(struct manager *manager, struct conn *conn, const struct msg_e
     AUTO_BUFFER struct buffer key = {0};
     AUTO_FREE char *token = NULL;
     if (!check_host(manager, host, err) ||
-        !(invitation->is_for_access_point ? keyring_export(config, &key, err)
-                                          : (token = make_token(config, host, host, 0, err)) != NULL))
+        !(invitation->is_for_access_point
+              ? keyring_export(config, &key, err)
+              : (token = make_token(config, host, (struct token_terms){.machine = host}, err)) != NULL))
         return false;
     invitation->is_used = true;
     log_info("%s, at %s, has used the invitation %s to become an %s", host, peer->address, invitation->id,
@@ -109,10 +112,10 @@ static bool enrol(struct manager *manager, struct conn *conn, const struct msg_e
     return true;
 }
 
-static bool may_send_pilots(const struct config *config, const struct peer *peer)
+static bool is_listed(const struct config *config, const char *list, const struct peer *peer)
 {
     AUTO_STRINGS struct strings senders = {0};
-    strings_split(&senders, config_string(config, KNOB_PILOT_SENDERS), LIST_SEPARATORS);
+    strings_split(&senders, list, LIST_SEPARATORS);
     VEC_FOREACH (sender, &senders) {
         char *domain = *sender;
         const char *user = strsep(&domain, "@");
@@ -120,7 +123,20 @@ static bool may_send_pilots(const struct config *config, const struct peer *peer
             fnmatch(domain ?: config_string(config, KNOB_UID_DOMAIN), peer->domain, FNM_CASEFOLD) == 0)
             return true;
     }
-    return peer->permissions & PERMISSION_BIT(ADMINISTRATOR);
+    return false;
+}
+
+static bool check_sender(const struct config *config, const struct peer *peer, bool serves_everyone,
+                         struct error *err)
+{
+    return peer->permissions & PERMISSION_BIT(ADMINISTRATOR) ||
+           is_listed(config, config_string(config, KNOB_PILOT_SENDERS_FOR_EVERYONE), peer) ||
+           (!serves_everyone && is_listed(config, config_string(config, KNOB_PILOT_SENDERS), peer)) ||
+           error_set(err, ERROR_DENIED,
+                     "permission denied: %s@%s may not send pilots%s; an administrator can add that to "
+                     "PILOT_SENDERS%s on the manager",
+                     peer->user, peer->domain, serves_everyone ? " for everyone" : "",
+                     serves_everyone ? "_FOR_EVERYONE" : "");
 }
 
 static bool admit_pilot(struct manager *manager, struct conn *conn, const struct msg_pilot_admit *request,
@@ -130,11 +146,8 @@ static bool admit_pilot(struct manager *manager, struct conn *conn, const struct
     const struct peer *peer = conn_peer(conn);
     int64_t longest =
         MIN(config_int(config, KNOB_SEC_ISSUED_TOKEN_EXPIRATION) ?: INT64_MAX, LONGEST_PILOT_SECONDS);
-    if (!may_send_pilots(config, peer))
-        return error_set(err, ERROR_DENIED,
-                         "permission denied: %s@%s may not send pilots; an administrator can add that to "
-                         "PILOT_SENDERS on the manager",
-                         peer->user, peer->domain);
+    if (!check_sender(config, peer, request->serves_everyone, err))
+        return false;
     if (!request->lifetime || request->lifetime > INT32_MAX || (int64_t)request->lifetime > longest)
         return error_set(err, ERROR_LIMIT, "a pilot's token lasts at most %" PRId64 " s in this pool",
                          longest);
@@ -143,13 +156,14 @@ static bool admit_pilot(struct manager *manager, struct conn *conn, const struct
         return false;
     AUTO_FREE char *host = xasprintf("%s%s", request->prefix, digits);
     AUTO_FREE char *domain = xasprintf("%s.pilots", peer->user);
-    AUTO_FREE char *token =
-        check_host(manager, host, err)
-            ? make_token(config, host, domain, clock_wall_seconds() + (int64_t)request->lifetime, err)
-            : NULL;
+    AUTO_FREE char *sender = xasprintf("%s@%s", peer->user, peer->domain);
+    struct token_terms terms = {.machine = host,
+                                .serves = request->serves_everyone ? NULL : sender,
+                                .expires_at = clock_wall_seconds() + (int64_t)request->lifetime};
+    AUTO_FREE char *token = check_host(manager, host, err) ? make_token(config, domain, terms, err) : NULL;
     if (!token)
         return false;
-    log_info("%s@%s has got a token for the pilot %s", peer->user, peer->domain, host);
+    log_info("%s has got a token for the pilot %s", sender, host);
     AUTO_FREE char *address = own_address(manager->service);
     conn_send(conn, MSG(pilot_admitted, .address = address, .token = token));
     return true;

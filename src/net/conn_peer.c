@@ -42,6 +42,7 @@ static void name_by_token(struct conn *conn, const char *invitation)
     conn->peer.user = xstrdup(invitation ? "invited" : conn->token.user);
     conn->peer.scope = conn->token.scope;
     conn->peer.machine = conn->token.machine;
+    conn->peer.serves = conn->token.serves;
 }
 
 static void place_peer(struct conn *conn, const char *address)

@@ -1,5 +1,6 @@
 #include "net/peer.h"
 
+#include "classad/eval.h"
 #include "net/trust.h"
 
 bool peer_check_permission(const struct peer *peer, enum permission needed, const char *deed,
@@ -51,6 +52,11 @@ bool peer_check_ad(const struct peer *peer, const char *name, struct classad *ad
     classad_set_string(ad, ATTR("Name"), copy);
     classad_set_string(ad, ATTR("Machine"), peer->machine);
     return true;
+}
+
+bool job_is_served(const struct classad *job, const char *serves)
+{
+    return !serves || text_equal(serves, classad_get_string(job, ATTR("User"), ""));
 }
 
 bool peer_may_replace(const struct peer *peer, const struct peer *other)

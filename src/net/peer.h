@@ -16,6 +16,7 @@ struct peer {
     unsigned permissions;   /* 1 << enum permission; a reconfiguration may add to them */
     const char *scope;      /* of its token, or NULL */
     const char *machine;    /* the one host that its token speaks for, or NULL */
+    const char *serves;     /* the one user whose jobs its token lets it get, or NULL */
     const char *invitation; /* the id of the one that it came with, or NULL */
 };
 
@@ -27,6 +28,9 @@ enum permission permission_to_advertise(enum role role);
 bool peer_check_daemon(const struct peer *peer, enum role role, const char *name, struct error *err);
 /* Whether it may advertise under the name. Makes the ad's Name and Machine say no other. */
 bool peer_check_ad(const struct peer *peer, const char *name, struct classad *ad, struct error *err);
+
+/* Whether the job may go to a machine whose peer has this "serves". */
+bool job_is_served(const struct classad *job, const char *serves);
 
 /* Whether it may take over the name under which the other is connected. */
 bool peer_may_replace(const struct peer *peer, const struct peer *other);

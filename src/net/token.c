@@ -96,6 +96,7 @@ void token_release(struct token *token)
     free(token->scope);
     free(token->id);
     free(token->machine);
+    free(token->serves);
     explicit_bzero(token, sizeof *token);
 }
 
@@ -110,13 +111,13 @@ bool token_parse_claims(struct bytes claims, struct token *token, struct error *
     json_auto_t *header = decode_json((struct bytes){claims.data, first});
     json_auto_t *payload = decode_json((struct bytes){dot + 1, claims.size - first - 1});
     const char *algorithm = "", *key_name = "POOL", *issuer = "", *subject = "", *scope = NULL;
-    const char *id = NULL, *machine = NULL;
+    const char *id = NULL, *machine = NULL, *serves = NULL;
     json_int_t expires_at = INT64_MAX, issued_at = 0;
     int holds_key = false;
     if (json_unpack(header, "{s:s, s?s}", "alg", &algorithm, "kid", &key_name) < 0 ||
-        json_unpack(payload, "{s:s, s:s, s?s, s?I, s?I, s?s, s?s, s?b}", "iss", &issuer, "sub", &subject,
+        json_unpack(payload, "{s:s, s:s, s?s, s?I, s?I, s?s, s?s, s?s, s?b}", "iss", &issuer, "sub", &subject,
                     "scope", &scope, "exp", &expires_at, "iat", &issued_at, "jti", &id, "machine", &machine,
-                    "holds_key", &holds_key) < 0)
+                    "serves", &serves, "holds_key", &holds_key) < 0)
         return error_set(err, ERROR_INVALID, "the token is damaged");
     if (!text_equal(algorithm, "HS256"))
         return error_set(err, ERROR_UNSUPPORTED, "the token is not an IDTOKEN: it is not signed with HS256");
@@ -133,6 +134,7 @@ bool token_parse_claims(struct bytes claims, struct token *token, struct error *
         .has_domain = at,
         .id = id ? xstrdup(id) : NULL,
         .machine = machine ? xstrdup(machine) : NULL,
+        .serves = serves ? xstrdup(serves) : NULL,
         .holds_key = holds_key,
         .issued_at = issued_at,
         .expires_at = expires_at,
@@ -166,17 +168,18 @@ bool token_compose(const struct token_terms *terms, struct token *token, struct 
     if (!secret_draw_digits(id, ID_DIGITS, err))
         return false;
     json_auto_t *header = json_pack("{s:s, s:s}", "alg", "HS256", "kid", terms->key_name);
-    json_auto_t *payload =
-        json_pack("{s:I, s:s, s:s, s:s, s:s*, s:s*, s:o*, s:o*}", "iat", (json_int_t)clock_wall_seconds(),
-                  "iss", terms->issuer, "jti", id, "sub", terms->identity, "scope", terms->scope, "machine",
-                  terms->machine, "holds_key", terms->holds_key ? json_true() : NULL, "exp",
-                  terms->expires_at ? json_integer(terms->expires_at) : NULL);
+    json_auto_t *payload = json_pack(
+        "{s:I, s:s, s:s, s:s, s:s*, s:s*, s:s*, s:o*, s:o*}", "iat", (json_int_t)clock_wall_seconds(), "iss",
+        terms->issuer, "jti", id, "sub", terms->identity, "scope", terms->scope, "machine", terms->machine,
+        "serves", terms->serves, "holds_key", terms->holds_key ? json_true() : NULL, "exp",
+        terms->expires_at ? json_integer(terms->expires_at) : NULL);
     AUTO_BUFFER struct buffer claims = {0};
     bool has_header = encode_json(header, &claims);
     buffer_add_char(&claims, '.');
     /* Jansson leaves out an optional string that it cannot encode, and a limit must not vanish so. */
     if (!has_header || !encode_json(payload, &claims) ||
-        (terms->machine && !json_object_get(payload, "machine")))
+        (terms->machine && !json_object_get(payload, "machine")) ||
+        (terms->serves && !json_object_get(payload, "serves")))
         return error_set(err, ERROR_INVALID, "the names in a token must be UTF-8");
     return token_parse_claims(buffer_bytes(&claims), token, err);
 }
@@ -225,8 +228,9 @@ struct classad *token_ad(const struct token *token)
 {
     AUTO_FREE char *subject =
         token->has_domain ? xasprintf("%s@%s", token->user, token->domain) : xstrdup(token->user);
-    const char *texts[][2] = {{"sub", subject},   {"iss", token->issuer},  {"kid", token->key_name},
-                              {"jti", token->id}, {"scope", token->scope}, {"machine", token->machine}};
+    const char *texts[][2] = {{"sub", subject},         {"iss", token->issuer},  {"kid", token->key_name},
+                              {"jti", token->id},       {"scope", token->scope}, {"machine", token->machine},
+                              {"serves", token->serves}};
     struct classad *ad = classad_new(NULL);
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         if (texts[i][1])

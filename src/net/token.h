@@ -33,6 +33,7 @@ struct token {
     bool has_domain;  /* otherwise "domain" is the issuer, and a daemon takes its UID_DOMAIN */
     char *scope, *id; /* NULL if it has none */
     char *machine;    /* the one host whose daemons it is for, or NULL */
+    char *serves;     /* the one user whose jobs that host may get, or NULL */
     bool holds_key;   /* its bearer signed it itself */
     int64_t issued_at;
     int64_t expires_at; /* on the wall clock; INT64_MAX if never */
@@ -49,7 +50,7 @@ bool token_parse(const char *text, struct token *token, struct error *err);
 /* What goes into a new token. Only the first three are needed. */
 struct token_terms {
     const char *key_name, *issuer, *identity;
-    const char *scope, *machine;
+    const char *scope, *machine, *serves;
     bool holds_key;
     int64_t expires_at; /* 0 is never */
 };

@@ -84,6 +84,12 @@ def token_of(slurm, name):
     return token, json.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))
 
 
+def shadow_squeue(user, script):
+    """The script runs before each of the user's calls of squeue, on the nodes too."""
+    user.script("shadow/squeue", f'{script}\nexec /usr/bin/squeue "$@"')
+    user.env["PATH"] = f"{user.path('shadow')}:{user.env['PATH']}"
+
+
 def shown_by_processes(pool):
     shown = b""
     for process in pool.processes():
@@ -106,7 +112,7 @@ def test_pilots_fill_their_allocation_up_to_the_cap_and_leave(slurm, alice, stop
 
         name = slurm.queue()[0]
         token, claims = token_of(slurm, name)
-        assert (claims["machine"], claims["sub"]) == (name, "condor@alice.pilots")
+        assert (claims["machine"], claims["sub"], claims["serves"]) == (name, "condor@alice.pilots", "alice@localhost")
         assert claims["scope"] == "condor:/ADVERTISE_STARTD condor:/ADVERTISE_MASTER"
         assert abs(claims["exp"] - claims["iat"] - 25 * 3600) <= 2
         assert token.encode() not in shown_by_processes(alice)
@@ -134,6 +140,46 @@ def test_only_what_all_access_points_need_is_asked_for_and_then_withdrawn(slurm,
         alice.run("condor_rm", here)
         eventually(slurm.queue, submitted(alice)[:1])
     assert slurm.queue() == [] and len(submitted(alice)) == 3
+
+
+def test_a_place_in_the_queue_outlasts_an_absent_slurm_manager_or_access_point(slurm, alice, stopped_cluster):
+    submit_waiters(alice, 1)
+    shadow_squeue(alice, f"echo >>{alice.dir}/looks; [ ! -e {alice.dir}/down ] || exit 1")
+
+    def let_it_look():
+        before = len(alice.read("looks"))
+        eventually(lambda: len(alice.read("looks")) > before + 3)
+
+    with pilots(alice, "-with", "--partition=closed", "-with", "--job-name=mine"):
+        eventually(lambda: submitted(alice))
+        eventually(lambda: " (PartitionDown)\n" in alice.run("kuntur", "pilots", "slurm", "-status").stdout)
+        alice.write("down", "")
+        eventually(lambda: "squeue failed" in alice.read("said"))
+        alice.path("down").unlink()
+        stopped_cluster.run("condor_off", "-fast", "-schedd")
+        eventually(lambda: stopped_cluster.pids("access"), [])
+        stopped_cluster.restart("manager")
+        let_it_look()
+        assert slurm.queue() == submitted(alice) and len(submitted(alice)) == 1
+    assert "only pilots on this host can reach the manager" in alice.read("said")
+
+
+def test_a_pilot_that_slurm_cannot_clear_away_is_replaced(slurm, alice):
+    submit_waiters(alice, 2)
+    with pilots(alice, "-max", 1):
+        wait_started(alice, 1)
+        with slurm.nodes_silent():
+            slurm.run("scancel", "--user=alice")
+            eventually(lambda: len(submitted(alice)), 2)
+            assert slurm.queue("%T", f"--name={submitted(alice)[0]}") == ["COMPLETING"]
+
+
+def test_time_spent_asking_a_silent_slurm_is_not_offered(slurm, alice):
+    submit_waiters(alice, 1)
+    shadow_squeue(alice, '[ -z "$SLURM_JOB_ID" ] || { sleep 2; exit 1; }')
+    with pilots(alice, "-max", 1, "-time", 3600):
+        wait_started(alice, 1)
+    assert 3000 < int(re.search(r"MiB for (\d+) s", alice.read(f"{submitted(alice)[0]}.out"))[1]) <= 3598
 
 
 def test_a_pilot_that_waits_too_long_is_replaced(slurm, alice):
@@ -185,8 +231,9 @@ def test_a_job_that_outlasts_its_pilot_is_asked_to_stop_and_runs_again(slurm, al
 def test_the_jobs_of_a_cancelled_pilot_run_again(slurm, alice):
     """Slurm signals every process, as at its time limit. It may come to a job first, so a failure waits a second."""
     cluster = submit_waiters(alice, 3)
-    with pilots(alice, "-max", 1, "-cpus", 3):
+    with pilots(alice, "-max", 1, "-cpus", 3, "-json"):
         wait_started(alice, 3)
+        eventually(lambda: '"busy"' in alice.read("printed"))
         slurm.run("scancel", "--user=alice")
         wait_started(alice, 6)
         assert finish(alice, cluster) == [(0, 2)] * 3
@@ -209,7 +256,7 @@ def test_one_pilot_finds_out_what_the_nodes_have(slurm, alice):
 
 
 @pytest.mark.parametrize("option, value, why", [("-with", "--partition=none", "nvalid partition"),
-                                                ("-programs", "/nowhere", "never joined the pool")])
+                                                ("-programs", "/nowhere", "never seen in the pool")])
 def test_failing_pilots_back_off(slurm, alice, option, value, why):
     submit_waiters(alice, 3)
     with pilots(alice, option, value):
@@ -231,6 +278,17 @@ def test_a_pilot_offers_only_its_own_gpus(slurm, alice):
     assert alice.jobs(plain)[0]["JobStatus"] == IDLE
 
 
+def test_a_pilot_gets_only_its_senders_jobs_whatever_it_asks_for(slurm, alice, stopped_cluster):
+    """As both are one submitter, Bob's job would be next on the claim that Alice's has used."""
+    shared = "executable = /bin/true\naccounting_group = lab\naccounting_group_user = all\nqueue"
+    others, own = stopped_cluster.bob.submit(shared), alice.submit(shared)
+    with pilots(alice, "-max", 1, "-idle", 5, settings="STARTD.START = true"):
+        assert alice.wait_done(own)[0]["ExitCode"] == 0
+        eventually(slurm.queue, [])
+    assert [(job["JobStatus"], job.get("NumShadowStarts", 0)) for job in alice.jobs(others)] == [(IDLE, 0)]
+
+
+@pytest.mark.config("PILOT_SENDERS =\nPILOT_SENDERS_FOR_EVERYONE = alice")
 def test_pilots_from_a_tarball_serve_everyone_and_cannot_reach_the_key(slurm, alice, stopped_cluster):
     alice.mkdir("kuntur-1/bin").joinpath("kuntur").symlink_to(alice.bin / "kuntur")
     with tarfile.open(alice.path("it's packed.tar.gz"), "w:gz") as packed:
@@ -257,6 +315,7 @@ def test_a_token_is_enough_to_send_pilots_and_they_can_be_revoked_together(slurm
 
 def test_the_manager_decides_who_sends_pilots(cluster):
     assert "PILOT_SENDERS" in cluster.bob.refused("kuntur", "pilots", "slurm")
+    assert "to PILOT_SENDERS_FOR_EVERYONE" in cluster.alice.refused("kuntur", "pilots", "slurm", "-everyone")
     assert "not root" in cluster.refused("kuntur", "pilots", "slurm")
     assert "shorten -wait or -time" in cluster.alice.refused("kuntur", "pilots", "slurm", "-wait", "60d")
     machine = cluster.run("condor_token_create", "-identity", "alice@localhost", "-authz", "ADVERTISE_STARTD").stdout
@@ -267,6 +326,11 @@ def test_the_manager_decides_who_sends_pilots(cluster):
 
 def test_a_holder_of_the_key_does_not_serve_everyone(pool):
     assert "signing key" in pool.refused("kuntur", "pilots", "slurm", "-everyone")
+
+
+def test_a_scratch_folder_is_not_taken_for_a_macro(workspace):
+    scratch = {"TMPDIR": workspace.mkdir("$(HOME)")}
+    assert "another TMPDIR" in workspace.refused("kuntur", "pilots", "slurm", "-inside", env=scratch, input="")
 
 
 def test_bad_options_are_refused(workspace):

@@ -90,9 +90,11 @@ static void release_after_failure(struct claim *claim)
     alarm_within(claim->pause, machine->pause_ms);
 }
 
+/* A machine can offer a claim that the manager never granted, so its token is heeded here too. */
 static bool is_admitted(const struct claim *claim, const struct job_class *class)
 {
-    return black_holes_admit(claim->machine->access->black_holes, class, claim->machine);
+    return job_is_served(class->ad, conn_peer(claim->machine->conn)->serves) &&
+           black_holes_admit(claim->machine->access->black_holes, class, claim->machine);
 }
 
 static bool class_fits(const struct job_class *class, void *context)

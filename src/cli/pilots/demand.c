@@ -185,8 +185,10 @@ static void weigh_queue(struct scales *scales, const struct sender *sender, cons
                                     .constraint = "JobStatus == 1 && JobUniverse == 5"};
     struct error err;
     AUTO_CHANNEL struct channel *access = client_open_access(sender->config, NULL, address, &err);
-    if (!access || !client_query(access, &query, weigh, scales, NULL, &err))
+    if (!access || !client_query(access, &query, weigh, scales, NULL, &err)) {
         log_warning("%s", err.text);
+        scales->demand.is_partial = true;
+    }
 }
 
 bool demand_measure(const struct sender *sender, struct channel *manager, const struct samples *samples,
@@ -211,6 +213,7 @@ bool demand_measure(const struct sender *sender, struct channel *manager, const 
         classad_unref(*model);
     VEC_RELEASE(&scales.models);
     *demand = scales.demand;
+    demand->is_partial |= !addresses.count;
     demand->pilots = MIN((scales.shares + WHOLE_PILOT - 1) / WHOLE_PILOT ?: scales.wants_scout, enough);
     return true;
 }

@@ -20,6 +20,7 @@ void samples_release(struct samples *samples);
 struct demand {
     int64_t pilots;
     int64_t fitting_jobs, unfit_jobs;
+    bool is_partial; /* an access point has not answered, or the manager knows none */
 };
 
 /* Stops counting at "enough" pilots. An access point that does not answer is passed over, with a warning. */

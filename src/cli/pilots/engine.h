@@ -9,8 +9,8 @@ struct allocation {
 
 struct engine_job {
     const char *id, *name;
-    bool is_waiting;
-    int64_t submitted_at; /* on the wall clock */
+    const char *waits_for; /* in the engine's words; NULL once it has started */
+    int64_t submitted_at;  /* on the wall clock */
 };
 
 typedef void engine_job_visitor(const struct engine_job *job, void *context);

@@ -94,7 +94,7 @@ static void launch(struct fleet *fleet)
         return;
     }
     log_info("submitted %s", name);
-    roster_add(fleet->roster, name)->fault = "never joined the pool";
+    roster_add(fleet->roster, name)->fault = "was never seen in the pool";
 }
 
 static void steer(struct fleet *fleet, const sigset_t *stops)
@@ -110,9 +110,11 @@ static void steer(struct fleet *fleet, const sigset_t *stops)
         spare += pilot->state <= PILOT_IDLE;
     }
     roster_drop_gone(roster);
-    /* A place in the engine's queue is not given up for what one look has shown. */
-    withdraw_newest(fleet, MIN(spare - demand, fleet->last_surplus), "no job needs it");
-    fleet->last_surplus = spare - demand;
+    /* A place in the engine's queue is not given up for what one look has shown, or for jobs that are out of
+     * sight. */
+    int64_t surplus = roster->demand.is_partial ? 0 : spare - demand;
+    withdraw_newest(fleet, MIN(surplus, fleet->last_surplus), "no job needs it");
+    fleet->last_surplus = surplus;
     for (int64_t wanted = fleet->pause_seconds ? MIN(demand, 1) : demand;
          spare < wanted && (int64_t)roster->pilots.count < fleet->plan->most &&
          clock_steady_ms() >= fleet->resumes_at && !is_told_to_stop(stops);
@@ -170,7 +172,7 @@ bool fleet_run(const struct pilot_plan *plan, const sigset_t *stops, struct erro
     bool ok = keep(&fleet, stops, err);
     buffer_release(&fleet.last_report);
     if (!roster_list(&roster, err))
-        return false;
+        return error_prefix(err, "the pilots that wait have not been withdrawn");
     withdraw_newest(&fleet, INT64_MAX, "stopping");
     return ok;
 }

@@ -1,5 +1,6 @@
 /* One pilot: runs a master in a scratch directory, and tells it when to leave. */
 #include <errno.h>
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/param.h>
@@ -198,6 +199,8 @@ static void show_log(const char *home, const char *name)
 bool node_run(const struct pilot_plan *plan, const sigset_t *stops, struct error *err)
 {
     AUTO_FREE char *home = path_join(getenv("TMPDIR") ?: "/tmp", "kuntur-pilot-XXXXXX");
+    if (strchr(home, '\n') || fnmatch("*$*(*", home, 0) == 0)
+        return error_set(err, ERROR_INVALID, "a configuration cannot name '%s': set another TMPDIR", home);
     if (!mkdtemp(home))
         return error_from_errno(err, "cannot make '%s'", home);
     struct timetable times = {0};

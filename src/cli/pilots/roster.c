@@ -18,6 +18,7 @@ static void pilot_free(struct pilot *pilot)
     free(pilot->name);
     free(pilot->id);
     free(pilot->node);
+    free(pilot->waits_for);
     free(pilot);
 }
 
@@ -63,7 +64,9 @@ static void note_job(const struct engine_job *job, void *context)
     }
     pilot->id = pilot->id ?: xstrdup(job->id);
     pilot->submitted_at = job->submitted_at;
-    pilot->state = job->is_waiting ? PILOT_WAITING : pilot->node ? PILOT_LEAVING : PILOT_STARTING;
+    free(pilot->waits_for);
+    pilot->waits_for = job->waits_for ? xasprintf("(%s)", job->waits_for) : NULL;
+    pilot->state = job->waits_for ? PILOT_WAITING : pilot->node ? PILOT_LEAVING : PILOT_STARTING;
 }
 
 bool roster_list(struct roster *roster, struct error *err)
@@ -115,7 +118,7 @@ void roster_print(const struct roster *roster, struct buffer *out)
     VEC_FOREACH (each, &roster->pilots) {
         const struct pilot *pilot = *each;
         buffer_printf(out, "%s %10s %-8s %4" PRId64 " %s\n", pilot->name, pilot->id,
-                      state_names[pilot->state], pilot->claims, pilot->node ?: "-");
+                      state_names[pilot->state], pilot->claims, pilot->waits_for ?: pilot->node ?: "-");
     }
     buffer_printf(
         out,

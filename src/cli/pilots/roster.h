@@ -18,6 +18,7 @@ enum pilot_state {
 struct pilot {
     char *name;
     char *id, *node; /* NULL until the engine has listed it, and until it has joined */
+    char *waits_for; /* may be NULL */
     enum pilot_state state;
     int64_t submitted_at, claims;
     bool is_inherited; /* from another run, whose pilots may be of another kind */

@@ -3,8 +3,10 @@
 #include <inttypes.h>
 
 #include "base/file.h"
+#include "base/log.h"
 #include "classad/print.h"
 #include "client/client.h"
+#include "net/address.h"
 #include "net/keyring.h"
 #include "net/trust.h"
 
@@ -76,7 +78,8 @@ static bool admit(const struct sender *sender, struct token *token, struct buffe
     int64_t lifetime = plan->wait_seconds + plan->interval_seconds + plan->size.seconds;
     AUTO_CHANNEL struct channel *manager = client_open_manager(sender->config, NULL, err);
     const struct message *answer =
-        manager ? client_call(manager, MSG(pilot_admit, sender->prefix, (uint64_t)lifetime),
+        manager ? client_call(manager,
+                              MSG(pilot_admit, sender->prefix, plan->serves_everyone, (uint64_t)lifetime),
                               MSG_PILOT_ADMITTED, err)
                 : NULL;
     if (!answer)
@@ -92,11 +95,18 @@ bool sender_check(const struct sender *sender, struct error *err)
         return error_set(
             err, ERROR_DENIED,
             "with -everyone, anyone's job could act as %s, who can administer the pool or read its "
-            "signing key; send pilots from an ordinary account that PILOT_SENDERS names",
+            "signing key; send pilots from an ordinary account that PILOT_SENDERS_FOR_EVERYONE names",
             sender->user);
     AUTO_TOKEN struct token trial = {0};
-    AUTO_BUFFER struct buffer address = {0};
-    return admit(sender, &trial, &address, err);
+    AUTO_BUFFER struct buffer manager = {0};
+    struct address address;
+    if (!admit(sender, &trial, &manager, err) || !address_parse(buffer_text(&manager), &address, err))
+        return false;
+    if (address_is_loopback(&address))
+        log_warning("only pilots on this host can reach the manager at %s: set NETWORK_INTERFACE = * for it, "
+                    "or give -manager",
+                    buffer_text(&manager));
+    return true;
 }
 
 static void add_quoted(struct buffer *script, const char *word)

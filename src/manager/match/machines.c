@@ -18,12 +18,13 @@ enum {
     SCORE_STEPS = 32
 };
 
-struct machine *machine_add(struct matchmaker *matchmaker, void *owner)
+struct machine *machine_add(struct matchmaker *matchmaker, void *owner, const char *serves)
 {
     struct machine *machine = NEW(struct machine);
     machine->matchmaker = matchmaker;
     machine->id = ++matchmaker->last_id;
     machine->owner = owner;
+    machine->serves = serves;
     machine->slots.ignore_case = machine->claims.ignore_case = true;
     intmap_put(&matchmaker->machines, machine->id, machine);
     return machine;

@@ -33,8 +33,9 @@ void matchmaker_set_clock(struct matchmaker *matchmaker, int64_t now, int64_t wa
 /* Nothing is granted under any quota or limit until this machine has reported, or its time is up. */
 void matchmaker_expect_machine(struct matchmaker *matchmaker, const char *name);
 
-/* "owner" comes back in the decisions that concern the machine. */
-struct machine *machine_add(struct matchmaker *matchmaker, void *owner);
+/* "owner" comes back in the decisions that concern the machine. Unless "serves" is NULL, only that user's
+ * jobs match there; it is borrowed until the machine is removed. */
+struct machine *machine_add(struct matchmaker *matchmaker, void *owner, const char *serves);
 void machine_remove(struct machine *machine);
 /* All its slots have been put. From here on, its claims count for a while after it is removed. */
 void machine_has_reported(struct machine *machine, const char *name);

@@ -1,6 +1,7 @@
 #include "manager/match/room.h"
 
 #include "manager/match/search.h"
+#include "net/peer.h"
 
 struct classad *room_when_empty(const struct slot *slot)
 {
@@ -14,7 +15,8 @@ struct classad *room_when_empty(const struct slot *slot)
 bool room_suits_when_empty(const struct slot *slot, const struct classad *job)
 {
     AUTO_AD struct classad *empty = room_when_empty(slot);
-    return eval_match(slot->machine->matchmaker->evaluator, job, empty);
+    return job_is_served(job, slot->machine->serves) &&
+           eval_match(slot->machine->matchmaker->evaluator, job, empty);
 }
 
 struct classad *room_without(struct slot *slot, struct claim *const *claims, size_t count)

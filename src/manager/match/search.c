@@ -7,6 +7,7 @@
 #include "manager/match/ranking.h"
 #include "manager/match/reservations.h"
 #include "manager/match/terms.h"
+#include "net/peer.h"
 
 void search_recheck_later(struct matchmaker *matchmaker, bool *read_the_clock)
 {
@@ -48,7 +49,7 @@ static bool has_room(struct matchmaker *matchmaker, struct slot *slot, const str
 bool search_is_barred(const struct job_class *class, const struct slot *slot)
 {
     const struct backoffs *backoffs = &class->access->matchmaker->backoffs;
-    return backoffs_bar(backoffs, slot->id, class->id) ||
+    return !job_is_served(class->ad, slot->machine->serves) || backoffs_bar(backoffs, slot->id, class->id) ||
            backoffs_bar(backoffs, slot->machine->id, class->access->id) ||
            backoffs_bar(backoffs, slot->machine->id, class->id);
 }

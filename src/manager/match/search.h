@@ -3,7 +3,7 @@
 
 #include "manager/match/state.h"
 
-/* Whether a back-off keeps the two apart. */
+/* Whether a back-off, or the machine's token, keeps the two apart. */
 bool search_is_barred(const struct job_class *class, const struct slot *slot);
 /* Whether a job of the class could start on the slot if it looked like "view". */
 bool search_fits(struct job_class *class, struct slot *slot, const struct classad *view);

@@ -61,7 +61,8 @@ struct machine {
     struct matchmaker *matchmaker;
     uint64_t id;
     void *owner;
-    char *name;                  /* NULL until it has reported all its slots */
+    char *name; /* NULL until it has reported all its slots */
+    const char *serves;
     struct strmap slots, claims; /* by slot name; a claimed static slot is in both */
     LIST_HEAD(, grant) grants;
     int64_t total_cores, used_cores;

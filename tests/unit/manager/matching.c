@@ -13,6 +13,20 @@ static void both_sides_must_agree(void **state)
     assert_ptr_equal(world->grants.items[0].machine, fitting);
 }
 
+static void a_machine_that_serves_one_user_gets_no_others_jobs(void **state)
+{
+    struct world *world = *state;
+    struct test_machine *pilot = add_machine_serving(world, "ann@here");
+    change_slot(pilot, "slot1", ad_of("State = \"Unclaimed\"; Requirements = true; Cpus = 1"));
+    struct test_class *other = add_class(world, "ann", 1, "User = \"ann@there\"");
+    assert_int_equal(run(world), 0);
+    assert_false(machine_could_run(pilot->machine, world->access, other->ad));
+    struct test_class *own = add_class(world, "ann", 1, "User = \"ann@here\"");
+    assert_int_equal(run(world), 1);
+    assert_int_equal(grants_of(world, own, pilot), 1);
+    assert_true(machine_could_run(pilot->machine, world->access, own->ad));
+}
+
 static void grants_use_up_every_kind_of_resource(void **state)
 {
     struct world *world = *state;
@@ -263,6 +277,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         WORLD_TEST(both_sides_must_agree),
+        WORLD_TEST(a_machine_that_serves_one_user_gets_no_others_jobs),
         WORLD_TEST(grants_use_up_every_kind_of_resource),
         WORLD_TEST(ranks_apply_in_order),
         WORLD_TEST(jobs_spread_by_share_of_cores),

@@ -147,12 +147,17 @@ static inline void edit_account(struct world *world, enum account_action action,
         fail_msg("%s", err.text);
 }
 
-static inline struct test_machine *add_machine(struct world *world)
+static inline struct test_machine *add_machine_serving(struct world *world, const char *user)
 {
     struct test_machine *machine = NEW(struct test_machine);
-    machine->machine = machine_add(world->matchmaker, machine);
+    machine->machine = machine_add(world->matchmaker, machine, user);
     VEC_PUSH(&world->machines, machine);
     return machine;
+}
+
+static inline struct test_machine *add_machine(struct world *world)
+{
+    return add_machine_serving(world, NULL);
 }
 
 /* Takes the changes, or the whole ad of a new slot. */
