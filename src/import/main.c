@@ -42,8 +42,7 @@ static void print_json(const struct import *import)
                   (json_int_t)import->to_come, "file_bytes", (json_int_t)import->file_bytes, "history",
                   (json_int_t)import->finished, "accounts", (json_int_t)import->accounts, "not_carried",
                   json_of_findings(&import->losses), "notes", json_of_findings(&import->notes));
-    (void)json_dumpf(report, stdout, JSON_INDENT(2));
-    (void)putchar('\n');
+    json_show(report);
     json_decref(report);
 }
 
