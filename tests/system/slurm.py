@@ -3,8 +3,6 @@
 Start it as root, in a mount namespace and a network namespace of your own: it covers /usr, and takes fixed ports.
 """
 
-import contextlib
-import signal
 import subprocess
 from pathlib import Path
 
@@ -82,17 +80,6 @@ PartitionName=closed Nodes=ALL State=DOWN
 
     def queue(self, fields="%j", *options):
         return sorted(self.run("squeue", "--noheader", f"--format={fields}", *options))
-
-    @contextlib.contextmanager
-    def nodes_silent(self):
-        daemons = self.daemons[-len(self.nodes):]
-        try:
-            for daemon in daemons:
-                daemon.send_signal(signal.SIGSTOP)
-            yield
-        finally:
-            for daemon in daemons:
-                daemon.send_signal(signal.SIGCONT)
 
     def __enter__(self):
         for folder in "log", "state", *(f"spool/{node}" for node in self.nodes):

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import test_gpus
-from harness import eventually
+from harness import eventually, frozen
 from slurm import UNPACKED, Slurm
 
 IDLE = 1
@@ -168,7 +168,7 @@ def test_a_pilot_that_slurm_cannot_clear_away_is_replaced(slurm, alice):
     submit_waiters(alice, 2)
     with pilots(alice, "-max", 1):
         wait_started(alice, 1)
-        with slurm.nodes_silent():
+        with frozen(slurm.daemons[-1].pid):  # the node's
             slurm.run("scancel", "--user=alice")
             eventually(lambda: len(submitted(alice)), 2)
             assert slurm.queue("%T", f"--name={submitted(alice)[0]}") == ["COMPLETING"]
