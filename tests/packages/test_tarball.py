@@ -100,7 +100,7 @@ def test_a_user_runs_a_pool(old):
         printf '#!/bin/sh\\necho seen >in; ln -s /etc/passwd out; touch /tmp/begun; sleep 600\\n' >wait && chmod +x wait
         job=$(echo queue | condor_submit -terse executable=wait should_transfer_files=yes | cut -d ' ' -f 1)
         timeout 120 sh -c 'until [ -e /tmp/begun ]; do sleep 0.1; done'
-        condor_tail -auto-retry -no-stdout $job in | grep -v '^Waiting for job'
+        condor_tail -auto-retry -no-stdout $job in 2>&1 | grep -v '^Waiting for job'
         condor_ssh_to_job $job cat in
         condor_tail -no-stdout $job out 2>&1 | grep -o 'leads outside' || true
     """, user="user").splitlines() == ["seen", "seen", "leads outside"]
