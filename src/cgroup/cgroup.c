@@ -12,7 +12,6 @@
 
 enum {
     LONGEST_FILE = 4096,
-    LONGEST_PID_LIST = 64 << 20,
     /* The kernel charges in batches, so even an empty cgroup shows a little. */
     NEGLIGIBLE_BYTES = 4 << 20,
     REMOVAL_TRIES = 600,
@@ -108,13 +107,12 @@ static void kill_all(const struct cgroup_place *place)
     if (place->version == 2 && kernel_file_write(place->paths[CGROUP_FREEZER], "cgroup.kill", "1"))
         return;
     (void)set_frozen(place, true);
-    AUTO_FREE char *path = path_join(place->paths[CGROUP_FREEZER], "cgroup.procs");
-    AUTO_BUFFER struct buffer list = {0};
-    struct error unread;
-    (void)file_read(path, LONGEST_PID_LIST, &list, &unread);
-    char *next = list.data;
-    for (long pid = 0; list.size && (pid = strtol(next, &next, 10)) > 0;)
-        (void)kill((pid_t)pid, SIGKILL);
+    AUTO_STRINGS struct strings pids = {0};
+    (void)cgroup_directory_list(place->paths[CGROUP_FREEZER], &pids);
+    int64_t pid = 0;
+    VEC_FOREACH (listed, &pids)
+        if (text_to_int(*listed, &pid) && pid > 0) /* one in another namespace is listed as 0 */
+            (void)kill((pid_t)pid, SIGKILL);
     (void)set_frozen(place, false);
 }
 

@@ -5,9 +5,9 @@
 #include <ftw.h>
 
 #include "base/file.h"
-#include "base/text.h"
 
 enum {
+    LONGEST_PID_LIST = 64 << 20,
     OPEN_DIRECTORIES = 8
 };
 
@@ -27,6 +27,15 @@ bool kernel_file_write(const char *directory, const char *name, const char *text
     AUTO_FREE char *path = path_join(directory, name);
     AUTO_FD int fd = open(path, O_WRONLY | O_CLOEXEC);
     return fd >= 0 && fd_write_all(fd, text, strlen(text));
+}
+
+bool cgroup_directory_list(const char *directory, struct strings *pids)
+{
+    AUTO_FREE char *path = path_join(directory, "cgroup.procs");
+    AUTO_BUFFER struct buffer list = {0};
+    bool is_read = file_read(path, LONGEST_PID_LIST, &list, &(struct error){0});
+    strings_split(pids, buffer_text(&list), "\n");
+    return is_read;
 }
 
 static int remove_if_directory(const char *path, const struct stat *file, int kind, struct FTW *place)

@@ -16,7 +16,6 @@
 #define CONTROL "cgroup.subtree_control"
 
 enum {
-    LONGEST_PROCESS_LIST = 64 << 20,
     KEY_DIGITS = 16,
     LOCK_TRIES = 20,
     LOCK_PAUSE_US = 5000
@@ -115,12 +114,9 @@ static bool move_to(const struct cgroup_subtree *subtree, const char *directory)
 /* Beside an anchor there may be keepers, from when this host ran only local jobs. */
 static bool move_all(const char *from, const char *to)
 {
-    AUTO_FREE char *path = path_join(from, "cgroup.procs");
-    AUTO_BUFFER struct buffer list = {0};
     AUTO_STRINGS struct strings pids = {0};
-    if (!file_read(path, LONGEST_PROCESS_LIST, &list, &(struct error){0}))
+    if (!cgroup_directory_list(from, &pids))
         return false;
-    strings_split(&pids, buffer_text(&list), "\n");
     VEC_FOREACH (pid, &pids)
         if (!kernel_file_write(to, "cgroup.procs", *pid) && errno != ESRCH)
             return false;
