@@ -89,7 +89,7 @@ struct classad *report_master(const struct daemons *daemons)
     DAEMONS_FOREACH (daemon, daemons) {
         int64_t started_at = clock_wall_seconds() - (clock_steady_ms() - daemon->started_at) / 1000;
         if (daemon->is_listed)
-            classad_set_int(ad, attr_printf("%s%s", role_names(daemon->role)->subsystem, "_StartTime"),
+            classad_set_int(ad, attr_printf("%s_StartTime", role_names(daemon->role)->subsystem),
                             daemon->pid ? started_at : 0);
     }
     return ad;
